@@ -1,0 +1,8 @@
+packages:
+  - packages/*
+  - packages/*/npm/*
+  - apps/*
+  - examples
+
+onlyBuiltDependencies:
+  - esbuild
