@@ -1,0 +1,6 @@
+import type { MatrixPlan } from './matrix.js';
+
+export interface CholeskyInversePlan<M> extends MatrixPlan<M> {
+  factor: M;
+  out: M;
+}

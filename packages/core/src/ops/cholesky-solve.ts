@@ -1,0 +1,13 @@
+import type { MatrixPlan } from './matrix.js';
+
+/** `rhs` and `out` are `[batch, n, columns]`. L is the factor, or its adjoint if `upper`, so that A = LLᴴ. */
+export interface CholeskySolvePlan<M> extends MatrixPlan<M> {
+  factor: M;
+  /** May be 0: the factor is still checked. */
+  columns: number;
+  /** `'forward'` gives L⁻¹ · rhs, `'adjoint'` L⁻ᴴ · rhs, and `'both'` A⁻¹ · rhs. */
+  passes: 'forward' | 'adjoint' | 'both';
+  rhs: M;
+  /** May be `rhs` itself. */
+  out: M;
+}

@@ -1,0 +1,12 @@
+import type { Typed } from '../kernels.js';
+import type { ClassLossPlan } from './class-loss.js';
+
+/** Exactly one of `labels` and `probabilities` is given. */
+export interface CrossEntropyPlan<M> extends ClassLossPlan<M> {
+  input: M;
+  /** `uint8`, `int32` or `int64`, one a position. */
+  labels: Typed<M> | null;
+  /** Of the input's shape, in any real or integer dtype. */
+  probabilities: Typed<M> | null;
+  labelSmoothing: number;
+}

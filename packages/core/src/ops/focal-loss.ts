@@ -1,0 +1,23 @@
+import type { Typed } from '../kernels.js';
+import type { LossPlan } from './loss.js';
+
+/** The input is `[rows, columns]`. Exactly one of `labels` and `targets` is given; with `targets` there is one row. */
+export interface FocalLossPlan<M> extends LossPlan<M> {
+  rows: number;
+  columns: number;
+  /** Columns from here on are padding. */
+  numClasses: number;
+  input: M;
+  /** `uint8`, `int32` or `int64`, one a row. A faulty row's losses and gradients are all NaN. */
+  labels: Typed<M> | null;
+  /** Of the input's shape, in any real or integer dtype. */
+  targets: Typed<M> | null;
+  /** Safe integers that differ. A label is compared with both before it is taken as a class. */
+  ignoreIndex: number;
+  backgroundIndex: number;
+  /** a = t · positiveWeight + (1 - t) · negativeWeight. */
+  positiveWeight: number;
+  negativeWeight: number;
+  gamma: number;
+  labelSmoothing: number;
+}
