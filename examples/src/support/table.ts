@@ -1,0 +1,5 @@
+/** The rows of a numeric CSV file, without its header. */
+export function parseTable(text: string): number[][] {
+  const [, ...lines] = text.trim().split('\n');
+  return lines.map((line) => line.split(',').map(Number));
+}
