@@ -1,4 +1,24 @@
-import type { MatrixPlan } from './matrix.js';
+import type { Operand } from '../api/operand.js';
+import type { Owned } from '../api/tensor.js';
+import { MATRIX_DTYPES } from '../dtype.js';
+import { readOptions } from '../options.js';
+import type { Call } from '../runtime/call.js';
+import { SolveLayout } from './broadcast.js';
+import type { Definitions } from './definition.js';
+import type { OutOption, OutsOption } from './loss.js';
+import {
+  type Blend,
+  explainDiagonal,
+  FACTOR_OPTIONS,
+  type FactorOptions,
+  MatrixBatch,
+  type MatrixPlan,
+  type MatrixTensor,
+  NEGATED_LOWER,
+  operand,
+} from './matrix.js';
+import { checkShape, sharedDtype } from './operands.js';
+import { bundle, readOuts } from './results.js';
 
 /** `rhs` and `out` are `[batch, n, columns]`. L is the factor, or its adjoint if `upper`, so that A = LLᴴ. */
 export interface CholeskySolvePlan<M> extends MatrixPlan<M> {
@@ -11,3 +31,117 @@ export interface CholeskySolvePlan<M> extends MatrixPlan<M> {
   /** May be `rhs` itself. */
   out: M;
 }
+
+export interface CholeskySolveGradients<H = unknown> extends Owned {
+  /** Of `rhs`. */
+  grad: MatrixTensor<H>;
+  gradFactor: MatrixTensor<H>;
+}
+
+export interface CholeskySolveOps<H> {
+  /** A⁻¹ · rhs from the factor of A, for `rhs` of `[..., n, k]`. Batch axes broadcast. */
+  choleskySolve(rhs: Operand, factor: Operand, options?: FactorOptions & OutOption): MatrixTensor<H>;
+  /** The gradients of `choleskySolve`, each summed to its operand's shape. */
+  choleskySolveBackward(
+    gradOutput: Operand,
+    rhs: Operand,
+    factor: Operand,
+    options?: FactorOptions & OutsOption<'grad' | 'gradFactor'>,
+  ): CholeskySolveGradients<H>;
+}
+
+function forward<M>(call: Call<M>, b: unknown, l: unknown, givenOptions: unknown): unknown {
+  const options = readOptions(call.op, givenOptions, FACTOR_OPTIONS);
+  const rhsSource = call.take('rhs', b);
+  const source = call.take('factor', l);
+  const matrices = new MatrixBatch(
+    call,
+    source,
+    sharedDtype(call, MATRIX_DTYPES, rhsSource, source),
+    options,
+  );
+  const { dtype } = matrices;
+  const layout = new SolveLayout(call, dtype, rhsSource.shape, source.shape);
+  const rhs = call.input(rhsSource, dtype);
+  const factor = call.input(source, dtype);
+  const { tensor, memory: out } = call.output('out', options.out, layout.shape, dtype);
+  const info = matrices.info();
+  if (matrices.isEmpty) return tensor;
+  const solution = layout.isFolded(layout.shape) ? out : matrices.workspace(layout.columns);
+  const folded = layout.fold(rhs, rhsSource.shape, solution);
+  matrices.solve('both', factor, layout.columns, folded, solution, info, matrices.fault(explainDiagonal));
+  if (solution !== out) layout.unfold(solution, layout.shape, out);
+  return tensor;
+}
+
+const GRADIENTS = ['grad', 'gradFactor'];
+const NEGATED_UPPER: Blend = [
+  [0, 0],
+  [-1, 0],
+  [-1, 0],
+];
+
+/** With Y = L⁻¹B, Z = L⁻¹G and X = L⁻ᴴY: grad = L⁻ᴴZ, and gradFactor is the lower triangle of -(grad Yᴴ + X Zᴴ). */
+function backward<M>(call: Call<M>, g: unknown, b: unknown, l: unknown, givenOptions: unknown): unknown {
+  const options = readOptions(call.op, givenOptions, FACTOR_OPTIONS);
+  const outs = readOuts(call, options.out, GRADIENTS);
+  const upstream = call.take('gradOutput', g);
+  const rhsSource = call.take('rhs', b);
+  const source = call.take('factor', l);
+  const dtype = sharedDtype(call, MATRIX_DTYPES, rhsSource, source, upstream);
+  const matrices = new MatrixBatch(call, source, dtype, options);
+  const layout = new SolveLayout(call, dtype, rhsSource.shape, source.shape);
+  const { columns } = layout;
+  checkShape(call, upstream, layout.shape, "the solution's shape");
+  const gradOutput = call.input(upstream, dtype);
+  const rhs = call.input(rhsSource, dtype);
+  const factor = call.input(source, dtype);
+  const grad = call.output('out.grad', outs.grad, rhsSource.shape, dtype);
+  const gradFactor = call.output('out.gradFactor', outs.gradFactor, source.shape, dtype);
+  const info = matrices.info() ?? call.scratch(4 * matrices.batch);
+  const gradFolded = layout.isFolded(rhsSource.shape) ? grad.memory : matrices.workspace(columns);
+
+  if (!matrices.isEmpty) {
+    const { upper } = matrices;
+    const addProduct = (left: M, right: M, accumulate: boolean): void => {
+      const [first, second] = upper ? [right, left] : [left, right];
+      const needed = upper ? 'upper' : 'lower';
+      matrices.multiply(
+        operand(first),
+        operand(second, true),
+        columns,
+        needed,
+        gradFactor.memory,
+        accumulate,
+      );
+    };
+    const y = matrices.workspace(columns);
+    const z = matrices.workspace(columns);
+    matrices.solve(
+      'forward',
+      factor,
+      columns,
+      layout.fold(rhs, rhsSource.shape, y),
+      y,
+      info,
+      matrices.fault(explainDiagonal),
+    );
+    matrices.solve('forward', factor, columns, layout.fold(gradOutput, layout.shape, z), z);
+    matrices.solve('adjoint', factor, columns, z, gradFolded);
+    addProduct(gradFolded, y, false);
+    matrices.solve('adjoint', factor, columns, y, y);
+    addProduct(y, z, true);
+    matrices.blend(upper ? NEGATED_UPPER : NEGATED_LOWER, gradFactor.memory, gradFactor.memory, info);
+  }
+  if (gradFolded !== grad.memory) layout.unfold(gradFolded, rhsSource.shape, grad.memory);
+  return bundle(GRADIENTS, [grad, gradFactor]);
+}
+
+export const choleskySolveOps: Definitions<CholeskySolveOps<unknown>> = {
+  choleskySolve: { dtypes: MATRIX_DTYPES, kernels: ['choleskySolve', 'gather'], method: forward },
+  choleskySolveBackward: {
+    dtypes: MATRIX_DTYPES,
+    kernels: ['choleskySolve', 'gather', 'matmul', 'blend'],
+    method: backward,
+  },
+};

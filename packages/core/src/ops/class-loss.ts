@@ -1,4 +1,13 @@
-import type { LossPlan } from './loss.js';
+import type { Operand } from '../api/operand.js';
+import type { Owned } from '../api/tensor.js';
+import { computeDtype, type RealDtype } from '../dtype.js';
+import type { Source } from '../intake/source.js';
+import { INTEGER, numberOption } from '../options.js';
+import type { Call } from '../runtime/call.js';
+import type { Explain } from '../runtime/faults.js';
+import { formatShape, sameShape, type Shape, sizeOf, withoutAxis } from '../shape.js';
+import type { LossOptions, LossPlan, LossTensor, RealTensor } from './loss.js';
+import { checkShape, convertedInput } from './operands.js';
 
 /** A tensor seen as `[outer, classes, inner]`, with `outer · inner` positions. */
 export interface ClassLayout {
@@ -15,4 +24,75 @@ export interface ClassLossPlan<M> extends LossPlan<M>, ClassLayout {
   ignoreIndex: number;
   /** An output: one element in the compute dtype. */
   totalWeight: M | null;
+}
+
+export interface AxisOption {
+  /** The class axis. Default -1; use 1 for NCHW. */
+  axis?: number;
+}
+
+export interface ClassLossOptions extends LossOptions, AxisOption {
+  /** One weight a class. */
+  weight?: Operand | null;
+  /** The label of positions to skip. Default -100. */
+  ignoreIndex?: number;
+}
+
+export interface ClassLossResult<H = unknown> extends Owned {
+  loss: LossTensor<H>;
+  grad: RealTensor<H>;
+  /** The sum of the kept positions' weights, which is the mean's divisor. */
+  totalWeight: LossTensor<H>;
+}
+
+export const CLASS_LOSS_OPTIONS = ['axis', 'weight', 'ignoreIndex'];
+
+export function readClassAxis<M>(call: Call<M>, { name, shape }: Source<M>, given: unknown): number {
+  const axis = numberOption(call.op, 'axis', given, -1, INTEGER);
+  const rank = shape.length;
+  if (rank === 0) call.refuse(`${name} must have a class axis, got the shape []`);
+  if (axis < -rank || axis >= rank) {
+    call.refuse(`axis must be from ${-rank} to ${rank - 1} for ${name} ${formatShape(shape)}, got ${axis}`);
+  }
+  return axis < 0 ? axis + rank : axis;
+}
+
+export function classLayout(shape: Shape, axis: number): ClassLayout {
+  return { outer: sizeOf(shape, 0, axis), classes: shape[axis]!, inner: sizeOf(shape, axis + 1) };
+}
+
+export function checkLabelShape<M>(call: Call<M>, input: Shape, target: Shape, axis: number, or = ''): void {
+  const wanted = withoutAxis(input, axis);
+  if (sameShape(target, wanted)) return;
+  const fitting = input.findIndex((_, other) => sameShape(target, withoutAxis(input, other)));
+  const remedy = fitting < 0 ? '' : `; it would fit with axis: ${fitting}`;
+  const rule = `the shape of input ${formatShape(input)} without axis ${axis}, ${formatShape(wanted)}${or}`;
+  call.refuse(`target must have ${rule}, got ${formatShape(target)}${remedy}`);
+}
+
+export function takeWeight<M>(call: Call<M>, given: unknown): Source<M> | null {
+  return given === undefined || given === null ? null : call.take('weight', given);
+}
+
+export function weightInput<M>(
+  call: Call<M>,
+  weight: Source<M> | null,
+  classes: number,
+  dtype: RealDtype,
+): M | null {
+  if (!weight) return null;
+  checkShape(call, weight, [classes], 'one entry a class');
+  return convertedInput(call, weight, computeDtype(dtype));
+}
+
+export function readIgnoreIndex<M>(call: Call<M>, given: unknown): number {
+  return numberOption(call.op, 'ignoreIndex', given, -100, INTEGER);
+}
+
+export function explainLabel(classes: number, ignoreIndex: number, backgroundIndex?: number): Explain {
+  return ({ index, value }) => {
+    const background = backgroundIndex === undefined ? '' : `, backgroundIndex (${backgroundIndex})`;
+    const rule = `a class from 0 to ${classes - 1}${background} or ignoreIndex (${ignoreIndex})`;
+    return `target at flat index ${index} must be ${rule}${value === undefined ? '' : `, got ${value}`}`;
+  };
 }

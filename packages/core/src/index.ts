@@ -1,0 +1,32 @@
+export type { Backend, BackendOptions, MemoryUsage, TensorOptions, WrapSource } from './api/backend.js';
+export type { HostArray, NestedArray, Operand, TypedArray } from './api/operand.js';
+export type { NestedNumbers, Owned, Tensor } from './api/tensor.js';
+export type { BackendInfo } from './driver.js';
+export type {
+  ArrayOf,
+  ComplexDtype,
+  Dtype,
+  FloatDtype,
+  IntegerDtype,
+  MatrixDtype,
+  RealDtype,
+} from './dtype.js';
+export { type ErrorCode, LoglikError } from './errors.js';
+export type { CholeskySolveGradients } from './ops/cholesky-solve.js';
+export type { CholeskyOptions } from './ops/cholesky.js';
+export type { AxisOption, ClassLossOptions, ClassLossResult } from './ops/class-loss.js';
+export type { CrossEntropyOptions } from './ops/cross-entropy.js';
+export type { FocalLossOptions, FocalLossResult } from './ops/focal-loss.js';
+export type {
+  GaussianGradients,
+  GaussianNllLossOptions,
+  GaussianNllLossResult,
+} from './ops/gaussian-nll-loss.js';
+export type { OpName } from './ops/index.js';
+export type { LossOptions, OutOption, OutsOption, Reduction, WithGradOptions } from './ops/loss.js';
+export type { FactorOptions, FailureOptions } from './ops/matrix.js';
+export type {
+  MultivariateGaussianGradients,
+  MultivariateGaussianNllLossOptions,
+  MultivariateGaussianNllLossResult,
+} from './ops/multivariate-gaussian-nll-loss.js';

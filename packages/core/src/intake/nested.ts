@@ -1,0 +1,88 @@
+import type { TypedArray } from '../api/operand.js';
+import { describe, invalidArgument } from '../errors.js';
+import { MAX_RANK } from '../limits.js';
+import { readShape, type Shape, sizeOf } from '../shape.js';
+import type { Intake } from './source.js';
+import { allocateHost, type ArrayKind, kindOf, ownView } from './typed-array.js';
+
+export interface Flattened {
+  readonly shape: Shape;
+  readonly data: TypedArray;
+  /** `undefined` for plain numbers. */
+  readonly kind: ArrayKind | undefined;
+}
+
+const BIGINTS: ArrayKind = { type: BigInt64Array, dtype: 'int64' };
+
+/** Follows first elements down to a number or a typed row. */
+function probe(op: string, name: string, root: unknown): { shape: Shape; leaf: unknown } {
+  const sizes: number[] = [];
+  let leaf = root;
+  while (Array.isArray(leaf)) {
+    if (sizes.length === MAX_RANK) {
+      throw invalidArgument(op, `${name} contains itself, or is nested deeper than the limit of ${MAX_RANK}`);
+    }
+    sizes.push(leaf.length);
+    leaf = sizes.at(-1) === 0 ? 0 : leaf[0];
+  }
+  const kind = kindOf(leaf);
+  if (kind) sizes.push(ownView(op, name, leaf, kind).length);
+  else if (typeof leaf !== 'number' && typeof leaf !== 'bigint') {
+    throw invalidArgument(op, `${name}${'[0]'.repeat(sizes.length)} must be a number, got ${describe(leaf)}`);
+  }
+  return { shape: readShape(op, `the shape of ${name}`, sizes), leaf };
+}
+
+export function flatten(intake: Intake, name: string, root: readonly unknown[]): Flattened {
+  const { op } = intake;
+  const { shape, leaf } = probe(op, name, root);
+  const rowKind = kindOf(leaf);
+  const kind = typeof leaf === 'bigint' ? BIGINTS : rowKind;
+  const last = shape.length - 1;
+  // Empty rows still take time to visit, so they count against the limit.
+  intake.checkBytes(name, (sizeOf(shape) || sizeOf(shape, 0, last)) * (kind?.type.BYTES_PER_ELEMENT ?? 4));
+  const data = allocateHost(op, kind?.type ?? Float64Array, sizeOf(shape));
+  const path: number[] = [];
+  let filled = 0;
+
+  function refuse(depth: number, rule: string, got: string): never {
+    const place = path.slice(0, depth).map((index) => `[${index}]`);
+    throw invalidArgument(op, `${name}${place.join('')} must be ${rule}, got ${got}`);
+  }
+
+  function copyTypedRow(row: unknown, like: ArrayKind): void {
+    if (kindOf(row) !== like) refuse(last, 'a typed array of the same type as the first row', describe(row));
+    const view = ownView(op, name, row, like);
+    if (view.length !== shape[last]) refuse(last, `of length ${shape[last]}, not ragged`, `${view.length}`);
+    (data as Float64Array).set(view as Float64Array, filled);
+    filled += view.length;
+  }
+
+  function copyPlainRow(row: readonly unknown[], length: number): void {
+    for (let i = 0; i < length; i++) {
+      const value = row[i];
+      if (
+        kind ? typeof value !== 'bigint' || value !== BigInt.asIntN(64, value) : typeof value !== 'number'
+      ) {
+        path[last] = i;
+        refuse(last + 1, kind ? 'a bigint that fits int64' : 'a number', describe(value));
+      }
+      data[filled++] = value as number;
+    }
+  }
+
+  function visit(node: unknown, depth: number): void {
+    if (depth === last && rowKind) return copyTypedRow(node, rowKind);
+    const length = shape[depth]!;
+    if (!Array.isArray(node)) refuse(depth, `a plain array of length ${length}`, describe(node));
+    if (node.length !== length) refuse(depth, `of length ${length}, not ragged`, `${node.length}`);
+    if (depth === last) return copyPlainRow(node, length);
+    for (let i = 0; i < length; i++) {
+      path[depth] = i;
+      visit(node[i], depth + 1);
+    }
+  }
+
+  visit(root, 0);
+  return { shape, data, kind };
+}

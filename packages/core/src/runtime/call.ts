@@ -1,0 +1,213 @@
+import type { FaultSlot } from '../driver.js';
+import type { Dtype } from '../dtype.js';
+import { describe, invalidArgument, LoglikError } from '../errors.js';
+import { convertHost } from '../intake/convert-host.js';
+import { readHost, type Wanted } from '../intake/host.js';
+import type { Intake, Source } from '../intake/source.js';
+import { bytesOf, detached } from '../intake/typed-array.js';
+import type { Kernel, KernelName, Plans } from '../kernels.js';
+import { formatShape, sameShape, type Shape } from '../shape.js';
+import { dataError, type Explain, type Ticket } from './faults.js';
+import type { Block } from './pool.js';
+import type { Runtime } from './runtime.js';
+import { type Handle, newStorage, type Storage } from './storage.js';
+import { DeviceTensor, TENSOR_BRAND } from './tensor.js';
+
+interface Use<M> {
+  readonly name: string;
+  readonly storage: Storage<M>;
+}
+
+export interface Output<M> extends Use<M> {
+  readonly tensor: DeviceTensor<M>;
+  readonly memory: M;
+  /** Made by this call, rather than passed as `out`. */
+  readonly fresh: boolean;
+  /** Stays readable when the call meets bad data, because it says where. */
+  diagnostic: boolean;
+}
+
+/**
+ * One call of an op. It goes in three steps: `take` every operand, which may run the caller's getters; then get
+ * `input` memory and after it `output` memory, which runs none; then `run` kernels.
+ */
+export class Call<M> implements Intake {
+  readonly runtime: Runtime<M>;
+  readonly op: string;
+  readonly #inputs: Use<M>[] = [];
+  readonly #outputs: Output<M>[] = [];
+  #blocks: Block<M>[] | null = null;
+  #parents: Ticket[] | null = null;
+  #check: Ticket['check'] = null;
+  #explain: Explain | null = null;
+  #ran = false;
+
+  constructor(runtime: Runtime<M>, op: string) {
+    this.runtime = runtime;
+    this.op = op;
+  }
+
+  refuse(message: string): never {
+    throw invalidArgument(this.op, message);
+  }
+
+  checkBytes(name: string, bytes: number): void {
+    this.runtime.checkBytes(this.op, name, bytes);
+  }
+
+  take(name: string, value: unknown, wanted?: Wanted): Source<M> {
+    const handle = this.#handleOf(name, value);
+    if (!handle) return readHost(this, name, value, wanted);
+    return { name, shape: handle.shape, size: handle.size, dtype: handle.dtype, handle, data: null };
+  }
+
+  /** The operand on the device as `dtype`. Host data is borrowed where the driver can, and uploaded otherwise. */
+  input(source: Source<M>, dtype: Dtype): M {
+    const { name, handle, size } = source;
+    const { runtime, op } = this;
+    if (handle) {
+      runtime.checkUsable(op, name, handle);
+      const { storage } = handle;
+      const { ticket } = storage;
+      this.#inputs.push({ name, storage });
+      if (ticket && (!ticket.settled || ticket.failure) && !this.#parents?.includes(ticket)) {
+        (this.#parents ??= []).push(ticket);
+      }
+      return storage.memory;
+    }
+    runtime.checkOpen(op);
+    if (size === 0) return this.scratch(0);
+    const bytes = this.hostBytes(source, dtype);
+    this.checkBytes(name, bytes.length);
+    if (!runtime.driver.borrow) {
+      const memory = this.scratch(bytes.length);
+      runtime.driver.upload(memory, bytes);
+      return memory;
+    }
+    const memory = runtime.driver.borrow(bytes);
+    this.#inputs.push({ name, storage: newStorage(memory, bytes.length, null, bytes) });
+    return memory;
+  }
+
+  /** A host operand's bytes as `dtype`. It must not be empty. */
+  hostBytes({ name, data, dtype: from }: Source<M>, dtype: Dtype): Uint8Array {
+    if (data!.length === 0) throw detached(this.op, name);
+    return bytesOf(convertHost(this.op, name, data!, from, dtype));
+  }
+
+  /** A result: `given`, if the caller passed one. It may be the very input that `inPlaceOf` names. */
+  output(name: string, given: unknown, shape: Shape, dtype: Dtype, inPlaceOf?: string): Output<M> {
+    this.runtime.checkOpen(this.op);
+    const fresh = given === undefined;
+    const tensor = fresh ? this.runtime.allocate(this.op, name, shape, dtype) : (given as DeviceTensor<M>);
+    const handle = DeviceTensor.handleOf<M>(tensor);
+    if (!fresh) this.#checkGiven(name, given, handle, shape, dtype);
+    const { storage } = handle!;
+    const memory = fresh ? storage.memory : this.#checkOverlap(name, storage, inPlaceOf);
+    const output = { name, storage, tensor, memory, fresh, diagnostic: false };
+    this.#outputs.push(output);
+    return output;
+  }
+
+  readonly scratch = (bytes: number): M => {
+    this.checkBytes('a workspace', bytes);
+    const block = this.runtime.pool.take(bytes);
+    (this.#blocks ??= []).push(block);
+    return block.memory;
+  };
+
+  /** Makes the next kernel's faults the call's errors, and gives the slot for its plan. */
+  expectFaults(explain: Explain): FaultSlot<M> | null {
+    this.#explain = explain;
+    const slot = this.runtime.faults?.slot() ?? null;
+    if (slot) this.#check = { offset: slot.offset, op: this.op, explain };
+    return slot;
+  }
+
+  run<K extends KernelName>(name: K, plan: Plans<M>[K]): void {
+    const { driver } = this.runtime;
+    const kernel = driver.kernels[name] as Kernel<M, K> | 'unsupported';
+    if (kernel === 'unsupported') {
+      throw new LoglikError('UNSUPPORTED', `${driver.name} has no ${name} kernel`, { op: this.op });
+    }
+    const explain = this.#explain;
+    this.#explain = null;
+    this.#ran = true;
+    const fault = kernel(plan, this.scratch);
+    if (fault && explain) throw dataError(this.op, fault, explain);
+  }
+
+  succeed(): void {
+    this.#finish();
+    const { faults } = this.runtime;
+    if (!faults) return;
+    const ticket = faults.ticket(this.#parents, this.#check);
+    for (const { storage, diagnostic } of this.#outputs) {
+      storage.ticket = diagnostic ? faults.ticket(this.#parents, null) : ticket;
+    }
+  }
+
+  fail(error: unknown): unknown {
+    try {
+      this.#finish();
+    } catch {
+      // The first error is the cause.
+    }
+    for (const { fresh, tensor } of this.#outputs) if (fresh) tensor.dispose();
+    return this.runtime.annotate(this.op, error);
+  }
+
+  #finish(): void {
+    const blocks = this.#blocks;
+    const ran = this.#ran;
+    this.#blocks = null;
+    this.#ran = false;
+    try {
+      if (ran) this.runtime.driver.flush?.();
+    } finally {
+      if (blocks) for (const block of blocks) this.runtime.pool.release(block);
+    }
+  }
+
+  #handleOf(name: string, value: unknown): Handle<M> | undefined {
+    const handle = DeviceTensor.handleOf<M>(value);
+    if (handle?.runtime === this.runtime) {
+      this.runtime.checkUsable(this.op, name, handle);
+      return handle;
+    }
+    if (handle || (typeof value === 'object' && value !== null && TENSOR_BRAND in value)) {
+      this.refuse(`${name} is a tensor of another backend; read() it there, and pass the data`);
+    }
+    return undefined;
+  }
+
+  #checkGiven(name: string, given: unknown, handle: Handle<M> | undefined, shape: Shape, dtype: Dtype): void {
+    if (handle?.runtime !== this.runtime) {
+      const found = handle ? 'a tensor of another backend' : describe(given);
+      this.refuse(`${name} must be a tensor of this backend, as empty() makes, got ${found}`);
+    }
+    this.runtime.checkUsable(this.op, name, handle);
+    if (handle.dtype !== dtype || !sameShape(handle.shape, shape)) {
+      this.refuse(
+        `${name} must be ${dtype} ${formatShape(shape)}, got ${handle.dtype} ${formatShape(handle.shape)}`,
+      );
+    }
+  }
+
+  /** Gives the memory to write: the input's own when in place, so that a kernel can tell by identity. */
+  #checkOverlap(name: string, storage: Storage<M>, inPlaceOf: string | undefined): M {
+    let { memory } = storage;
+    for (const uses of [this.#inputs, this.#outputs]) {
+      for (const { name: otherName, storage: other } of uses) {
+        let distance: number | undefined = other === storage ? 0 : undefined;
+        if (!other.block || !storage.block)
+          distance ??= this.runtime.driver.distance?.(storage.memory, other.memory);
+        if (distance === undefined || !storage.bytes || !other.bytes) continue;
+        if (distance >= storage.bytes || -distance >= other.bytes) continue;
+        if (otherName === inPlaceOf && distance === 0 && other.bytes === storage.bytes) memory = other.memory;
+        else this.refuse(`${name} overlaps ${otherName}; only a loss's gradient may replace its input`);
+      }
+    }
+    return memory;
+  }
+}

@@ -1,0 +1,102 @@
+import { BYTES_PER_ELEMENT, type Dtype, isComplex } from '../dtype.js';
+import { describe, LoglikError } from '../errors.js';
+import { bytesOf, detached, kindOf, ownView, stores } from '../intake/typed-array.js';
+import { type Options, readDtype, readOptions } from '../options.js';
+import { formatShape, readShape, sizeOf } from '../shape.js';
+import type { Call } from './call.js';
+import { newStorage } from './storage.js';
+import type { DeviceTensor } from './tensor.js';
+
+const TENSOR_OPTIONS = ['shape', 'dtype'];
+
+export function copyToTensor<M>(call: Call<M>, values: unknown, given: unknown): DeviceTensor<M> {
+  const { op, runtime } = call;
+  const options = readOptions(op, given, TENSOR_OPTIONS);
+  const wanted = {
+    shape: options.shape === undefined ? undefined : readShape(op, 'shape', options.shape),
+    dtype: options.dtype === undefined ? undefined : readDtype(op, 'dtype', options.dtype),
+  };
+  const source = call.take('values', values, wanted);
+  const { size } = source;
+  const shape = wanted.shape ?? source.shape;
+  const dtype = wanted.dtype ?? source.dtype ?? runtime.defaultDtype;
+  if (sizeOf(shape) !== size) {
+    const unit = isComplex(dtype) ? '(re, im) pairs' : 'elements';
+    call.refuse(`shape ${formatShape(shape)} needs ${sizeOf(shape)} ${unit}, but values has ${size}`);
+  }
+  if (source.dtype && isComplex(source.dtype) && !isComplex(dtype)) {
+    call.refuse(`values is ${source.dtype}, and ${dtype} would drop its imaginary parts`);
+  }
+  runtime.checkDtype(op, 'values', dtype);
+  const from = source.handle && {
+    memory: call.input(source, source.handle.dtype),
+    dtype: source.handle.dtype,
+  };
+  const { tensor, memory } = call.output('values', undefined, shape, dtype);
+  if (size === 0) return tensor;
+  if (from) call.run('convert', { size, from, to: { memory, dtype } });
+  else runtime.driver.upload(memory, call.hostBytes(source, dtype));
+  return tensor;
+}
+
+export function emptyTensor<M>(call: Call<M>, givenShape: unknown, givenDtype: unknown): DeviceTensor<M> {
+  const shape = readShape(call.op, 'shape', givenShape);
+  const dtype = readDtype(call.op, 'dtype', givenDtype);
+  call.runtime.checkDtype(call.op, 'dtype', dtype);
+  return call.output('the tensor', undefined, shape, dtype).tensor;
+}
+
+function unsupportedWrap<M>({ op, runtime: { driver } }: Call<M>, key: string): LoglikError {
+  const own = driver.handOff?.property ?? (driver.borrow && 'data');
+  const remedy = own
+    ? `it wraps { ${own}, shape, dtype }, and tensor() copies`
+    : 'copy with tensor() instead';
+  return new LoglikError(
+    'UNSUPPORTED',
+    `${driver.name} (${driver.info.engine}) cannot wrap ${key}; ${remedy}`,
+    { op },
+  );
+}
+
+function wrapHost<M>(call: Call<M>, source: Options): DeviceTensor<M> {
+  const { op, runtime } = call;
+  if (!runtime.driver.borrow) throw unsupportedWrap(call, 'data');
+  const kind = kindOf(source.data);
+  if (!kind) return call.refuse(`data must be a typed array, got ${describe(source.data)}`);
+  const data = ownView(op, 'data', source.data, kind);
+  const { byteLength } = data;
+  const dtype: Dtype = source.dtype === undefined ? kind.dtype : readDtype(op, 'dtype', source.dtype);
+  if (!stores(kind, dtype)) call.refuse(`data does not store ${dtype}, so it needs a copy; use tensor()`);
+  const shape = readShape(op, 'shape', source.shape ?? [Math.floor(byteLength / BYTES_PER_ELEMENT[dtype])]);
+  const bytes = sizeOf(shape) * BYTES_PER_ELEMENT[dtype];
+  if (bytes !== byteLength) {
+    call.refuse(`${dtype} ${formatShape(shape)} needs data of ${bytes} bytes, got ${byteLength}`);
+  }
+  if (data.byteLength !== bytes) throw detached(op, 'data');
+  runtime.checkOpen(op);
+  call.checkBytes('data', bytes);
+  if (bytes === 0) return call.output('data', undefined, shape, dtype).tensor;
+  const view = bytesOf(data);
+  return runtime.open(newStorage(runtime.driver.borrow(view), bytes, null, view), shape, dtype);
+}
+
+const WRAP_FIELDS = ['data', 'buffer', 'pointer', 'shape', 'dtype'];
+
+export function wrapTensor<M>(call: Call<M>, given: unknown): DeviceTensor<M> {
+  const { op, runtime } = call;
+  const source = readOptions(op, given, WRAP_FIELDS, 'source');
+  const keys = ['data', 'buffer', 'pointer'].filter((key) => source[key] !== undefined);
+  const [key] = keys;
+  if (key === undefined || keys.length > 1)
+    return call.refuse('source must have one of data, buffer and pointer');
+  if (key === 'data') return wrapHost(call, source);
+  const { handOff } = runtime.driver;
+  if (handOff?.property !== key) throw unsupportedWrap(call, key);
+  const shape = readShape(op, 'shape', source.shape);
+  const dtype = readDtype(op, 'dtype', source.dtype);
+  const bytes = sizeOf(shape) * BYTES_PER_ELEMENT[dtype];
+  runtime.checkOpen(op);
+  runtime.checkDtype(op, 'dtype', dtype);
+  call.checkBytes(key, bytes);
+  return runtime.open(newStorage(handOff.wrap(source[key], bytes, dtype), bytes, null, null), shape, dtype);
+}

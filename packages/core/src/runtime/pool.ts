@@ -1,0 +1,108 @@
+import type { Driver } from '../driver.js';
+import { LoglikError } from '../errors.js';
+
+export interface Block<M> {
+  readonly memory: M;
+  readonly bytes: number;
+  /** Orders idle blocks by age. */
+  releasedAt: number;
+}
+
+const GRAIN = 64;
+const LEAST_IDLE_CAP = 32 * 2 ** 20;
+
+/** Sixteen sizes to each doubling: shapes that vary a little share blocks, and at most 1/16 is wasted. */
+function sizeClass(bytes: number): number {
+  const leadingBit = bytes < 2 ** 32 ? 31 - Math.clz32(bytes) : 63 - Math.clz32(bytes / 2 ** 32);
+  const step = leadingBit <= 10 ? GRAIN : leadingBit < 34 ? 1 << (leadingBit - 4) : 2 ** (leadingBit - 4);
+  return Math.ceil((bytes || 1) / step) * step;
+}
+
+/** Keeps freed memory for reuse. Work runs in order, so a block can be handed out again at once. */
+export class Pool<M> {
+  usedBytes = 0;
+  idleBytes = 0;
+  readonly #driver: Driver<M>;
+  readonly #blocks = new Set<Block<M>>();
+  /** By size, the oldest first. */
+  readonly #idle = new Map<number, Block<M>[]>();
+  #peakBytes = 0;
+  #clock = 0;
+
+  constructor(driver: Driver<M>) {
+    this.#driver = driver;
+  }
+
+  take(bytes: number): Block<M> {
+    let size = sizeClass(bytes);
+    if (size > this.#driver.info.maxTensorBytes) size = Math.ceil((bytes || 1) / GRAIN) * GRAIN;
+    const block = this.#reuse(size) ?? this.#allocate(size);
+    this.usedBytes += size;
+    if (this.usedBytes > this.#peakBytes) this.#peakBytes = this.usedBytes;
+    return block;
+  }
+
+  release(block: Block<M>): void {
+    this.usedBytes -= block.bytes;
+    const cap = Math.min(this.#driver.maxIdleBytes, Math.max(LEAST_IDLE_CAP, 2 * this.#peakBytes));
+    if (block.bytes > cap) return this.#free(block);
+    block.releasedAt = this.#clock++;
+    const sameSize = this.#idle.get(block.bytes);
+    if (sameSize) sameSize.push(block);
+    else this.#idle.set(block.bytes, [block]);
+    this.idleBytes += block.bytes;
+    while (this.idleBytes > cap) this.#freeOldest();
+  }
+
+  trim(): void {
+    for (const blocks of this.#idle.values()) for (const block of blocks) this.#free(block);
+    this.#idle.clear();
+    this.idleBytes = 0;
+  }
+
+  dispose(): void {
+    for (const block of this.#blocks) this.#free(block);
+    this.#idle.clear();
+    this.usedBytes = this.idleBytes = 0;
+  }
+
+  #reuse(size: number): Block<M> | undefined {
+    const sameSize = this.#idle.get(size);
+    for (let block = sameSize?.pop(); block; block = sameSize?.pop()) {
+      this.idleBytes -= size;
+      if (this.#driver.isReusable?.(block.memory) !== false) return block;
+      this.#free(block);
+    }
+    return undefined;
+  }
+
+  #allocate(bytes: number): Block<M> {
+    let memory: M;
+    try {
+      memory = this.#driver.allocate(bytes);
+    } catch (error) {
+      if (!(error instanceof LoglikError && error.code === 'OUT_OF_MEMORY' && this.idleBytes > 0))
+        throw error;
+      this.trim();
+      memory = this.#driver.allocate(bytes);
+    }
+    const block = { memory, bytes, releasedAt: 0 };
+    this.#blocks.add(block);
+    return block;
+  }
+
+  #freeOldest(): void {
+    let oldest: Block<M>[] | undefined;
+    for (const blocks of this.#idle.values()) {
+      if (blocks[0] && (!oldest || blocks[0].releasedAt < oldest[0]!.releasedAt)) oldest = blocks;
+    }
+    const block = oldest!.shift()!;
+    this.idleBytes -= block.bytes;
+    this.#free(block);
+  }
+
+  #free(block: Block<M>): void {
+    this.#blocks.delete(block);
+    this.#driver.free(block.memory);
+  }
+}

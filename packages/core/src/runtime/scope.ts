@@ -1,0 +1,67 @@
+import { describe, invalidArgument } from '../errors.js';
+import { isReadPromise } from './read.js';
+import { DeviceTensor } from './tensor.js';
+
+interface Frame<M> {
+  tensors: DeviceTensor<M>[];
+  /** The length at which disposed tensors are next swept out, so that a long loop in one scope stays flat. */
+  sweepAt: number;
+}
+
+const FIRST_SWEEP = 1024;
+
+/** Every object that can be reached from `root` through arrays, maps, sets and own properties. */
+function reachable(root: object): Set<unknown> {
+  const found = new Set<unknown>([root]);
+  for (const value of found) {
+    if (DeviceTensor.handleOf(value) || ArrayBuffer.isView(value)) continue;
+    const members =
+      value instanceof Map || value instanceof Set ? value.values() : Object.values(value as object);
+    for (const member of members) if (typeof member === 'object' && member !== null) found.add(member);
+  }
+  return found;
+}
+
+function refuseAsync(): never {
+  throw invalidArgument('scope', 'fn must be synchronous; return tensors or their reads, and await outside');
+}
+
+export class Scopes<M> {
+  readonly #frames: Frame<M>[] = [];
+  readonly #onUnscoped: (tensor: DeviceTensor<M>) => void;
+
+  constructor(onUnscoped: (tensor: DeviceTensor<M>) => void) {
+    this.#onUnscoped = onUnscoped;
+  }
+
+  adopt(tensor: DeviceTensor<M>): void {
+    const frame = this.#frames.at(-1);
+    if (!frame) return this.#onUnscoped(tensor);
+    if (frame.tensors.push(tensor) < frame.sweepAt) return;
+    frame.tensors = frame.tensors.filter((each) => !DeviceTensor.handleOf(each)!.disposed);
+    frame.sweepAt = FIRST_SWEEP + 2 * frame.tensors.length;
+  }
+
+  run<T>(fn: () => T): T {
+    if (typeof fn !== 'function')
+      throw invalidArgument('scope', `fn must be a function, got ${describe(fn)}`);
+    if ((fn as { [Symbol.toStringTag]?: string })[Symbol.toStringTag]?.startsWith('Async')) refuseAsync();
+    const frame: Frame<M> = { tensors: [], sweepAt: FIRST_SWEEP };
+    let kept: Set<unknown> | undefined;
+    this.#frames.push(frame);
+    try {
+      const result = fn();
+      if (typeof result !== 'object' || result === null) return result;
+      if (typeof (result as { then?: unknown }).then === 'function' && !isReadPromise(result)) refuseAsync();
+      kept = reachable(result);
+      return result;
+    } finally {
+      this.#frames.pop();
+      for (const tensor of frame.tensors) {
+        const handle = DeviceTensor.handleOf<M>(tensor)!;
+        if (!kept?.has(tensor)) handle.runtime.release(handle);
+        else if (!handle.disposed) this.adopt(tensor);
+      }
+    }
+  }
+}

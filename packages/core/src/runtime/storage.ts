@@ -1,0 +1,41 @@
+import type { Dtype } from '../dtype.js';
+import type { Shape } from '../shape.js';
+import type { Ticket } from './faults.js';
+import type { Block } from './pool.js';
+import type { Runtime } from './runtime.js';
+
+/** The memory behind a tensor and its reshapes. */
+export interface Storage<M> {
+  readonly memory: M;
+  readonly bytes: number;
+  /** `null` if the memory is the caller's. */
+  readonly block: Block<M> | null;
+  /** The host memory that was borrowed, which the caller can detach at any time. */
+  readonly view: Uint8Array | null;
+  handles: number;
+  /** Of the call that last wrote it. */
+  ticket: Ticket | null;
+  /** Other code has its buffer or pointer, so only `dispose()` may free it. */
+  handedOff: boolean;
+}
+
+/** A tensor's state. It outlives the tensor object, so that a dropped tensor can be freed. */
+export interface Handle<M> {
+  readonly runtime: Runtime<M>;
+  readonly storage: Storage<M>;
+  readonly shape: Shape;
+  readonly size: number;
+  readonly dtype: Dtype;
+  disposed: boolean;
+  /** Registered with the finalizer. Tensors inside a scope need not be. */
+  watched: boolean;
+}
+
+export function newStorage<M>(
+  memory: M,
+  bytes: number,
+  block: Block<M> | null,
+  view: Uint8Array | null,
+): Storage<M> {
+  return { memory, bytes, block, view, handles: 0, ticket: null, handedOff: false };
+}
