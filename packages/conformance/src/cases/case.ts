@@ -1,0 +1,100 @@
+import type { Dtype } from '@loglik/core';
+import type { Call } from '../call.js';
+import type { Judge } from '../expectation.js';
+import { sizeOf, type Shape } from '../host-array.js';
+import { Random } from '../random.js';
+
+/** Each tier includes those before it. */
+export const TIERS = ['quick', 'default', 'full'] as const;
+export type Tier = (typeof TIERS)[number];
+
+export interface Case {
+  /** Unique within its table, and the seed of its data. */
+  title: string;
+  dtype: Dtype;
+  tier: Tier;
+  build(): Call;
+  /** Judges the one result, in place of the comparison with the reference. */
+  judge?(call: Call): Judge;
+}
+
+/** A case's settings, which its title spells out. A dtype in an option's place asks for a tensor of that dtype. */
+export interface Spec {
+  dtype: Dtype;
+  shape: Shape;
+}
+
+/** A spec without its dtype. */
+export type Row<S extends Spec> = Omit<S, 'dtype'>;
+export type Rows<S extends Spec> = Partial<Record<Tier, readonly Row<S>[]>>;
+
+export interface Topic<S extends Spec> {
+  /** Settings for every row, or seeded choices of them. The row's own come first. */
+  with?: Partial<S> | ((choose: Random, spec: S) => Partial<S>);
+  /** Plants special values in the random data. */
+  edit?(call: Call, spec: S): void;
+  dtypes?: readonly Dtype[];
+}
+
+const SMALL = 4096;
+
+function titleOf(topic: string, { dtype, shape, ...settings }: Spec): string {
+  const words = Object.entries(settings)
+    .filter(([, value]) => value !== undefined)
+    .map(([key, value]) => `${key}=${Array.isArray(value) ? `[${value}]` : value}`);
+  return [topic, `${dtype}[${shape}]`, ...words].join(' ');
+}
+
+/** An op's case table. */
+export class Table<S extends Spec> {
+  readonly cases: Case[] = [];
+  #turn = 0;
+
+  constructor(
+    private readonly dtypes: readonly Dtype[],
+    private readonly build: (spec: S, random: Random) => Call,
+  ) {}
+
+  /**
+   * Adds each row in every dtype. To bound the time, only float32 and one other dtype, taken in turn, run at the
+   * row's own tier; the rest run a tier later, or by default if the row is small.
+   */
+  add(name: string, rows: Rows<S>, topic: Topic<S> = {}): this {
+    const dtypes = topic.dtypes ?? this.dtypes;
+    const others = dtypes.filter((dtype) => dtype !== 'float32');
+    TIERS.forEach((tier, level) => {
+      for (const row of rows[tier] ?? []) {
+        const second = others[this.#turn++ % others.length];
+        const later = tier === 'default' && sizeOf(row.shape) <= SMALL ? tier : TIERS[level + 1];
+        for (const dtype of dtypes) {
+          const due = dtype === 'float32' || dtype === second ? tier : later;
+          if (due) this.#addCase(name, { dtype, ...row } as S, due, topic);
+        }
+      }
+    });
+    return this;
+  }
+
+  #addCase(name: string, row: S, tier: Tier, topic: Topic<S>): void {
+    const settings =
+      typeof topic.with === 'function' ? topic.with(new Random(titleOf(name, row)), row) : topic.with;
+    const spec = { ...settings, ...row };
+    const title = titleOf(name, spec);
+    const build = (): Call => {
+      const call = this.build(spec, new Random(title));
+      topic.edit?.(call, spec);
+      return call;
+    };
+    this.cases.push({ title, dtype: spec.dtype, tier, build });
+  }
+}
+
+export const shapes = (...list: Shape[]): { shape: Shape }[] => list.map((shape) => ({ shape }));
+
+/** Each size with its two neighbours. */
+export const around = (...sizes: number[]): number[] => sizes.flatMap((size) => [size - 1, size, size + 1]);
+
+/** Drops the keys whose value is `undefined`, so that defaults are exercised by leaving options out. */
+export function defined<T extends object>(options: T): T {
+  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as T;
+}

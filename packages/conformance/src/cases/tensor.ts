@@ -1,0 +1,80 @@
+import type { Dtype } from '@loglik/core';
+import type { Call, Delivery } from '../call.js';
+import { generate } from '../host-array.js';
+import { FLOAT_DTYPES, INTEGER_DTYPES, isComplex, isInteger } from '../precision.js';
+import type { Random } from '../random.js';
+import { Table, type Case, type Row, type Spec } from './case.js';
+
+/** `dtype` is the float one of the pair. */
+interface TensorSpec extends Spec {
+  from?: Dtype;
+  to?: Dtype;
+  delivery: Delivery;
+}
+
+/** Ties, values just past a tie that rounding twice would lose, and the ends of each dtype's range. */
+const EDGES = [
+  ...[
+    0,
+    0.5,
+    1.5,
+    2.5,
+    255,
+    256,
+    257,
+    2049,
+    2051,
+    65504,
+    65519,
+    65520,
+    70000,
+    2 ** 24 + 1,
+    2 ** 31,
+    2 ** 32 + 1,
+  ],
+  ...[8, 11, 24].flatMap((bits) => [1 + 2 ** -bits, 1 + 3 * 2 ** -bits, 1 + 2 ** -bits + 2 ** -40]),
+  ...[
+    2 ** 30 + 2 ** 22 + 1,
+    2 ** 40 + 2 ** 16 + 1,
+    2 ** -14,
+    2 ** -24,
+    2 ** -25,
+    3 * 2 ** -25,
+    1e-5,
+    3.4e38,
+    1e39,
+    Infinity,
+    NaN,
+  ],
+].flatMap((value) => [value, -value]);
+
+function tensorCall({ shape, dtype, from = dtype, to = dtype, delivery }: TensorSpec, random: Random): Call {
+  const value = (i: number): number => {
+    const chosen = EDGES[i] ?? random.uniform(-300, 300);
+    // A float64 cannot hold the largest int64, and the contract leaves floats that no integer holds open.
+    return isInteger(from) || isInteger(to) ? Math.max(Math.min(chosen || 0, 2 ** 50), -(2 ** 50)) : chosen;
+  };
+  return { operands: [generate(shape, from, value)], options: { dtype: to }, delivery };
+}
+
+export function tensorCases(): Case[] {
+  const table = new Table<TensorSpec>(FLOAT_DTYPES, tensorCall);
+  const onDevice = { shape: [131], delivery: 'fresh' } as const;
+  for (const dtype of FLOAT_DTYPES) {
+    const sources = [...FLOAT_DTYPES, ...INTEGER_DTYPES].filter(
+      (from) => isComplex(dtype) || !isComplex(from),
+    );
+    const rows = sources.map((from): Row<TensorSpec> => ({ ...onDevice, from }));
+    const hosted = rows.map((row): Row<TensorSpec> => ({ ...row, delivery: 'host' }));
+    const sized = [0, 1, 2, 70001].map((size): Row<TensorSpec> => ({
+      ...onDevice,
+      shape: [size],
+      from: 'float32',
+    }));
+    const toIntegers = isComplex(dtype)
+      ? []
+      : INTEGER_DTYPES.map((to): Row<TensorSpec> => ({ ...onDevice, to }));
+    table.add('convert', { quick: rows, default: [...hosted, ...sized, ...toIntegers] }, { dtypes: [dtype] });
+  }
+  return table.cases;
+}

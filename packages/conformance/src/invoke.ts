@@ -1,0 +1,58 @@
+import type { Backend, Operand, Tensor } from '@loglik/core';
+import type { Call } from './call.js';
+import { isHostArray, type HostArray } from './host-array.js';
+import type { Method } from './suites.js';
+
+/** The results by name. */
+export type Results = Record<string, Tensor | null>;
+
+/** Where a call's host arrays and outputs are. */
+export interface Placement {
+  operand(array: HostArray): Operand;
+  out?: Results;
+  info?: Tensor;
+}
+
+/** Calls a method, whatever its signature. */
+export function invoke(
+  backend: Backend,
+  method: Method,
+  call: Call,
+  { operand, out, info }: Placement,
+): Results {
+  const place = (value: unknown): unknown => (isHostArray(value) ? operand(value) : value);
+  const [only] = method.results.length === 1 ? method.results : [];
+  const args = call.operands.map(place);
+  const options = Object.fromEntries(Object.entries(call.options).map(([key, value]) => [key, place(value)]));
+  if (method.gradOutput === 'operand') args.unshift(place(call.gradOutput ?? 1));
+  if (method.gradOutput === 'option' && call.gradOutput !== undefined)
+    options.gradOutput = place(call.gradOutput);
+  if (out) options.out = only ? out[only] : out;
+  if (info) options.info = info;
+  const methods = backend as unknown as Record<string, (...args: unknown[]) => unknown>;
+  const returned = methods[method.name]!(...args, options);
+  if (only) return { [only]: returned as Tensor };
+  return Object.fromEntries(
+    method.results.map((name) => [name, (returned as Results)[name] as Tensor | null]),
+  );
+}
+
+/** Every host array of a call. */
+export function arraysOf(call: Call): HostArray[] {
+  return [...call.operands, ...Object.values(call.options), call.gradOutput].filter(isHostArray);
+}
+
+/** A tensor's values as numbers. */
+export async function readNumbers(tensor: Tensor): Promise<ArrayLike<number>> {
+  const values = await tensor.read();
+  return values instanceof BigInt64Array ? Float64Array.from(values, Number) : values;
+}
+
+/** A second tensor on the same device memory, which knows of no data error: what a framework would see. */
+export function handOff(backend: Backend, tensor: Tensor): Tensor | undefined {
+  const { shape, dtype } = tensor;
+  if (tensor.size === 0) return undefined;
+  if ('buffer' in tensor) return backend.wrap({ buffer: tensor.buffer as object, shape, dtype });
+  if ('pointer' in tensor) return backend.wrap({ pointer: tensor.pointer as bigint, shape, dtype });
+  return undefined;
+}

@@ -1,0 +1,6 @@
+import { defineConfig } from 'tsup';
+
+export default defineConfig([
+  { entry: ['src/index.ts'], format: ['esm', 'cjs'], platform: 'neutral', target: 'es2022', dts: true },
+  { entry: ['src/cli.ts'], format: 'esm', platform: 'node', target: 'node20' },
+]);
