@@ -1,0 +1,109 @@
+import type { Backend } from '@loglik/core';
+import { type Ceilings, ceilingFrom, ceilingWorkloads, floorOf } from './floor.js';
+import { Stopwatch } from './measure.js';
+import type { FormTiming, Library } from './peers/protocol.js';
+import { type PeerSettings, timePeers } from './peers/time-peers.js';
+import type { BenchmarkRecord, Row } from './record.js';
+import type { Report } from './report.js';
+import { type Samples, disagreement } from './samples.js';
+import { SMALL_CALLS } from './suites.js';
+import { type AnyWorkload, type BackendName, type Workload, nameOf } from './workload.js';
+
+/** The libraries that run on the same device in the same way, and so show what it can do. */
+const CEILING_SOURCES: Record<BackendName, Library[]> = {
+  cuda: ['torch'],
+  cpu: ['torch'],
+  webgpu: ['platform', 'tfjs', 'jax-js'],
+  wasm: ['platform', 'tfjs', 'jax-js', 'numpy-ts'],
+};
+
+/** A compiler has something to fuse only in these, and takes seconds for each. */
+const isFusable = ({ op, group }: Workload): boolean =>
+  /^(crossEntropy|focal|gaussian)/.test(op) && group !== SMALL_CALLS;
+
+function workOf(
+  workloads: readonly Workload[],
+  peers: Library[],
+  backend: BackendName,
+): Map<Library, AnyWorkload[]> {
+  const work = new Map<Library, AnyWorkload[]>();
+  for (const library of CEILING_SOURCES[backend]) work.set(library, ceilingWorkloads(backend));
+  for (const library of peers) {
+    const own = library === 'torchCompile' ? workloads.filter(isFusable) : workloads;
+    work.set(library, [...(work.get(library) ?? []), ...own]);
+  }
+  return work;
+}
+
+/** Each peer's fastest form among those that give loglik's results. */
+function fastestForms(
+  workload: Workload,
+  timings: FormTiming[],
+  ours: Samples,
+  report: Report,
+): Row['peers'] {
+  const fastest: Row['peers'] = {};
+  for (const timing of timings) {
+    const problem =
+      'error' in timing
+        ? timing.error.split('\n')[0]!.slice(0, 200)
+        : disagreement(ours, timing.samples, workload.dtype);
+    if (problem)
+      report.note(`${timing.peer} (${timing.form}) is left out of ${nameOf(workload)}: ${problem}`);
+    else if ('microseconds' in timing)
+      fastest[timing.peer] = Math.min(fastest[timing.peer] ?? Infinity, timing.microseconds);
+  }
+  return fastest;
+}
+
+export interface Comparison extends Pick<BenchmarkRecord, 'versions' | 'ceilings' | 'rows'> {
+  /** How many workloads loglik could not run. */
+  failures: number;
+}
+
+/** Times the ceilings, the peers and then loglik, one at a time. */
+export async function compare(
+  k: Backend,
+  workloads: readonly Workload[],
+  peers: Library[],
+  settings: PeerSettings,
+  report: Report,
+  onRow: (row: Row) => void,
+): Promise<Comparison> {
+  const { backend, seconds, withSamples } = settings;
+  const { versions, timings } = await timePeers(workOf(workloads, peers, backend), settings, report);
+  const timingsOf = (workload: AnyWorkload, libraries: Library[]): FormTiming[] =>
+    libraries.flatMap((library) => timings[library]?.[nameOf(workload)] ?? []);
+
+  const ceilings: Ceilings = {};
+  for (const workload of ceilingWorkloads(backend)) {
+    const times = timingsOf(workload, CEILING_SOURCES[backend]).flatMap((timing) =>
+      'error' in timing ? [] : timing.microseconds,
+    );
+    if (times.length > 0) Object.assign(ceilings, ceilingFrom(workload, Math.min(...times)));
+  }
+  const rates = Object.entries(ceilings).map(([name, rate]) => `${name} ${rate.toFixed(1)}`);
+  if (rates.length > 0) report.line(`Ceilings: ${rates.join(', ')}`);
+  else report.note(`There are no floors, since ${CEILING_SOURCES[backend][0]} measures the ceilings.`);
+
+  const stopwatch = new Stopwatch(k, seconds);
+  const rows: Row[] = [];
+  for (const [i, workload] of workloads.entries()) {
+    report.progress(`Timing loglik ${i + 1}/${workloads.length}: ${nameOf(workload)}`);
+    const theirs = timingsOf(workload, peers);
+    try {
+      const { samples, ...timing } = await stopwatch.measure(workload, withSamples && theirs.length > 0);
+      const row = {
+        ...workload,
+        ...timing,
+        floor: floorOf(workload, ceilings),
+        peers: fastestForms(workload, theirs, samples, report),
+      };
+      rows.push(row);
+      onRow(row);
+    } catch (error) {
+      report.note(`loglik failed on ${nameOf(workload)}: ${(error as Error).message}`);
+    }
+  }
+  return { versions, ceilings, rows, failures: workloads.length - rows.length };
+}

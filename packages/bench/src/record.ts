@@ -1,0 +1,37 @@
+import type { Ceilings } from './floor.js';
+import type { Timing } from './timing.js';
+import type { BackendName, Workload } from './workload.js';
+
+/** Times are in microseconds. */
+export interface Row extends Workload, Timing {
+  /** `null` when a rate that it needs was not measured. */
+  floor: number | null;
+  /** Each peer's time in its fastest form. A peer that cannot run the workload, or disagrees, is absent. */
+  peers: Record<string, number>;
+  /** In a sweep: how many times slower than a neighbour it is, if that is over 1.5. */
+  cliff?: number;
+  /** In a run on thread scaling. */
+  threads?: number;
+}
+
+export interface BenchmarkRecord {
+  kind: 'workloads' | 'sweep' | 'threads';
+  backend: BackendName;
+  date: string;
+  /** The arguments that repeat the run. */
+  command: string;
+  hardware: { device: string; engine: string; processor: string; cores: number; system: string };
+  versions: Record<string, string>;
+  ceilings: Ceilings;
+  /** Failures, absent peers, and results that differ. */
+  notes: string[];
+  rows: Row[];
+}
+
+/** JSON with one row a line and four significant digits, so that a new run gives a readable diff. */
+export function serialise({ rows, ...head }: BenchmarkRecord): string {
+  const round = (_: string, value: unknown): unknown =>
+    typeof value === 'number' && !Number.isInteger(value) ? Number(value.toPrecision(4)) : value;
+  const lines = rows.map((row) => JSON.stringify(row, round));
+  return `${JSON.stringify(head, round).slice(0, -1)},"rows":[\n${lines.join(',\n')}\n]}\n`;
+}

@@ -1,0 +1,92 @@
+import { costOf } from './floor.js';
+import type { Row } from './record.js';
+import { type BackendName, type Workload, sizeOf, workloads } from './workload.js';
+
+const CLIFF_RATIO = 1.5;
+
+/** Powers of two with the values on both sides, since kernels tend to change their method there. */
+function aroundPowersOfTwo(first: number, last: number, ...others: number[]): number[] {
+  const values = new Set(others);
+  for (let power = first; power <= last; power *= 2)
+    [power - 1, power, power + 1].forEach((value) => values.add(value));
+  return [...values].filter((value) => value >= first && value <= last).sort((a, b) => a - b);
+}
+
+const CLASSES = aroundPowersOfTwo(
+  2,
+  262_144,
+  10,
+  19,
+  29,
+  30,
+  80,
+  100,
+  1000,
+  21_843,
+  50_257,
+  100_277,
+  200_019,
+);
+const CHANNELS = [2, 3, 4, 5, 8, 9, 16, 19, 21, 32, 33, 64, 65, 150, 171, 512, 1000];
+const ORDERS = aroundPowersOfTwo(1, 4096, 6, 12, 24, 48, 96, 100, 192, 384, 500, 768, 1536, 3000);
+const BATCHES = [1, 2, 3, 7, 16, 33, 64, 131, 133, 256, 529, 1024, 4097, 16_384, 65_537, 262_144];
+
+const LOSS_ELEMENTS: Record<BackendName, number> = {
+  cuda: 2 ** 25,
+  webgpu: 2 ** 24,
+  cpu: 2 ** 23,
+  wasm: 2 ** 21,
+};
+
+/** Each group is one series, in which the size of the data or everything but the batch stays the same. */
+export function sweepSuite(backend: BackendName): Workload[] {
+  const elements = LOSS_ELEMENTS[backend];
+  const dtype = backend === 'webgpu' ? 'float32' : 'float64';
+  const countOf = (each: number, total: number): number => Math.max(1, Math.round(total / each));
+  const batchesOf = (...item: number[]): number[][] =>
+    BATCHES.filter((batch) => batch * sizeOf(item) <= elements).map((batch) => [batch, ...item]);
+
+  const byClasses = CLASSES.map((classes) => [countOf(classes, elements), classes]);
+  const byChannels = CHANNELS.map((classes) => [4, classes, countOf(4 * classes, elements)]);
+  const byOrder = ORDERS.map((n) => [Math.min(2 ** 20, countOf(n * n, elements / 4)), n, n]);
+  return [
+    ...(['nllLossBackward', 'crossEntropyWithGrad', 'focalLossWithGrad'] as const).flatMap((op) =>
+      workloads(`${op} by classes`, op, 'float32', ...byClasses),
+    ),
+    ...workloads('crossEntropyWithGrad by channels', 'crossEntropyWithGrad', 'float32', ...byChannels),
+    ...[30, 32000].flatMap((classes) =>
+      workloads(
+        `crossEntropyWithGrad by rows of ${classes}`,
+        'crossEntropyWithGrad',
+        'float32',
+        ...batchesOf(classes),
+      ),
+    ),
+    ...(['cholesky', 'choleskyInverse'] as const).flatMap((op) => [
+      ...workloads(`${op} by n`, op, dtype, ...byOrder),
+      ...[32, 200].flatMap((n) => workloads(`${op} by batch of n = ${n}`, op, dtype, ...batchesOf(n, n))),
+    ]),
+  ];
+}
+
+function workOf(row: Row): number {
+  const { bytes, flops } = costOf(row);
+  return row.floor ?? (flops || bytes);
+}
+
+/**
+ * Marks each row that takes over 1.5 times as long as a neighbour in its series, after allowing for any extra work
+ * that it does. Less work earns no discount, since a call has a fixed cost.
+ */
+export function markCliffs(rows: readonly Row[]): Row[] {
+  return rows.map((row, i) => {
+    const ratios = [rows[i - 1], rows[i + 1]]
+      .filter((neighbour): neighbour is Row => neighbour?.group === row.group)
+      .map(
+        (neighbour) =>
+          row.microseconds / neighbour.microseconds / Math.max(1, workOf(row) / workOf(neighbour)),
+      );
+    const cliff = Math.max(...ratios);
+    return cliff > CLIFF_RATIO ? { ...row, cliff } : row;
+  });
+}
