@@ -52,7 +52,10 @@ async function predictWithGaussianProcess(): Promise<void> {
   await report('mean test loss', testLoss);
 
   const prior = train.responses.map(() => 0);
-  using evidence = k.multivariateGaussianNllLoss(prior, train.responses, kernel, { jitter: noise, full: true });
+  using evidence = k.multivariateGaussianNllLoss(prior, train.responses, kernel, {
+    jitter: noise,
+    full: true,
+  });
   await report('negative log marginal likelihood', evidence);
 }
 
@@ -68,7 +71,9 @@ await trainClassifier((logits) => {
 console.log('\nThe same, with focalLoss');
 await trainClassifier((logits) => k.focalLossWithGrad(logits, labels, { normalizer: labels.size }));
 
-console.log('\nGaussian process on the diabetes data, with cholesky, choleskyInverse and the Gaussian losses');
+console.log(
+  '\nGaussian process on the diabetes data, with cholesky, choleskyInverse and the Gaussian losses',
+);
 await predictWithGaussianProcess();
 
-await k.dispose();
+k.dispose();

@@ -14,7 +14,8 @@ export async function backendFromArguments(): Promise<Backend> {
   try {
     const { backend = 'cpu' } = parseArgs({ options: { backend: { type: 'string' } } }).values;
     const create = FACTORIES.get(backend);
-    if (!create) throw new Error(`--backend must be one of ${[...FACTORIES.keys()].join(', ')}; got "${backend}"`);
+    if (!create)
+      throw new Error(`--backend must be one of ${[...FACTORIES.keys()].join(', ')}; got "${backend}"`);
     const k = await create();
     console.log(`Backend: ${k.name} (${k.info.engine}) on ${k.info.device}`);
     return k;
@@ -25,4 +26,5 @@ export async function backendFromArguments(): Promise<Backend> {
 }
 
 /** WebGPU has no `float64`, and never narrows typed data unless it is told to. */
-export const widestFloat = (k: Backend): 'float32' | 'float64' => (k.supports('nllLoss', 'float64') ? 'float64' : 'float32');
+export const widestFloat = (k: Backend): 'float32' | 'float64' =>
+  k.supports('nllLoss', 'float64') ? 'float64' : 'float32';

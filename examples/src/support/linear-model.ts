@@ -5,10 +5,14 @@ import { dot, rowsOf } from './vectors.js';
 /** `[CLASSES, FEATURES]`. */
 export const zeroWeights = (): Float64Array => new Float64Array(CLASSES * FEATURES);
 
-export function logitsOf(weights: Float64Array, features: number[][]): { data: Float64Array; shape: number[] } {
+export function logitsOf(
+  weights: Float64Array,
+  features: number[][],
+): { data: Float64Array; shape: number[] } {
   const classes = rowsOf(weights, FEATURES);
   const data = new Float64Array(features.length * CLASSES);
-  for (let i = 0; i < data.length; i++) data[i] = dot(classes[i % CLASSES]!, features[Math.floor(i / CLASSES)]!);
+  for (let i = 0; i < data.length; i++)
+    data[i] = dot(classes[i % CLASSES]!, features[Math.floor(i / CLASSES)]!);
   return { data, shape: [features.length, CLASSES] };
 }
 

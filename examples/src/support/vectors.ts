@@ -10,5 +10,8 @@ export function squaredDistance(a: number[], b: number[]): number {
 
 /** Views of a flat row-major matrix, one a row. */
 export function rowsOf<A extends Float32Array | Float64Array>(matrix: A, columns: number): A[] {
-  return Array.from({ length: matrix.length / columns }, (_, row) => matrix.subarray(row * columns, (row + 1) * columns) as A);
+  return Array.from(
+    { length: matrix.length / columns },
+    (_, row) => matrix.subarray(row * columns, (row + 1) * columns) as A,
+  );
 }
