@@ -1,0 +1,211 @@
+import type { Typed } from '@loglik/core/backend';
+import { ceilDiv, roundUp } from '../arithmetic.js';
+import { DTYPE_CONSTANTS, dtypeCode } from '../shader/layout.js';
+import { Pipelines, type Pipeline } from '../shader/pipelines.js';
+import { PARAM_BYTES, type Constants } from '../shader/preprocess.js';
+import type { Tuning } from '../tuning.js';
+import { stillOpen, type Check, type Monitor } from './check.js';
+import { COPY_DST, STORAGE, UNIFORM } from './flags.js';
+import { watchShared, type Allocator, type Memory } from './memory.js';
+
+/** Plain memory counts as `float32`. A shader sees `null` as the dtype `ABSENT`. */
+export type Bound = Memory | Typed<Memory> | null;
+
+export interface Launch {
+  /** How many workgroups. */
+  groups: number;
+  /** `THREADS`, the workgroup's size, is 256 unless it is given here. */
+  constants?: Constants;
+  reads?: Readonly<Record<string, Bound>>;
+  /** One of these may be the buffer of any of `reads`, whose shader then uses `name_load` alone. */
+  writes: Readonly<Record<string, Bound>>;
+  params?: Readonly<Record<string, number | boolean | readonly number[]>>;
+}
+
+export const THREADS = 256;
+
+interface BindGroup {
+  handle: GPUBindGroup;
+  check: Check;
+}
+
+interface Dispatch {
+  pipeline: Pipeline;
+  bindGroup: GPUBindGroup;
+  paramOffset: number;
+  width: number;
+  height: number;
+}
+
+const PARAM_BUFFER_BYTES = 128 << 10;
+const MAX_BIND_GROUPS = 4096;
+
+export function memoryOf(bound: Bound | undefined): Memory | null {
+  return bound && 'memory' in bound ? bound.memory : (bound ?? null);
+}
+
+/** Gathers an op's dispatches, and submits them as one pass. */
+export class Launcher {
+  readonly tuning: Tuning;
+  readonly #device: GPUDevice;
+  readonly #monitor: Monitor;
+  readonly #allocator: Allocator;
+  readonly #pipelines: Pipelines;
+  readonly #bindGroups = new Map<string, BindGroup>();
+  /** Stand-ins for absent operands, one a binding, as written bindings may not overlap. */
+  readonly #placeholders: Memory[] = [];
+  readonly #paramBuffer: Memory;
+  readonly #paramAlignment: number;
+  readonly #words = new Uint32Array(PARAM_BUFFER_BYTES / 4);
+  readonly #floats = new Float32Array(this.#words.buffer);
+
+  #dispatches: Dispatch[] = [];
+  #paramBytes = 0;
+  readonly #checks = new Set<Check>();
+  readonly #written = new Set<Memory>();
+  #shared: Memory[] = [];
+  #isNovel = false;
+
+  constructor(device: GPUDevice, monitor: Monitor, allocator: Allocator, tuning: Tuning) {
+    this.tuning = tuning;
+    this.#device = device;
+    this.#monitor = monitor;
+    this.#allocator = allocator;
+    this.#pipelines = new Pipelines(device, monitor, {
+      ...DTYPE_CONSTANTS,
+      THREADS,
+      SUBGROUP: tuning.subgroup,
+    });
+    this.#paramBuffer = allocator.allocate(PARAM_BUFFER_BYTES, UNIFORM | COPY_DST);
+    this.#paramAlignment = device.limits.minUniformBufferOffsetAlignment;
+  }
+
+  run(source: string, launch: Launch): void {
+    this.#monitor.throwIfLost();
+    if (launch.groups === 0) return;
+    if (this.#paramBytes + PARAM_BYTES > PARAM_BUFFER_BYTES) this.flush();
+    const pipeline = this.#pipelines.get(source, launch.constants ?? {}, findAliases(launch));
+    const height = ceilDiv(launch.groups, this.tuning.gridWidth);
+    const width = ceilDiv(launch.groups, height);
+    const bindGroup = this.#bind(pipeline, this.#track(pipeline, launch));
+    this.#dispatches.push({ pipeline, bindGroup, paramOffset: this.#pack(pipeline, launch), width, height });
+  }
+
+  flush(): void {
+    if (this.#dispatches.length === 0) return;
+    // A scope costs a promise, which piles up in a loop that never yields. Work like earlier work, on buffers
+    // that nobody else can reach, cannot be refused, and goes without.
+    if (this.#isNovel || this.#shared.length > 0) {
+      this.#checks.add(watchShared(this.#monitor, this.#shared, () => this.#submit()));
+    } else this.#submit();
+    const history = stillOpen(this.#checks);
+    for (const memory of this.#written) memory.history = history;
+    this.#dispatches = [];
+    this.#paramBytes = 0;
+    this.#checks.clear();
+    this.#written.clear();
+    this.#shared = [];
+    this.#isNovel = false;
+  }
+
+  dispose(): void {
+    this.#bindGroups.clear();
+    for (const memory of [this.#paramBuffer, ...this.#placeholders]) memory?.buffer.destroy();
+  }
+
+  #submit(): void {
+    const { queue } = this.#device;
+    queue.writeBuffer(this.#paramBuffer.buffer, 0, this.#words, 0, this.#paramBytes / 4);
+    const encoder = this.#device.createCommandEncoder();
+    const pass = encoder.beginComputePass();
+    for (const { pipeline, bindGroup, paramOffset, width, height } of this.#dispatches) {
+      pass.setPipeline(pipeline.handle);
+      pass.setBindGroup(0, bindGroup, [paramOffset]);
+      pass.dispatchWorkgroups(width, height);
+    }
+    pass.end();
+    queue.submit([encoder.finish()]);
+  }
+
+  /** Notes what the results will depend on, and gives the memory of each binding. */
+  #track({ bindings }: Pipeline, { reads, writes }: Launch): Memory[] {
+    const memories = [this.#paramBuffer];
+    const written: Memory[] = [];
+    for (const { name, role, aliasOf } of bindings) {
+      const given = memoryOf((role === 'read' ? reads : writes)?.[name]);
+      // A wrapped empty tensor has no bytes to bind.
+      const memory = given?.bytes ? given : null;
+      if (!aliasOf) {
+        memories.push(
+          memory ?? (this.#placeholders[memories.length] ??= this.#allocator.allocate(64, STORAGE)),
+        );
+      }
+      if (!memory) continue;
+      if (memory.isShared) this.#shared.push(memory);
+      this.#depend(memory.allocation);
+      if ((role === 'read' || role === 'update') && !this.#written.has(memory)) {
+        for (const check of memory.history) this.#depend(check);
+      }
+      if (role === 'write' || role === 'update') written.push(memory);
+    }
+    for (const memory of written) this.#written.add(memory);
+    return memories;
+  }
+
+  #depend(check: Check | undefined): void {
+    if (!check || check.hasPassed) return;
+    this.#checks.add(check);
+    if (check.error) this.#isNovel = true;
+  }
+
+  #bind(pipeline: Pipeline, memories: readonly Memory[]): GPUBindGroup {
+    const ids = memories.map(({ id }) => id);
+    const key = `${pipeline.id}:${ids.join()}`;
+    let group = this.#bindGroups.get(key);
+    if (!group) {
+      const entries = memories.map(({ buffer, bytes }, binding) => ({
+        binding,
+        resource: { buffer, size: binding === 0 ? PARAM_BYTES : roundUp(bytes, 4) },
+      }));
+      const [handle, check] = this.#monitor.watch(['validation'], () =>
+        this.#device.createBindGroup({ layout: pipeline.layout, entries }),
+      );
+      group = { handle, check };
+      if (this.#bindGroups.size >= MAX_BIND_GROUPS) this.#bindGroups.clear();
+      if (!ids.includes(undefined)) this.#bindGroups.set(key, group);
+      this.#isNovel = true;
+    }
+    this.#depend(pipeline.check);
+    this.#depend(group.check);
+    return group.handle;
+  }
+
+  #pack({ params, paramWords }: Pipeline, launch: Launch): number {
+    const start = this.#paramBytes;
+    for (const { name, type, offset } of params) {
+      const value = name === 'groups' ? launch.groups : (launch.params?.[name] ?? boundDtype(launch, name));
+      const at = start / 4 + offset;
+      if (typeof value === 'object') this.#words.set(value, at);
+      else (type === 'f32' ? this.#floats : this.#words)[at] = Number(value);
+    }
+    this.#paramBytes += roundUp(paramWords * 4, this.#paramAlignment);
+    return start;
+  }
+}
+
+/** 0, which is `ABSENT`, for a parameter that is not given. */
+function boundDtype({ reads, writes }: Launch, name: string): number {
+  const bound = reads?.[name] ?? writes[name];
+  if (!bound) return 0;
+  return dtypeCode('dtype' in bound ? bound.dtype : 'float32');
+}
+
+function findAliases({ reads, writes }: Launch): Map<string, string> {
+  const aliases = new Map<string, string>();
+  for (const writer in writes) {
+    const buffer = memoryOf(writes[writer])?.buffer;
+    if (!buffer) continue;
+    for (const reader in reads) if (memoryOf(reads[reader])?.buffer === buffer) aliases.set(reader, writer);
+  }
+  return aliases;
+}

@@ -1,0 +1,63 @@
+import { isComplex, type CholeskyInversePlan } from '@loglik/core/backend';
+import type { Memory } from '../device/memory.js';
+import { fillIdentity } from './blend.js';
+import shader from './cholesky-inverse.wgsl';
+import { solveForward } from './cholesky-solve.js';
+import type { Gpu } from './context.js';
+import { multiply } from './matmul.js';
+import {
+  checkDiagonals,
+  fitsOneTeam,
+  planTriangleTeams,
+  poisonFailed,
+  reporting,
+  scalarBytes,
+} from './matrix.js';
+import { adjoint, denseView, describeViews, transposed } from './view.js';
+
+type Plan = CholeskyInversePlan<Memory>;
+
+function invertWhole(gpu: Gpu, plan: Plan): void {
+  const { n, upper, factor, out } = plan;
+  const teams = planTriangleTeams(gpu, plan, n, 2);
+  const report = reporting(plan, plan.info);
+  // An upper factor, transposed, is the lower factor of the conjugate matrix, whose inverse is ours transposed.
+  const views = describeViews(
+    { factor: transposed(denseView(factor, n, n), upper), out: transposed(denseView(out, n, n), upper) },
+    isComplex(plan.dtype),
+    true,
+  );
+  gpu.run(shader, {
+    groups: teams.groups,
+    constants: { ...teams.constants, ...views.constants },
+    reads: { factor },
+    writes: { ...report.writes, out },
+    params: { ...teams.params, ...views.params, ...report.params },
+  });
+}
+
+/** X = L⁻¹ and then XᴴX, each over triangles alone: a third of the work of solving for the identity. */
+export function choleskyInverse(gpu: Gpu, plan: Plan): void {
+  if (fitsOneTeam(gpu, plan)) return invertWhole(gpu, plan);
+
+  const { dtype, batch, n, upper, factor, out } = plan;
+  const status = checkDiagonals(gpu, plan, factor);
+  const inverse = denseView(gpu.scratch(batch * n * n * scalarBytes(plan)), n, n);
+  fillIdentity(gpu, plan, inverse.memory);
+  solveForward(gpu, plan, adjoint(denseView(factor, n, n), upper), inverse, (rows) => rows);
+  multiply(gpu, {
+    dtype,
+    batch,
+    rows: n,
+    columns: n,
+    depth: n,
+    left: adjoint(inverse),
+    leftTriangle: 'upper',
+    right: inverse,
+    rightTriangle: 'lower',
+    out: denseView(out, n, n),
+    needed: 'lower',
+    effect: 'mirror',
+  });
+  poisonFailed(gpu, plan, status, out);
+}

@@ -1,0 +1,77 @@
+// Substitution with a lower factor L, forward and then with its adjoint. Each member keeps one block of the right-hand
+// side in registers. At step k, block row k is solved for and shelved, and the rows still to come take it off.
+#include shelf
+#read factor
+#read rhs
+#read status u32
+#write out
+#include block-in factor
+#include block-in rhs
+#include block-out out
+#param factor_isConjugated u32
+#param batch u32
+#param n u32
+#param columns u32
+// A matrix's columns are cut into strips of `width` blocks, one a team.
+#param strips u32
+#param width u32
+#param teams u32
+#param forward u32
+#param backward u32
+
+fn lowerBlock(matrix: u32, i: u32, j: u32) -> Block {
+  let block = factor_block(matrix, i, j, vec2(params.n));
+  if (params.factor_isConjugated != 0u) { return conjBlock(block); }
+  return block;
+}
+
+fn run(group: u32) {
+  let height = (params.n + 3u) / 4u;
+  let line = local / params.width;
+  let team = line / height;
+  let i = line % height;
+  let strip = group * params.teams + team;
+  let matrix = strip / params.strips;
+  let j = strip % params.strips * params.width + local % params.width;
+  let isLive = team < params.teams && matrix < params.batch && 4u * j < params.columns;
+  let size = vec2(params.n, params.columns);
+  // Steps alternate between two slots, and so need one barrier each.
+  let slot = team * params.width + local % params.width;
+  var mine: Block;
+  if (isLive) { mine = rhs_block(matrix, i, j, size); }
+
+  if (params.forward != 0u) {
+    var next: Block;
+    if (isLive) { next = lowerBlock(matrix, i, 0u); }
+    for (var k = 0u; k < height; k++) {
+      let block = next;
+      if (isLive && i > k) { next = lowerBlock(matrix, i, k + 1u); }
+      if (isLive && i == k) {
+        mine = solveLower(padded(block, params.n - 4u * k), mine);
+        shelve(slot + k % 2u * (SLOTS / 2u), mine);
+      }
+      workgroupBarrier();
+      if (isLive && i > k) { mine = addProduct(mine, negated(block), shelved(slot + k % 2u * (SLOTS / 2u))); }
+    }
+    workgroupBarrier();
+  }
+  if (params.backward != 0u) {
+    var next: Block;
+    if (isLive) { next = lowerBlock(matrix, height - 1u, i); }
+    for (var done = 0u; done < height; done++) {
+      let k = height - 1u - done;
+      let block = adjoint(next);
+      if (isLive && i < k) { next = lowerBlock(matrix, k - 1u, i); }
+      if (isLive && i == k) {
+        mine = solveUpper(padded(block, params.n - 4u * k), mine);
+        shelve(slot + k % 2u * (SLOTS / 2u), mine);
+      }
+      workgroupBarrier();
+      if (isLive && i < k) { mine = addProduct(mine, negated(block), shelved(slot + k % 2u * (SLOTS / 2u))); }
+    }
+  }
+
+  if (!isLive) { return; }
+  if (params.status != ABSENT && status[matrix] != 0u) { mine = filled(nanScalar()); }
+  out_setBlock(matrix, i, j, size, mine);
+}

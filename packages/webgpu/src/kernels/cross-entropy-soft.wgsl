@@ -1,0 +1,83 @@
+// Cross-entropy with probabilities or smoothing: a position costs -Σ share · log-probability, where a class's share
+// is its weight times its smoothed target.
+#include class-loss
+#param sharpness f32
+#param spread f32
+
+#if probabilities_ELEMENT
+#include row-in probabilities
+#else
+#include label
+#endif
+
+fn sharesOf(row: Row, chunk: u32, label: u32) -> Held {
+  var shares: Held;
+  #unroll k HELD
+  let classes = classesOf(row, chunk * HELD + k);
+#if probabilities_ELEMENT
+  let given = probabilities_slot(row, chunk * HELD + k);
+#else
+  let given = only(classes == vec4(label), vec4(1.0));
+#endif
+  var smoothed = given * params.sharpness + params.spread;
+  if (params.weight != ABSENT) {
+    let at = min(classes, vec4(params.classes - 1u));
+    let weights = bitcast<vec4f>(vec4(weight[at.x], weight[at.y], weight[at.z], weight[at.w]));
+    smoothed = only(!isZero4(weights) & !isZero4(smoothed), weights * smoothed);
+  }
+  shares[k] = only(isClass(classes) & vec4(label < params.classes), smoothed);
+  #end
+  return shares;
+}
+
+fn run(group: u32) {
+  let by = divisor();
+  for (var first = group * TEAMS; first < params.positions; first += params.groups * TEAMS) {
+    let row = rowAt(first);
+#if probabilities_ELEMENT
+    let label = 0u;
+    let skipped = 0.0;
+#else
+    let label = labelAt(row.position);
+    let skipped = select(0.0, nan(), label == FAULTY);
+#endif
+    var shares: Held;
+    var shareSum = Sum();
+    for (var chunk = 0u; chunk < chunkCount(); chunk++) {
+      shares = sharesOf(row, chunk, label);
+      var terms = vec4f();
+      #unroll k HELD
+      terms += shares[k];
+      #end
+      shareSum = plus(shareSum, sum4(terms));
+    }
+    let softmax = softmaxOf(row);
+    let totalShare = teamSum(shareSum.total);
+    let scale = scaleAt(row.position, by);
+    let perExponential = totalShare / softmax.total;
+    let isConstant = (label >= params.classes) | isZero(by);
+
+    var cost = Sum();
+    for (var done = 0u; done < chunkCount(); done++) {
+      let chunk = chunkCount() - 1u - done;
+      if (done > 0u) {
+        loadLogits(row, chunk);
+        shares = sharesOf(row, chunk, label);
+      }
+      var terms = vec4f();
+      #unroll k HELD
+      let counts = !isZero4(shares[k]);
+      terms -= only(counts, shares[k] * logProbabilities(logits[k], softmax));
+      if (params.grad != ABSENT) {
+        let slope = scale * (exp(logits[k] - softmax.largest) * perExponential - shares[k]);
+        let isSkipped = vec4(isConstant) | (vec4(isZero(totalShare)) & !counts);
+        grad_setSlot(row, chunk * HELD + k, select(slope, vec4(skipped), isSkipped));
+      }
+      #end
+      cost = plus(cost, sum4(terms));
+    }
+    let total = teamSum(cost.total);
+    if (myLane() == 0u) { emitLoss(row, select(total, skipped, label >= params.classes)); }
+  }
+  publish(group, false);
+}

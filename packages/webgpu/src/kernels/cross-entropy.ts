@@ -1,0 +1,63 @@
+import type { CrossEntropyPlan } from '@loglik/core/backend';
+import type { Memory } from '../device/memory.js';
+import type { Gpu } from './context.js';
+import softShader from './cross-entropy-soft.wgsl';
+import hardShader from './cross-entropy.wgsl';
+import { labelParams, scanLabels, scannedDivisor } from './labels.js';
+import { allocatePartials, finishLoss, reducedLoss, scaling, unreducedLoss, type Partials } from './loss.js';
+import { planRows } from './row.js';
+
+export function crossEntropy(gpu: Gpu, plan: CrossEntropyPlan<Memory>): void {
+  const {
+    dtype,
+    classes,
+    inner,
+    input,
+    labels,
+    probabilities,
+    weight,
+    labelSmoothing,
+    grad,
+    totalWeight,
+    fault,
+  } = plan;
+  const positions = plan.outer * inner;
+  const params = { ...labelParams(classes, plan.ignoreIndex), inner };
+  const loss = reducedLoss(plan);
+  let scanned: Partials | null = null;
+  let summed: Partials | null = null;
+
+  if (labels) {
+    // With no classes there are no rows to run, and the scan writes each position's 0 or NaN.
+    const picks = classes === 0 ? { input: null, loss: unreducedLoss(plan) } : undefined;
+    scanned = scanLabels(gpu, { positions, labels, weight, params, picks });
+  }
+  if (classes > 0 || !labels) {
+    const inputs = { input: dtype, ...(probabilities && { probabilities: probabilities.dtype }) };
+    const rows = planRows(gpu, plan, inputs, 'grad');
+    const scale = scaling(plan, labels ? scannedDivisor(gpu, plan, scanned) : positions);
+    summed = loss && allocatePartials(gpu, rows.groups);
+    gpu.run(labels && labelSmoothing === 0 ? hardShader : softShader, {
+      groups: rows.groups,
+      constants: { ...rows.constants, IN_PLACE: grad?.buffer === input.buffer },
+      reads: { ...scale.reads, input, labels, probabilities, weight },
+      writes: { grad, loss: unreducedLoss(plan), partials: summed?.memory ?? null },
+      params: {
+        ...rows.params,
+        ...scale.params,
+        ...params,
+        sharpness: 1 - labelSmoothing,
+        spread: labelSmoothing / classes,
+      },
+    });
+  }
+  const hostWeight = labels ? 0 : positions;
+  finishLoss(gpu, plan, {
+    partials: [scanned, summed],
+    hostWeight,
+    loss,
+    totalWeight,
+    fault,
+    suspects: labels,
+  });
+}

@@ -1,0 +1,49 @@
+// One workgroup combines the partial sums of up to two earlier dispatches.
+#include partials
+#include divisor
+#include operand suspects
+#read first vec4u
+#read second vec4u
+#write loss f32
+#write totalWeight f32
+#record faults u32
+#param firstCount u32
+#param secondCount u32
+#param hostWeight f32
+#param dividesByWeight u32
+#param emptyMean f32
+#param faultWord u32
+
+fn absorb(partial: vec4u) {
+  weightSum = plus(weightSum, bitcast<f32>(partial.x));
+  lossSum = plus(lossSum, bitcast<f32>(partial.y));
+  firstFault = min(firstFault, partial.z);
+}
+
+// As fault-format.ts reads it.
+fn recordFault(index: u32) {
+  let isLabel = params.suspects >= UINT8;
+  var value = vec2(bitcast<u32>(suspects_real(index, params.suspects)), 0u);
+  if (isLabel) { value = suspects_integer(index, params.suspects); }
+  let record = vec4(~index, u32(!isLabel), value);
+  #unroll k 4
+  faults[params.faultWord + k] = record[k];
+  #end
+}
+
+fn run(group: u32) {
+  for (var i = local; i < params.firstCount; i += THREADS) { absorb(first[i]); }
+  for (var i = local; i < params.secondCount; i += THREADS) { absorb(second[i]); }
+  let totals = combineGroup(true);
+  if (local != 0u) { return; }
+
+  let weight = params.hostWeight + bitcast<f32>(totals.x);
+  let by = select(divisor(), weight, params.dividesByWeight != 0u);
+  var reduced = select(bitcast<f32>(totals.y) / by, params.emptyMean, isZero(by));
+  if (totals.z != NONE) {
+    reduced = nan();
+    if (params.faults != ABSENT) { recordFault(totals.z); }
+  }
+  loss[0] = reduced;
+  totalWeight[0] = weight;
+}

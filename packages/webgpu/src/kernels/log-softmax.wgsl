@@ -1,0 +1,17 @@
+#include softmax
+#include row-out out
+
+fn run(group: u32) {
+  for (var first = group * TEAMS; first < params.positions; first += params.groups * TEAMS) {
+    let row = rowAt(first);
+    let softmax = softmaxOf(row);
+    // Backwards, from the chunk in registers to those most likely to have left the cache.
+    for (var done = 0u; done < chunkCount(); done++) {
+      let chunk = chunkCount() - 1u - done;
+      if (done > 0u) { loadLogits(row, chunk); }
+      #unroll k HELD
+      out_setSlot(row, chunk * HELD + k, logProbabilities(logits[k], softmax));
+      #end
+    }
+  }
+}

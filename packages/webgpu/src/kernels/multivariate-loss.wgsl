@@ -1,0 +1,31 @@
+// A team adds up one vector's terms.
+#include seat
+#include partials
+#include logarithm
+#read factor f32
+#read whitened f32
+#write loss f32
+#param vectors u32
+#param n u32
+#param columns u32
+#param constant f32
+
+fn run(group: u32) {
+  let n = params.n;
+  for (var first = group * TEAMS; first < params.vectors; first += params.groups * TEAMS) {
+    let vector = min(first + myTeam(), params.vectors - 1u);
+    let matrix = vector / params.columns;
+    var sum = Sum();
+    for (var i = myLane(); i < n; i += LANES) {
+      let line = matrix * n + i;
+      let residual = whitened[line * params.columns + vector % params.columns];
+      sum = plus(sum, logarithm(vec4(factor[line * n + i])).x + 0.5 * residual * residual);
+    }
+    let cost = teamSum(sum.total) + params.constant;
+    if (myLane() == 0u && vector == first + myTeam()) {
+      if (params.loss != ABSENT) { loss[vector] = cost; }
+      lossSum = plus(lossSum, cost);
+    }
+  }
+  publish(group, false);
+}

@@ -1,0 +1,146 @@
+import { LIBRARY } from '../wgsl/library.js';
+
+/**
+ * What a shader is specialised on. Numbers and booleans also become WGSL constants; strings serve `#if` and
+ * name types.
+ */
+export type Constants = Readonly<Record<string, number | boolean | string>>;
+
+export interface Binding {
+  name: string;
+  /** `update` reads and writes. `record` writes a page that many calls share. */
+  role: 'read' | 'write' | 'update' | 'record';
+  type: string;
+  /** The written binding that holds the same buffer. WebGPU forbids binding it twice. */
+  aliasOf?: string;
+}
+
+export interface Param {
+  name: string;
+  /** `u32`, `i32`, `f32`, or an array of `vec4u`. */
+  type: string;
+  /** In words. */
+  offset: number;
+}
+
+export interface Shader {
+  code: string;
+  bindings: Binding[];
+  params: Param[];
+  paramWords: number;
+}
+
+/** The size of the uniform block that a shader sees. */
+export const PARAM_BYTES = 512;
+
+function holds(condition: string, constants: Constants): boolean {
+  return condition.split('||').some((clause) =>
+    clause.split('&&').every((term) => {
+      const [name = '', operator, word] = term.trim().split(' ');
+      if (operator) return (String(constants[name]) === word) === (operator === '==');
+      return name.startsWith('!') ? !constants[name.slice(1)] : Boolean(constants[name]);
+    }),
+  );
+}
+
+/**
+ * Expands these directives, each on a line of its own:
+ *
+ * - `#include file [name]`: a file of the library, once, with `name` in place of each `$`.
+ * - `#if`, `#elif`, `#else`, `#endif`: on `NAME`, `!NAME`, `NAME == word` and `NAME != word`, with `&&` and `||`.
+ * - `#unroll i COUNT`, `#end`: a copy for each constant `i`, which keeps arrays in registers.
+ * - `#param name type`: a field of `params`.
+ * - `#read`, `#write`, `#update` or `#record`, then `name [type]`: a storage array of `type`, or else of the constant
+ *   `name_ELEMENT`. It comes with `name_load(i)`, and with `params.name`, its dtype.
+ */
+class Expansion {
+  readonly lines: string[] = [];
+  readonly bindings: Binding[] = [];
+  readonly fields: Omit<Param, 'offset'>[] = [];
+  readonly #included = new Set<string>();
+  readonly #constants: Constants;
+
+  constructor(constants: Constants) {
+    this.#constants = constants;
+  }
+
+  add(source: string): void {
+    const branches: ('taken' | 'waiting' | 'over')[] = [];
+    const loops: { index: string; count: number; start: number }[] = [];
+    for (const line of source.split('\n')) {
+      const [word = '', first = '', ...rest] = line.split(' ');
+      const condition = line.slice(word.length);
+      if (word === '#if') branches.push(holds(condition, this.#constants) ? 'taken' : 'waiting');
+      else if (word === '#endif') branches.pop();
+      else if (word === '#elif' || word === '#else') {
+        if (branches.pop() !== 'waiting') branches.push('over');
+        else branches.push(word === '#else' || holds(condition, this.#constants) ? 'taken' : 'waiting');
+      } else if (branches.some((branch) => branch !== 'taken')) continue;
+      else if (word === '#unroll') {
+        loops.push({
+          index: first,
+          count: Number(this.#constants[rest[0]!] ?? rest[0]),
+          start: this.lines.length,
+        });
+      } else if (word === '#end') {
+        const { index, count, start } = loops.pop()!;
+        const body = this.lines.splice(start).join('\n');
+        for (let i = 0; i < count; i++) this.lines.push(`{ const ${index} = ${i}u;\n${body}\n}`);
+      } else if (word.startsWith('#')) this.#declare(word.slice(1), first, rest.join(' '));
+      else this.lines.push(line);
+    }
+  }
+
+  #declare(directive: string, name: string, detail: string): void {
+    if (directive === 'param') this.fields.push({ name, type: detail });
+    else if (directive !== 'include') {
+      const type = detail || String(this.#constants[`${name}_ELEMENT`]);
+      this.bindings.push({ name, role: directive as Binding['role'], type });
+      this.fields.push({ name, type: 'u32' });
+    } else if (!this.#included.has(`${name} ${detail}`)) {
+      this.#included.add(`${name} ${detail}`);
+      this.add(LIBRARY[name]!.replaceAll('$', detail));
+    }
+  }
+}
+
+function layOut(fields: Expansion['fields']): Pick<Shader, 'params' | 'paramWords'> {
+  let paramWords = 0;
+  // Arrays come first, where they are aligned.
+  const params = fields
+    .map((field) => ({ ...field, words: 4 * Number(/, (\d+)>/.exec(field.type)?.[1] ?? 0) || 1 }))
+    .sort((a, b) => b.words - a.words)
+    .map(({ name, type, words }) => ({ name, type, offset: (paramWords += words) - words }));
+  return { params, paramWords };
+}
+
+/** `aliases` maps a binding that is read to the written one that has the same buffer. */
+export function preprocess(
+  source: string,
+  constants: Constants,
+  aliases: ReadonlyMap<string, string>,
+): Shader {
+  const expansion = new Expansion(constants);
+  expansion.add(`#include prelude\n${source}`);
+  const { lines, bindings, fields } = expansion;
+  const { params, paramWords } = layOut(fields);
+
+  for (const [name, value] of Object.entries(constants)) {
+    if (typeof value !== 'string')
+      lines.push(`const ${name} = ${value}${typeof value === 'number' ? 'u' : ''};`);
+  }
+  lines.push(`struct Params { ${params.map(({ name, type }) => `${name}: ${type}`).join(', ')} }`);
+  lines.push('@group(0) @binding(0) var<uniform> params: Params;');
+  let slot = 1;
+  for (const binding of bindings) {
+    binding.aliasOf = aliases.get(binding.name);
+    const { name, type, role } = bindings.find((other) => other.name === binding.aliasOf) ?? binding;
+    const isAtomic = type.startsWith('atomic');
+    const load = isAtomic ? `atomicLoad(&${name}[i])` : `${name}[i]`;
+    lines.push(`fn ${binding.name}_load(i: u32) -> ${isAtomic ? 'u32' : type} { return ${load}; }`);
+    if (binding.aliasOf) continue;
+    const access = role === 'read' ? 'read' : 'read_write';
+    lines.push(`@group(0) @binding(${slot++}) var<storage, ${access}> ${name}: array<${type}>;`);
+  }
+  return { code: lines.join('\n'), bindings, params, paramWords };
+}

@@ -1,0 +1,47 @@
+import { usableSubgroup } from './device/subgroups.js';
+
+/** The limits and thresholds by which kernels choose their variants. */
+export interface Tuning {
+  /** The invocations that are sure to share a subgroup, or 0 to use none. */
+  subgroup: number;
+  /** The largest workgroup: a power of two. */
+  maxThreads: number;
+  sharedBytes: number;
+  /** Grids wider than this are folded. */
+  gridWidth: number;
+  /** The most workgroups of a kernel that loops over its data. It bounds the partial sums. */
+  maxGroups: number;
+  /** The most groups of four classes that an invocation keeps in registers. Longer rows are read twice. */
+  heldQuads: number;
+  /** How many groups of four an invocation takes before a row is given more invocations. */
+  quadsPerLane: number;
+  /** The terms that an invocation adds before a sum is split among workgroups. */
+  termsPerLane: number;
+  /** The largest n that one dispatch factors, inverts or solves. A multiple of 4, as is `panel`. */
+  fusedOrder: number;
+  /** The width of a step on larger matrices. */
+  panel: number;
+  /** From this many tiles of 128 × 128 on, a product uses them. */
+  wideTiles: number;
+  /** A product with few tiles is split into parts of this depth. */
+  splitDepth: number;
+}
+
+export async function tuningFor(device: GPUDevice): Promise<Tuning> {
+  const { limits } = device;
+  const threads = Math.min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX, 1024);
+  return {
+    subgroup: await usableSubgroup(device),
+    maxThreads: 2 ** Math.floor(Math.log2(threads)),
+    sharedBytes: limits.maxComputeWorkgroupStorageSize,
+    gridWidth: limits.maxComputeWorkgroupsPerDimension,
+    maxGroups: 8192,
+    heldQuads: 8,
+    quadsPerLane: 2,
+    termsPerLane: 64,
+    fusedOrder: 128,
+    panel: 64,
+    wideTiles: 256,
+    splitDepth: 512,
+  };
+}

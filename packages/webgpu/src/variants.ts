@@ -1,0 +1,34 @@
+/**
+ * Backends that between them take every path of every kernel, for the conformance suite.
+ * This entry is unstable: it can change in any release.
+ * @module
+ */
+import type { Backend } from '@loglik/core';
+import type { DeviceRequest } from './device/request.js';
+import { openBackend } from './open-backend.js';
+import type { Tuning } from './tuning.js';
+
+interface Variant {
+  name: string;
+  create(): Promise<Backend>;
+}
+
+function variant(name: string, request: DeviceRequest, overrides?: Partial<Tuning>): Variant {
+  return { name, create: () => openBackend({}, request, overrides) };
+}
+
+export const variants: Variant[] = [
+  variant("the adapter's limits, with subgroups", { highestLimits: true, subgroups: true }),
+  variant('default limits, no subgroups', { highestLimits: false, subgroups: false }),
+  // Small inputs take the paths of large ones: folded grids, looping workgroups, streamed rows, split sums and panels.
+  variant(
+    'default limits, with subgroups, low thresholds',
+    { highestLimits: false, subgroups: true },
+    { gridWidth: 3, maxGroups: 16, heldQuads: 1, termsPerLane: 4, fusedOrder: 4, panel: 8, splitDepth: 8 },
+  ),
+  variant(
+    "the adapter's limits, no subgroups, wide tiles",
+    { highestLimits: true, subgroups: false },
+    { maxGroups: 2, heldQuads: 2, quadsPerLane: 1, fusedOrder: 16, panel: 16, wideTiles: 1 },
+  ),
+];

@@ -1,0 +1,22 @@
+#include block
+#include view $
+
+fn $_setBlock(matrix: u32, i: u32, j: u32, size: vec2u, block: Block) {
+  let start = $_index(matrix, 4u * i, 4u * j);
+  let left = size - 4u * vec2(i, j);
+  let room = select(left, left.yx, $_TRANSPOSED);
+  var stored = block;
+  if ($_TRANSPOSED) { stored = flipped(block); }
+  #unroll r 4
+  let line = start + r * params.$_pitch;
+  if (r < room.x) {
+#if $_ELEMENT == vec4f
+    $[line / 4u] = stored[r];
+#else
+    #unroll c 4
+    if (c < room.y) { $[line + c] = entry(stored[r], c); }
+    #end
+#endif
+  }
+  #end
+}

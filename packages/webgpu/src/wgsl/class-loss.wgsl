@@ -1,0 +1,14 @@
+// What the two forms of cross-entropy share.
+#include softmax
+#include scale
+#include partials
+#include operand weight
+#include row-out grad
+#write loss f32
+
+// One lane of the team calls it.
+fn emitLoss(row: Row, cost: f32) {
+  if (!row.isLive) { return; }
+  if (params.loss != ABSENT) { loss[row.position] = cost; }
+  lossSum = plus(lossSum, cost);
+}

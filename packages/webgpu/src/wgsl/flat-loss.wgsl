@@ -1,0 +1,37 @@
+// What the elementwise losses share: an invocation takes one quad of cells at a time.
+#param size u32
+#include partials
+#include tensor-in input
+#include tensor-out grad
+
+#if UNREDUCED
+#include tensor-out loss
+#endif
+
+var<private> isEmptyMean: bool;
+var<private> commonScale: f32;
+
+#if gradOutput_ELEMENT
+#include tensor-in gradOutput
+fn prepareScale() {}
+fn scaleOf(quad: u32) -> vec4f { return gradOutput_quad(quad, params.size); }
+#else
+#include scale
+fn prepareScale() {
+  let by = divisor();
+  isEmptyMean = isZero(by);
+  commonScale = scaleAt(0u, by);
+}
+fn scaleOf(quad: u32) -> vec4f { return vec4(commonScale); }
+#endif
+
+fn quadCount() -> u32 { return (params.size + 3u) / 4u; }
+fn isInside(quad: u32) -> vec4<bool> { return 4u * quad + QUAD < vec4(params.size); }
+
+fn emitLoss(quad: u32, cost: vec4f) {
+#if UNREDUCED
+  if (params.loss != ABSENT) { loss_setQuad(quad, cost, params.size); }
+#else
+  lossSum = plus(lossSum, sum4(only(isInside(quad), cost)));
+#endif
+}

@@ -1,0 +1,22 @@
+// Labels of any integer dtype, compared as 64 bits.
+#include operand labels
+#param labelCount u32
+#param ignoreLow u32
+#param ignoreHigh u32
+#param backgroundLow u32
+#param backgroundHigh u32
+
+const IGNORED = NONE;
+const FAULTY = NONE - 1u;
+const BACKGROUND = NONE - 2u;
+
+fn rawLabel(position: u32) -> vec2u { return labels_integer(position, params.labels); }
+
+// A class, or one of the three marks.
+fn classify(label: vec2u) -> u32 {
+  var result = select(FAULTY, label.x, (label.y == 0u) & (label.x < params.labelCount));
+  result = select(result, BACKGROUND, all(label == vec2(params.backgroundLow, params.backgroundHigh)));
+  return select(result, IGNORED, all(label == vec2(params.ignoreLow, params.ignoreHigh)));
+}
+
+fn labelAt(position: u32) -> u32 { return classify(rawLabel(position)); }

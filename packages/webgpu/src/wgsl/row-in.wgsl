@@ -1,0 +1,34 @@
+#include tensor-in $
+
+fn $_slot(row: Row, slot: u32) -> vec4f {
+#if $_ELEMENT == vec4u || $_ELEMENT == vec2u
+  return $_quad(row.start / 4u + min(slot * LANES + myLane(), params.classes / 4u - 1u), 0u);
+#elif ACCESS == pairs && $_HALF
+  let first = row.start / 2u + 2u * slot * LANES + myLane();
+  let last = (row.start + params.classes - 1u) / 2u;
+  return vec4(widenPair($_load(min(first, last)), $_DTYPE), widenPair($_load(min(first + LANES, last)), $_DTYPE));
+#else
+  return $_gather(offsetsOf(row, slot));
+#endif
+}
+
+// Slots past the row's end hold `filler`.
+fn $_chunk(row: Row, chunk: u32, filler: f32) -> Held {
+  var held: Held;
+  #unroll k HELD
+  let slot = chunk * HELD + k;
+  held[k] = select(vec4(filler), $_slot(row, slot), isClass(classesOf(row, slot)));
+  #end
+  return held;
+}
+
+fn $_class(row: Row, which: u32) -> f32 {
+  let at = row.start + which * params.inner;
+#if $_ELEMENT == vec4u || $_ELEMENT == vec2u
+  let quad = $_quad(at / 4u, 0u);
+  let pair = select(quad.xy, quad.zw, (at & 2u) != 0u);
+  return select(pair.x, pair.y, at % 2u == 1u);
+#else
+  return $_real(at, $_DTYPE);
+#endif
+}

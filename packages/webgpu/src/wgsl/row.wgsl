@@ -1,0 +1,56 @@
+// A team works on one position of `[outer, classes, inner]`. Each lane takes the row in slots of four classes, and
+// keeps HELD slots in registers. If that is not the whole row, the row is STREAMED in chunks and read twice.
+// ACCESS says which classes make a slot:
+//   quads     four neighbours, as one vector: rows are contiguous and start at multiples of 4
+//   pairs     two words of 16-bit neighbours: rows are contiguous and may start in mid-word
+//   elements  four classes that are LANES apart
+#include seat
+#include sum
+#param positions u32
+#param classes u32
+#param inner u32
+#param chunks u32
+
+struct Row {
+  // A team past the last position repeats it, for the barriers' sake, and writes nothing.
+  isLive: bool,
+  position: u32,
+  start: u32,
+}
+
+alias Held = array<vec4f, HELD>;
+
+fn rowAt(first: u32) -> Row {
+  let position = min(first + myTeam(), params.positions - 1u);
+#if CONTIGUOUS
+  let start = position * params.classes;
+#else
+  let start = position + position / params.inner * params.inner * (params.classes - 1u);
+#endif
+  return Row(first + myTeam() < params.positions, position, start);
+}
+
+fn chunkCount() -> u32 { return select(1u, params.chunks, STREAMED); }
+
+fn classesOf(row: Row, slot: u32) -> vec4u {
+#if ACCESS == quads
+  return 4u * (slot * LANES + myLane()) + QUAD;
+#elif ACCESS == pairs
+  return 2u * (2u * slot * LANES + myLane()) + vec4(0u, 1u, 2u * LANES, 2u * LANES + 1u) - row.start % 2u;
+#else
+  return (4u * slot + QUAD) * LANES + myLane();
+#endif
+}
+
+fn isClass(classes: vec4u) -> vec4<bool> {
+#if ACCESS == quads
+  return vec4(classes.x < params.classes);
+#else
+  return classes < vec4(params.classes);
+#endif
+}
+
+// Past the row's end it repeats the last class, so that loads need no branch.
+fn offsetsOf(row: Row, slot: u32) -> vec4u {
+  return row.start + min(classesOf(row, slot), vec4(params.classes - 1u)) * select(params.inner, 1u, CONTIGUOUS);
+}

@@ -1,0 +1,10 @@
+// Seats a workgroup as teams of LANES. STRIDE is 1 when a team's data is contiguous, and otherwise the number of
+// teams, so that neighbouring invocations touch neighbouring memory either way.
+#include team
+
+const TEAMS = THREADS / LANES;
+
+fn myLane() -> u32 { return local / STRIDE % LANES; }
+fn myTeam() -> u32 { return select(local % TEAMS, local / LANES, STRIDE == 1u); }
+fn teamSum(value: f32) -> f32 { return teamReduce(value, LANES, STRIDE, false); }
+fn teamMax(value: f32) -> f32 { return teamReduce(value, LANES, STRIDE, true); }

@@ -1,0 +1,63 @@
+// The row reduction of `logSoftmax` and `crossEntropy`, in one pass however long the row.
+#include row
+#include row-in input
+#include logarithm
+
+struct Softmax {
+  largest: f32,
+  // Σ exp(x - largest), and its logarithm. Both are NaN if the row is all masked, or holds +Infinity or NaN.
+  total: f32,
+  logTotal: f32,
+}
+
+// The chunk that was read last.
+var<private> logits: Held;
+
+fn loadLogits(row: Row, chunk: u32) { logits = input_chunk(row, chunk, fromBits(0xff800000u)); }
+
+fn softmaxOf(row: Row) -> Softmax {
+  var largest = LOWEST;
+  var sum = Sum();
+  // As signed and as unsigned numbers, these pass infinity's bits only for +Infinity and NaN.
+  var highestSigned = 0;
+  var highestUnsigned = 0u;
+  for (var chunk = 0u; chunk < chunkCount(); chunk++) {
+    loadLogits(row, chunk);
+    let before = largest;
+    #unroll k HELD
+    #unroll j 4
+    largest = max(largest, logits[k][j]);
+    highestSigned = max(highestSigned, bitcast<i32>(logits[k][j]));
+    highestUnsigned = max(highestUnsigned, bitcast<u32>(logits[k][j]));
+    #end
+    #end
+#if !STREAMED
+    largest = teamMax(largest);
+#endif
+    var terms = vec4f();
+    #unroll k HELD
+    terms += exp(logits[k] - largest);
+    #end
+#if STREAMED
+    let shrink = select(exp(before - largest), 1.0, before == largest);
+    sum = plus(Sum(sum.total * shrink, sum.excess * shrink), sum4(terms));
+#else
+    sum.total = sum4(terms);
+#endif
+  }
+#if STREAMED
+  let mine = largest;
+  largest = teamMax(mine);
+  sum.total *= exp(mine - largest);
+#endif
+  // A negative total outweighs any sound one, and so tells the team.
+  let isSpoilt = (highestSigned >= i32(INFINITY_BITS)) | (highestUnsigned > 0xff800000u);
+  let total = teamSum(select(sum.total, -0x1p40f, isSpoilt));
+  let isSound = isFinite(total) & (total > 0.5);
+  return Softmax(largest, select(nan(), total, isSound), select(nan(), logFromOne(total), isSound));
+}
+
+// The largest logit comes off first, and out of the compiler's sight, so that a shared offset costs no accuracy.
+fn logProbabilities(x: vec4f, softmax: Softmax) -> vec4f {
+  return bitcast<vec4f>(bitcast<vec4u>(x - softmax.largest) ^ vec4(params.zero)) - softmax.logTotal;
+}

@@ -1,0 +1,69 @@
+// A large result, of the constant dtype $_DTYPE.
+#write $
+
+#if $_HALF
+#include narrow
+
+fn $_narrow(x: vec4f) -> vec4u {
+  if ($_DTYPE == FLOAT16) { return toFloat16(x); }
+  return toBfloat16(x);
+}
+#endif
+
+#if $_ELEMENT == vec4u
+fn $_setQuad(quad: u32, x: vec4f, size: u32) { $[quad] = bitcast<vec4u>(x); }
+#elif $_ELEMENT == vec2u
+fn $_setQuad(quad: u32, x: vec4f, size: u32) { $[quad] = packHalves($_narrow(x)); }
+#else
+
+#if $_HALF
+// Stores the chosen halves of a word. The other half may be another invocation's, so its bits are not touched.
+fn $_setWord(word: u32, bits: u32, low: bool, high: bool) {
+  if (low && high) {
+    atomicStore(&$[word], bits);
+  } else if (low || high) {
+    let mask = select(0xffff0000u, 0xffffu, low);
+    atomicAnd(&$[word], ~mask);
+    atomicOr(&$[word], bits & mask);
+  }
+}
+
+// The whole workgroup calls it together.
+fn $_scatter(at: vec4u, x: vec4f, keep: vec4<bool>) {
+  let halves = $_narrow(x);
+  #unroll k 4
+  let isLow = at[k] % 2u == 0u;
+  var bits = halves[k] * 0x10001u;
+  var isPaired = false;
+#if SUBGROUP
+  // Where neighbours hold the two halves of a word, the first stores it whole.
+  let mine = select(NONE, at[k], keep[k]);
+  let before = select(subgroupShuffleUp(mine, 1u), NONE, local % SUBGROUP == 0u);
+  let after = select(subgroupShuffleDown(mine, 1u), NONE, local % SUBGROUP == SUBGROUP - 1u);
+  let nextHalf = subgroupShuffleDown(halves[k], 1u);
+  isPaired = select(before, after, isLow) == (at[k] ^ 1u);
+  if (isPaired) { bits = halves[k] | (nextHalf << 16u); }
+#endif
+  if (keep[k]) { $_setWord(at[k] / 2u, bits, isLow, isLow == isPaired); }
+  #end
+}
+
+fn $_setQuad(quad: u32, x: vec4f, size: u32) {
+  let words = packHalves($_narrow(x));
+  let keep = 4u * quad + QUAD < vec4(size);
+  $_setWord(2u * quad, words.x, keep.x, keep.y);
+  $_setWord(2u * quad + 1u, words.y, keep.z, keep.w);
+}
+#else
+fn $_scatter(at: vec4u, x: vec4f, keep: vec4<bool>) {
+  #unroll k 4
+  if (keep[k]) { $[at[k]] = bitcast<u32>(x[k]); }
+  #end
+}
+
+fn $_setQuad(quad: u32, x: vec4f, size: u32) {
+  let at = 4u * quad + QUAD;
+  $_scatter(at, x, at < vec4(size));
+}
+#endif
+#endif
