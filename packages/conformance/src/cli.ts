@@ -1,10 +1,15 @@
 #!/usr/bin/env node
 import { writeFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
-import type { Tier } from './cases/case.js';
+import { readTier } from './cases/case.js';
+import { runChecks, type CheckReport } from './checks/check.js';
+import { HUGE_CHECKS } from './checks/huge.js';
+import { ROBUSTNESS_CHECKS } from './checks/robustness.js';
 import { loadTarget } from './cli/load-backend.js';
+import { formatRecord } from './cli/record.js';
+import { toError } from './problems.js';
+import type { Report } from './report.js';
 import { runConformance, runVariants, type Progress } from './run.js';
-import { toError } from './trial.js';
 
 const USAGE = `usage: loglik-conformance <cpu|wasm|webgpu|cuda|module path> [options]
   --variants     run every variant that the backend exports
@@ -43,15 +48,25 @@ async function main(): Promise<number> {
     return flags.help ? 0 : 2;
   }
   const target = await loadTarget(positionals[0]!);
-  const options = {
-    tier: flags.tier as Tier | undefined,
-    filter: flags.filter,
-    onProgress: progressPrinter(),
-  };
-  const reports = flags.variants
-    ? await runVariants(await target.variants(), options)
-    : [await runConformance(target.factory, options)];
-  if (flags.json) writeFileSync(flags.json, JSON.stringify(reports));
+  const tier = readTier(flags.tier ?? 'default');
+  const { filter = '' } = flags;
+  const variants = flags.variants ? await target.variants() : undefined;
+  const checks = [...(flags.robustness ? ROBUSTNESS_CHECKS : []), ...(flags.huge ? HUGE_CHECKS : [])];
+  const options = { tier, filter, onProgress: progressPrinter() };
+  let reports: (Report | CheckReport)[];
+  if (checks.length > 0) {
+    reports = await runChecks(
+      checks,
+      variants ?? [{ name: positionals[0]!, create: target.factory }],
+      tier,
+      filter,
+    );
+  } else {
+    reports = variants
+      ? await runVariants(variants, options)
+      : [await runConformance(target.factory, options)];
+  }
+  if (flags.json) writeFileSync(flags.json, formatRecord(reports));
   return reports.every(({ ok }) => ok) ? 0 : 1;
 }
 

@@ -1,6 +1,6 @@
 import type { Dtype } from '@loglik/core';
-import { encode, generate, sameShape, type Encoded, type Shape } from './host-array.js';
-import { ROUND, isComplex, isDouble } from './precision.js';
+import { encode, sameShape, type Encoded, type Shape } from './host-array.js';
+import { isComplex, isDouble, roundAll } from './precision.js';
 import { UNSPECIFIED, type Estimate } from './reference/outcome.js';
 
 /** The allowance, in units of roundoff of the compute dtype, times a value's scale. */
@@ -27,32 +27,37 @@ export class Expectation {
 
   constructor(readonly estimate: Estimate) {
     const { dtype, data, scale } = estimate;
-    const round = ROUND[dtype];
+
     const allowance = ROUNDOFFS * (isDouble(dtype) ? 2 ** -53 : 2 ** -24);
     const underflow = isDouble(dtype) ? 2 ** -1018 : 2 ** -124;
     const low = (this.#low = new Float64Array(data.length));
     const high = (this.#high = new Float64Array(data.length));
     for (let i = 0; i < data.length; i++) {
-      const [value, magnitude] = [data[i]!, scale[i]!];
+      const value = data[i]!;
+      const magnitude = scale[i]!;
       if (!Number.isFinite(value) || magnitude === 0) {
-        low[i] = high[i] = round(value);
+        low[i] = high[i] = value;
       } else if (magnitude === UNSPECIFIED) {
         low[i] = -Infinity;
         high[i] = Infinity;
       } else if (magnitude > 0 && magnitude < Infinity) {
-        low[i] = round(value - (allowance * magnitude + underflow));
-        high[i] = round(value + (allowance * magnitude + underflow));
+        low[i] = value - (allowance * magnitude + underflow);
+        high[i] = value + (allowance * magnitude + underflow);
       } else {
         throw new Error(`the reference gives ${value} a scale of ${magnitude}`);
       }
     }
+    roundAll(dtype, low);
+    roundAll(dtype, high);
   }
 
   /** Contents for `out` that are wrong at every element. NaN also catches a kernel that scales the old contents by 0. */
   get poison(): Encoded {
+    if (this.#poison) return this.#poison;
     const { shape, dtype, data } = this.estimate;
-    const wrong = (i: number): number => (Number.isNaN(data[i]) ? 12288 : NaN);
-    return (this.#poison ??= encode(generate(shape, dtype, dtype === 'int32' ? () => -77 : wrong)));
+    const wrong = new Float64Array(data.length).fill(dtype === 'int32' ? -77 : NaN);
+    for (let i = 0; i < data.length; i++) if (Number.isNaN(data[i])) wrong[i] = 12288;
+    return (this.#poison = encode({ shape, dtype, data: wrong }));
   }
 
   readonly judge: Judge = ({ shape, dtype, values }) => {
@@ -60,7 +65,8 @@ export class Expectation {
     if (dtype !== wanted.dtype || !sameShape(shape, wanted.shape)) {
       return `is ${dtype}[${shape}], not ${wanted.dtype}[${wanted.shape}]`;
     }
-    const [low, high] = [this.#low, this.#high];
+    const low = this.#low;
+    const high = this.#high;
     if (values.length !== low.length) return `reads as ${values.length} values, not ${low.length}`;
     let first = -1;
     let wrong = 0;
@@ -96,7 +102,8 @@ function findAsymmetry(wanted: Estimate, values: ArrayLike<number>): string | un
   for (let start = 0; start < values.length; start += n * n * parts) {
     for (let i = 0; i < n; i++) {
       for (let j = 0; j <= i; j++) {
-        const [own, mirrored] = [start + (i * n + j) * parts, start + (j * n + i) * parts];
+        const own = start + (i * n + j) * parts;
+        const mirrored = start + (j * n + i) * parts;
         if (Number.isNaN(values[own])) continue;
         if (values[own] !== values[mirrored] || (parts === 2 && values[own + 1] !== -values[mirrored + 1]!)) {
           return `${locate(wanted, own)} is not exactly the conjugate of its mirror image`;

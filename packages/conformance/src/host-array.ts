@@ -1,5 +1,5 @@
 import type { Dtype } from '@loglik/core';
-import { ROUND, bfloat16Bits, float16Bits, isComplex } from './precision.js';
+import { bfloat16Bits, float16Bits, isComplex, roundAll } from './precision.js';
 
 export type Shape = readonly number[];
 
@@ -34,8 +34,8 @@ export function zeros(shape: Shape, dtype: Dtype): HostArray {
 /** An array of `valueAt(i)`, rounded to the dtype. */
 export function generate(shape: Shape, dtype: Dtype, valueAt: (index: number) => number): HostArray {
   const array = zeros(shape, dtype);
-  const round = ROUND[dtype];
-  for (let i = 0; i < array.data.length; i++) array.data[i] = round(valueAt(i));
+  for (let i = 0; i < array.data.length; i++) array.data[i] = valueAt(i);
+  roundAll(dtype, array.data);
   return array;
 }
 
@@ -77,8 +77,8 @@ export function encode({ shape, dtype, data: values }: HostArray, lead = 0): Enc
     for (let i = 0; i < values.length; i++)
       data[i] = values[i] === 2 ** 63 ? 2n ** 63n - 1n : BigInt(values[i]!);
   } else if (data instanceof Uint16Array) {
-    const toBits = dtype === 'float16' ? float16Bits : bfloat16Bits;
-    for (let i = 0; i < values.length; i++) data[i] = toBits(values[i]!);
+    if (dtype === 'float16') for (let i = 0; i < values.length; i++) data[i] = float16Bits(values[i]!);
+    else for (let i = 0; i < values.length; i++) data[i] = bfloat16Bits(values[i]!);
   } else {
     data.set(values);
   }

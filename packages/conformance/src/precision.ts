@@ -22,37 +22,48 @@ function bitsOf(value: number): number {
   return singleBits[0]!;
 }
 
-type Rounding = (value: number) => number;
-
-function narrowFloat(fractionBits: number, minExponent: number, largest: number): Rounding {
-  // Adding and subtracting a number whose last place is the narrow type's last place rounds to nearest even.
-  const shifts = Float64Array.from(
-    { length: 256 },
-    (_, biased) => 1.5 * 2 ** (Math.max(biased - 127, minExponent) - fractionBits + 52),
-  );
-  return (value) => {
-    const shift = shifts[(bitsOf(value) >>> 23) & 0xff]!;
-    const rounded = value + shift - shift;
-    return Math.abs(rounded) > largest ? rounded * Infinity : rounded;
-  };
+/** Adding and subtracting a number whose last place is a narrow type's last place rounds to nearest even. */
+function shiftsByExponent(fractionBits: number, minExponent: number): Float64Array {
+  const shift = (_: unknown, biased: number): number =>
+    1.5 * 2 ** (Math.max(biased - 127, minExponent) - fractionBits + 52);
+  return Float64Array.from({ length: 256 }, shift);
 }
 
-function integer(lowest: number, highest: number): Rounding {
-  return (value) => Math.min(Math.max(Math.trunc(value) || 0, lowest), highest);
-}
-
-/** The value that a dtype stores for a number. */
-export const ROUND: Readonly<Record<Dtype, Rounding>> = {
-  float16: narrowFloat(10, -14, 65504),
-  bfloat16: narrowFloat(7, -126, (2 - 2 ** -7) * 2 ** 127),
-  float32: Math.fround,
-  float64: (value) => value,
-  complex64: Math.fround,
-  complex128: (value) => value,
-  uint8: integer(0, 255),
-  int32: integer(-(2 ** 31), 2 ** 31 - 1),
-  int64: integer(-(2 ** 63), 2 ** 63),
+const HALVES = {
+  float16: { shifts: shiftsByExponent(10, -14), largest: 65504 },
+  bfloat16: { shifts: shiftsByExponent(7, -126), largest: (2 - 2 ** -7) * 2 ** 127 },
 };
+const INTEGER_RANGES = {
+  uint8: [0, 255],
+  int32: [-(2 ** 31), 2 ** 31 - 1],
+  int64: [-(2 ** 63), 2 ** 63],
+} as const;
+
+/** Replaces each value with the one that the dtype stores for it. */
+export function roundAll(dtype: Dtype, values: Float64Array): Float64Array {
+  if (dtype === 'float32' || dtype === 'complex64') {
+    for (let i = 0; i < values.length; i++) values[i] = Math.fround(values[i]!);
+  } else if (dtype === 'float16' || dtype === 'bfloat16') {
+    const { shifts, largest } = HALVES[dtype];
+    for (let i = 0; i < values.length; i++) {
+      const shift = shifts[(bitsOf(values[i]!) >>> 23) & 0xff]!;
+      const rounded = values[i]! + shift - shift;
+      values[i] = Math.abs(rounded) > largest ? rounded * Infinity : rounded;
+    }
+  } else if (dtype !== 'float64' && dtype !== 'complex128') {
+    const [lowest, highest] = INTEGER_RANGES[dtype];
+    for (let i = 0; i < values.length; i++)
+      values[i] = Math.min(Math.max(Math.trunc(values[i]!) || 0, lowest), highest);
+  }
+  return values;
+}
+
+const one = new Float64Array(1);
+
+export function round(dtype: Dtype, value: number): number {
+  one[0] = value;
+  return roundAll(dtype, one)[0]!;
+}
 
 /** For a value that bfloat16 holds exactly. */
 export function bfloat16Bits(value: number): number {

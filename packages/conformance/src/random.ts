@@ -1,5 +1,6 @@
 import type { Dtype } from '@loglik/core';
-import { generate, type HostArray, type Shape } from './host-array.js';
+import { zeros, type HostArray, type Shape } from './host-array.js';
+import { roundAll } from './precision.js';
 
 /** A generator seeded by a text, so that a case's name fixes its data. */
 export class Random {
@@ -24,7 +25,11 @@ export class Random {
   }
 
   array(shape: Shape, dtype: Dtype, low: number, high: number): HostArray {
-    return generate(shape, dtype, () => this.uniform(low, high));
+    const array = zeros(shape, dtype);
+    const { data } = array;
+    for (let i = 0; i < data.length; i++) data[i] = this.uniform(low, high);
+    roundAll(dtype, data);
+    return array;
   }
 }
 

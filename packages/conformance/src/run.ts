@@ -1,5 +1,6 @@
 import { LoglikError, type Backend } from '@loglik/core';
-import { TIERS, type Case, type Tier } from './cases/case.js';
+import { TIERS, readTier, type Case, type Tier } from './cases/case.js';
+import { hasCode } from './problems.js';
 import { formatReport, formatSummary, type Report } from './report.js';
 import { Subject } from './subject.js';
 import { SUITES, type Method, type Suite } from './suites.js';
@@ -45,9 +46,7 @@ interface Selected {
 const YIELD_EVERY_MS = 100;
 
 function select(tier: Tier, filter: RegExp | string): Selected[] {
-  const level = TIERS.indexOf(tier);
-  if (level < 0)
-    throw new LoglikError('INVALID_ARGUMENT', `tier must be one of ${TIERS.join(', ')}, got ${tier}`);
+  const level = TIERS.indexOf(readTier(tier));
   const pattern = new RegExp(filter);
   return SUITES.flatMap((suite) =>
     suite
@@ -108,6 +107,17 @@ async function run(open: (tier: Tier, subjects: Subject[]) => Promise<void>, opt
   }
 }
 
+/** `undefined`, with a warning, for a variant that this machine cannot run. */
+export async function openVariant({ name, create }: Variant): Promise<Backend | undefined> {
+  try {
+    return await create();
+  } catch (error) {
+    if (!hasCode(error, 'BACKEND_UNAVAILABLE')) throw error;
+    console.warn(`SKIPPED variant ${name}: ${error.message}`);
+    return undefined;
+  }
+}
+
 /** Checks a backend and prints a table of op by dtype. A failed case does not reject: look at `report.ok`. */
 export async function runConformance(
   factory: BackendFactory,
@@ -129,13 +139,9 @@ export function runVariants(
   options: ConformanceOptions = {},
 ): Promise<Report[]> {
   return run(async (tier, subjects) => {
-    for (const { name, create } of variants) {
-      try {
-        subjects.push(new Subject(await create(), name, tier));
-      } catch (error) {
-        if (!(error instanceof LoglikError && error.code === 'BACKEND_UNAVAILABLE')) throw error;
-        console.warn(`SKIPPED variant ${name}: ${error.message}`);
-      }
+    for (const variant of variants) {
+      const backend = await openVariant(variant);
+      if (backend) subjects.push(new Subject(backend, variant.name, tier));
     }
     if (subjects.length === 0)
       throw new LoglikError('BACKEND_UNAVAILABLE', 'none of the variants is available');

@@ -1,19 +1,17 @@
-import { LoglikError, type Backend, type Dtype } from '@loglik/core';
+import type { Backend, Dtype } from '@loglik/core';
 import type { Call } from './call.js';
 import type { Tier } from './cases/case.js';
 import { arraysOf } from './invoke.js';
 import { FLOAT_DTYPES, INTEGER_DTYPES } from './precision.js';
+import { hasCode } from './problems.js';
 import type { Report } from './report.js';
-
-const isUnsupported = (error: unknown): boolean =>
-  error instanceof LoglikError && error.code === 'UNSUPPORTED';
 
 function works(backend: Backend, attempt: () => unknown): boolean {
   try {
     backend.scope(() => void attempt());
     return true;
   } catch (error) {
-    if (isUnsupported(error)) return false;
+    if (hasCode(error, 'UNSUPPORTED')) return false;
     throw error;
   }
 }
@@ -64,7 +62,7 @@ export class Subject {
 
   /** A partial backend that cannot convert may refuse a `weight` of another dtype. Any other refusal is a failure. */
   isExcused(call: Call, error: Error): boolean {
-    return !this.#converts && call.options.weight !== undefined && isUnsupported(error);
+    return !this.#converts && call.options.weight !== undefined && hasCode(error, 'UNSUPPORTED');
   }
 
   record(method: string, dtype: Dtype, title: string, verdict: 'passed' | 'unsupported' | Error): void {

@@ -76,3 +76,7 @@ export const SUITES: readonly Suite[] = [
     'gradCovariance',
   ]),
 ];
+
+export function suiteNamed(name: string): Suite {
+  return SUITES.find((suite) => suite.name === name)!;
+}

@@ -1,8 +1,9 @@
-import { LoglikError, type Backend, type Tensor } from '@loglik/core';
+import type { Backend, Tensor } from '@loglik/core';
 import { arrayAt, type Call } from './call.js';
 import { Expectation, type Judge } from './expectation.js';
 import { encode, type Encoded, type HostArray } from './host-array.js';
 import { arraysOf, handOff, invoke, readNumbers, type Results } from './invoke.js';
+import { expect, hasCode, toError } from './problems.js';
 import type { Method, Suite } from './suites.js';
 
 /** Inputs up to this length are read back, to see that they were not changed. */
@@ -106,8 +107,7 @@ export class Trial {
 
   /** Throws unless `error` is the expected data error. */
   #checkFault(method: Method, error: unknown): void {
-    if (this.#fault === undefined || !(error instanceof LoglikError) || error.code !== 'INVALID_DATA')
-      throw error;
+    if (this.#fault === undefined || !hasCode(error, 'INVALID_DATA')) throw error;
     expect(error.op === method.name, `the data error's op is ${error.op}`);
     expect(error.index === this.#fault, `the data error's index is ${error.index}, not ${this.#fault}`);
   }
@@ -126,12 +126,4 @@ export class Trial {
     });
     await Promise.all(checks);
   }
-}
-
-export function expect(condition: unknown, problem: string): asserts condition {
-  if (!condition) throw new Error(problem);
-}
-
-export function toError(thrown: unknown): Error {
-  return thrown instanceof Error ? thrown : new Error(String(thrown));
 }

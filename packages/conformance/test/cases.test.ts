@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { Expectation } from '../src/expectation.js';
-import { ROUND } from '../src/precision.js';
+import { round } from '../src/precision.js';
 import { SUITES } from '../src/suites.js';
 
 test.for(SUITES)('the cases of $name have distinct titles', ({ cases }) => {
@@ -18,7 +18,7 @@ test.for(SUITES)('no result of $name passes as zeros, as NaN, or 1% too large', 
       if (!estimate?.data.some((value) => Math.abs(value) > 1e-12)) continue;
       const { judge } = new Expectation({ ...estimate, hermitian: false });
       const passes = (change: (value: number) => number) =>
-        judge({ ...estimate, values: estimate.data.map((value) => ROUND[estimate.dtype](change(value))) }) ===
+        judge({ ...estimate, values: estimate.data.map((value) => round(estimate.dtype, change(value))) }) ===
         undefined;
       const verdicts = [(x: number) => x, () => 0, () => NaN, (x: number) => x * 1.01].map(passes);
       expect(verdicts, `${name} of ${title}`).toEqual([true, false, false, false]);
@@ -28,9 +28,11 @@ test.for(SUITES)('no result of $name passes as zeros, as NaN, or 1% too large', 
 
 test('16-bit rounding is to nearest even, with overflow and subnormals', () => {
   expect(
-    [2049, 2051, 65519, 65520, 2 ** -25, 3 * 2 ** -25, 1 + 2 ** -11 + 2 ** -40].map(ROUND.float16),
+    [2049, 2051, 65519, 65520, 2 ** -25, 3 * 2 ** -25, 1 + 2 ** -11 + 2 ** -40].map((value) =>
+      round('float16', value),
+    ),
   ).toEqual([2048, 2052, 65504, Infinity, 0, 2 ** -23, 1 + 2 ** -10]);
-  expect([257, 259, 3.4e38, -Infinity, NaN].map(ROUND.bfloat16)).toEqual([
+  expect([257, 259, 3.4e38, -Infinity, NaN].map((value) => round('bfloat16', value))).toEqual([
     256,
     260,
     Infinity,

@@ -6,10 +6,8 @@ import { Expectation } from '../src/expectation.js';
 import { fromValues, type HostArray } from '../src/host-array.js';
 import { isComplex } from '../src/precision.js';
 import { addMatrix, batchSize, readTriangle } from '../src/reference/matrix-batch.js';
-import { SUITES } from '../src/suites.js';
+import { SUITES, suiteNamed } from '../src/suites.js';
 import { smallCalls } from './small-calls.js';
-
-const suite = (name: string) => SUITES.find((each) => each.name === name)!;
 
 describe('the reference agrees with PyTorch', () => {
   const fixtures = readFileSync(new URL('../fixtures/pytorch.jsonl', import.meta.url), 'utf8')
@@ -84,24 +82,29 @@ describe("the reference's gradients agree with finite differences", () => {
     name: string,
     check: (call: Call, along: (operands: HostArray[]) => () => number, title: string) => void,
   ) {
-    const calls = smallCalls(suite(`${name}Backward`), 12);
+    const calls = smallCalls(suiteNamed(`${name}Backward`), 12);
     expect(calls.length).toBeGreaterThanOrEqual(5);
     for (const { title, call } of calls) {
       const along = (operands: HostArray[]) => () =>
-        inner(arrayAt(call, 0).data, suite(name).reference({ ...call, operands }).results.result!.data);
+        inner(arrayAt(call, 0).data, suiteNamed(name).reference({ ...call, operands }).results.result!.data);
       check(call, along, title);
     }
   }
 
   test('logSoftmaxBackward', () =>
     eachBackward('logSoftmax', (call, along, title) => {
-      const { result } = suite('logSoftmaxBackward').reference(call).results;
-      expectGradient(arrayAt(call, 1), result!.data, along([arrayAt(call, 1)]), title);
+      const input = arrayAt(call, 1);
+      const output = suiteNamed('logSoftmax').reference({ ...call, operands: [input] }).results.result!;
+      const { result } = suiteNamed('logSoftmaxBackward').reference({
+        ...call,
+        operands: [arrayAt(call, 0), output],
+      }).results;
+      expectGradient(input, result!.data, along([input]), title);
     }));
 
   test('choleskyBackward', () =>
     eachBackward('cholesky', (call, along, title) => {
-      const { result } = suite('choleskyBackward').reference(call).results;
+      const { result } = suiteNamed('choleskyBackward').reference(call).results;
       const factors = arrayAt(call, 1);
       const matrices = { ...factors, data: factors.data.map((value) => value * 0) };
       for (let b = 0; b < batchSize(factors); b++) {
@@ -113,13 +116,13 @@ describe("the reference's gradients agree with finite differences", () => {
 
   test('choleskyInverseBackward', () =>
     eachBackward('choleskyInverse', (call, along, title) => {
-      const { result } = suite('choleskyInverseBackward').reference(call).results;
+      const { result } = suiteNamed('choleskyInverseBackward').reference(call).results;
       expectGradient(arrayAt(call, 1), result!.data, along([arrayAt(call, 1)]), title);
     }));
 
   test('choleskySolveBackward', () =>
     eachBackward('choleskySolve', (call, along, title) => {
-      const { grad, gradFactor } = suite('choleskySolveBackward').reference(call).results;
+      const { grad, gradFactor } = suiteNamed('choleskySolveBackward').reference(call).results;
       const [rhs, factor] = [arrayAt(call, 1), arrayAt(call, 2)];
       expectGradient(rhs, grad!.data, along([rhs, factor]), title);
       expectGradient(factor, gradFactor!.data, along([rhs, factor]), title);

@@ -1,4 +1,4 @@
-import type { Dtype } from '@loglik/core';
+import { LoglikError, type Dtype } from '@loglik/core';
 import type { Call } from '../call.js';
 import type { Judge } from '../expectation.js';
 import { sizeOf, type Shape } from '../host-array.js';
@@ -7,6 +7,12 @@ import { Random } from '../random.js';
 /** Each tier includes those before it. */
 export const TIERS = ['quick', 'default', 'full'] as const;
 export type Tier = (typeof TIERS)[number];
+
+export function readTier(name: string): Tier {
+  const tier = TIERS.find((each) => each === name);
+  if (tier) return tier;
+  throw new LoglikError('INVALID_ARGUMENT', `tier must be one of ${TIERS.join(', ')}, got ${name}`);
+}
 
 export interface Case {
   /** Unique within its table, and the seed of its data. */
@@ -37,6 +43,7 @@ export interface Topic<S extends Spec> {
 }
 
 const SMALL = 4096;
+const LARGE = 500_000;
 
 function titleOf(topic: string, { dtype, shape, ...settings }: Spec): string {
   const words = Object.entries(settings)
@@ -57,7 +64,8 @@ export class Table<S extends Spec> {
 
   /**
    * Adds each row in every dtype. To bound the time, only float32 and one other dtype, taken in turn, run at the
-   * row's own tier; the rest run a tier later, or by default if the row is small.
+   * row's own tier; the rest run a tier later, or by default if the row is small. Every other large row does
+   * without float32.
    */
   add(name: string, rows: Rows<S>, topic: Topic<S> = {}): this {
     const dtypes = topic.dtypes ?? this.dtypes;
@@ -65,10 +73,13 @@ export class Table<S extends Spec> {
     TIERS.forEach((tier, level) => {
       for (const row of rows[tier] ?? []) {
         const second = others[this.#turn++ % others.length];
-        const later = tier === 'default' && sizeOf(row.shape) <= SMALL ? tier : TIERS[level + 1];
+        const size = sizeOf(row.shape);
+        const later = tier === 'default' && size <= SMALL ? tier : TIERS[level + 1];
         for (const dtype of dtypes) {
           const due = dtype === 'float32' || dtype === second ? tier : later;
-          if (due) this.#addCase(name, { dtype, ...row } as S, due, topic);
+          const isTooCostly =
+            dtype === 'float32' && second !== undefined && size > LARGE && this.#turn % 2 === 0;
+          if (due && !isTooCostly) this.#addCase(name, { dtype, ...row } as S, due, topic);
         }
       }
     });

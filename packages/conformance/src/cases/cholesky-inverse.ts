@@ -1,7 +1,7 @@
 import type { Call } from '../call.js';
 import { MATRIX_DTYPES } from '../precision.js';
 import type { Random } from '../random.js';
-import { Table, type Case } from './case.js';
+import { Table, type Case, type Row, type Rows } from './case.js';
 import { illConditionedCases } from './ill-conditioned.js';
 import {
   COMPOSED_SWEEP,
@@ -28,17 +28,18 @@ export function choleskyInverseBackwardCall(spec: MatrixSpec, random: Random): C
 }
 
 /** Adds the cases of every op that takes a factor and checks its diagonal. */
-export function addFactorCases<S extends MatrixSpec>(
-  table: Table<S>,
-  regimes: Parameters<Table<S>['add']>[1],
-): Table<S> {
+export function addFactorCases<S extends MatrixSpec>(table: Table<S>, regimes: Rows<S>): Table<S> {
   const choose = chooseCheckedOptions as (choose: Random) => Partial<S>;
   return table
-    .add('empty', NO_MATRICES as typeof regimes, { with: { info: true } as Partial<S> })
-    .add('any diagonal', { default: squares([3], [4]) } as typeof regimes, {
-      with: choose,
-      edit: plantAnyDiagonal,
-    })
+    .add('empty', NO_MATRICES as Rows<S>, { with: { info: true } as Partial<S> })
+    .add(
+      'any diagonal',
+      { default: squares([3], [4]) as Row<S>[] },
+      {
+        with: choose,
+        edit: plantAnyDiagonal,
+      },
+    )
     .add('any diagonal', regimes, { with: choose, edit: plantAnyDiagonal })
     .add('bad diagonal', regimes, failing('nan', [0, NaN, Infinity]))
     .add('bad diagonal', regimes, failing(undefined, [-Infinity, -0, NaN]));

@@ -1,6 +1,6 @@
 import type { Dtype } from '@loglik/core';
 import type { HostArray } from '../host-array.js';
-import { ROUND } from '../precision.js';
+import { round } from '../precision.js';
 import type { Random } from '../random.js';
 import { ClassLayout } from '../reference/class-layout.js';
 import { around, shapes, type Row, type Rows, type Spec } from './case.js';
@@ -95,7 +95,7 @@ export function logits({ shape, dtype, axis }: ClassSpec, random: Random): HostA
   const input = random.array(shape, dtype, -3, 3);
   const layout = new ClassLayout(shape, axis);
   for (let position = 0; position < layout.positions && layout.classes > 0; position++) {
-    const peak = ROUND[dtype](Math.log(layout.classes) + random.uniform());
+    const peak = round(dtype, Math.log(layout.classes) + random.uniform());
     input.data[layout.index(position, someClass(layout.classes, random))] = peak;
   }
   return input;
@@ -127,7 +127,7 @@ export function plantSpecialRows(input: HostArray, axis: number | undefined): vo
   ];
   rows.forEach((rewrite, position) =>
     layout.writeRow(input.data, position, (c) =>
-      ROUND[input.dtype](rewrite(input.data[layout.index(position, c)]!, c)),
+      round(input.dtype, rewrite(input.data[layout.index(position, c)]!, c)),
     ),
   );
 }

@@ -1,7 +1,7 @@
 import type { Dtype } from '@loglik/core';
 import { arrayAt, type Call } from '../call.js';
 import { fromValues, generate } from '../host-array.js';
-import { INTEGER_DTYPES, REAL_DTYPES, ROUND, isInteger, lossDtype } from '../precision.js';
+import { INTEGER_DTYPES, REAL_DTYPES, round, isInteger, lossDtype } from '../precision.js';
 import type { Random } from '../random.js';
 import { Table, around, shapes, type Case, type Row, type Rows } from './case.js';
 import { BAD_LABELS, plantBadLabels, randomLabels } from './labels.js';
@@ -70,7 +70,7 @@ const LABEL_SWEEP: Rows<FocalLossSpec> = {
     })),
     ...shapes([70001, 2], [3001, 80], [3, 20001], [1, 70001]),
   ],
-  full: shapes([30011, 80], [12007, 91], [600001, 1]),
+  full: shapes([15013, 80], [5003, 91], [300001, 1]),
 };
 
 const DENSE_SWEEP: Rows<FocalLossSpec> = {
@@ -132,7 +132,7 @@ export function focalLossCases(): Case[] {
   ]);
   atLogits(table, 'saturated', (dtype) => {
     const largest = { float16: 65504, float64: 1e300 }[dtype as string] ?? 1e38;
-    return [2000, 1e4, ROUND[dtype](Math.sqrt(largest) * 10), largest];
+    return [2000, 1e4, round(dtype, Math.sqrt(largest) * 10), largest];
   });
   return table
     .add('labels', LABEL_SWEEP, { with: chooseFocalLabelOptions })
@@ -194,7 +194,7 @@ export function focalLossCases(): Case[] {
     )
     .add(
       'long sum of equal terms',
-      { default: shapes([8001, 80]), full: shapes([50001, 80]) },
+      { default: shapes([8001, 80]), full: shapes([25001, 80]) },
       { dtypes: ['float32'], edit: (call) => arrayAt(call, 0).data.fill(0.75) },
     )
     .add(

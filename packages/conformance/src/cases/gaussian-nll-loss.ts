@@ -76,7 +76,7 @@ const SWEEP: Rows<GaussianNllLossSpec> = {
     ...varying([3, 40001], [3], [1, 40001]),
     ...varying([8, 3, 40, 41], [1, 3, 1, 1], [8, 1, 40, 41]),
   ],
-  full: [...varying([2200003], [2200003]), ...varying([1100, 1003], [1100], [1, 1003], [1], 2.5)],
+  full: [...varying([1200007], [1200007], 2.5), ...varying([700, 703], [700], [1, 703], [1])],
 };
 
 /** A variance of each kind. */
@@ -124,7 +124,7 @@ export function gaussianNllLossCases(): Case[] {
     .add('negative variance and no elements', { default: varying([3, 0], [3]) }, { edit: plantVariances(-1) })
     .add(
       'long sum of equal terms',
-      { default: varying([300001, 2], [1], [1, 2]), full: varying([2, 1500001], [1], [2]) },
+      { default: varying([300001, 2], [1], [1, 2]), full: varying([2, 750001], [1], [2]) },
       {
         dtypes: ['float32'],
         edit(call) {

@@ -1,7 +1,7 @@
 import type { Dtype } from '@loglik/core';
 import { arrayAt, type Call } from '../call.js';
 import { generate, type HostArray, type Shape } from '../host-array.js';
-import { ROUND } from '../precision.js';
+import { round } from '../precision.js';
 import type { Random } from '../random.js';
 import { someClass } from './class-rows.js';
 
@@ -13,7 +13,7 @@ export function randomLabels(
   special: number[],
   random: Random,
 ): HostArray {
-  const storable = special.filter((label) => ROUND[dtype](label) === label);
+  const storable = special.filter((label) => round(dtype, label) === label);
   const limit = dtype === 'uint8' ? Math.min(classes, 256) : classes;
   return generate(
     shape,

@@ -1,6 +1,6 @@
 import { arrayAt, type Call, type Delivery } from '../call.js';
-import { fromValues, generate } from '../host-array.js';
-import { REAL_DTYPES } from '../precision.js';
+import { generate } from '../host-array.js';
+import { REAL_DTYPES, roundAll } from '../precision.js';
 import type { Random } from '../random.js';
 import { logSoftmax } from '../reference/log-softmax.js';
 import { Table, defined, shapes, type Case } from './case.js';
@@ -16,7 +16,10 @@ export function logSoftmaxCall(spec: LogSoftmaxSpec, random: Random): Call {
 
 function toBackward(forward: Call, random: Random): Call {
   const { shape, dtype, data } = logSoftmax(forward).results.result!;
-  return { ...forward, operands: [random.array(shape, dtype, -0.5, 1), fromValues(shape, dtype, data)] };
+  return {
+    ...forward,
+    operands: [random.array(shape, dtype, -0.5, 1), { shape, dtype, data: roundAll(dtype, data) }],
+  };
 }
 
 export function logSoftmaxBackwardCall(spec: LogSoftmaxSpec, random: Random): Call {

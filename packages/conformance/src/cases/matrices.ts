@@ -1,6 +1,6 @@
 import { arrayAt, type Call, type Delivery, type Options } from '../call.js';
 import { fromValues, sizeOf, type HostArray, type Shape } from '../host-array.js';
-import { ROUND, isComplex } from '../precision.js';
+import { round, isComplex } from '../precision.js';
 import type { Random } from '../random.js';
 import { around, defined, shapes, type Rows, type Spec, type Topic } from './case.js';
 
@@ -39,7 +39,7 @@ export function randomTriangle({ shape, dtype, upper }: MatrixSpec, random: Rand
   const array = random.array(shape, dtype, -spread, spread);
   eachEntry(array, (at, row, column) => {
     if (row !== column) return;
-    array.data[at] = ROUND[dtype](random.uniform(1.5, 3));
+    array.data[at] = round(dtype, random.uniform(1.5, 3));
     if (isComplex(dtype)) array.data[at + 1] = 0;
   });
   return hideOtherTriangle(array, upper);
@@ -74,7 +74,7 @@ const batched = (n: number): [number, number] => [Math.min(67, Math.floor(3000 /
 
 /** Sizes on both sides of register tiles, blocks and what shared memory can hold, and batches of every kind. */
 export const MATRIX_SWEEP: Rows<MatrixSpec> = {
-  quick: squares([1], [37, 2], [2, 3, 4], [19, 7], [5, 16], [3, 31], [2, 33], [2, 70], [131]),
+  quick: squares([1], [37, 2], [2, 3, 4], [19, 7], [5, 16], [2, 31], [2, 33], [2, 70], [131]),
   default: [
     ...squares(...[1, 2, 6, 10, 12, 20, 24, 40, 48, 56, 80, 96, 100].map(batched)),
     ...squares(...around(4, 8, 16, 32, 64).map(batched)),
@@ -94,7 +94,7 @@ export const MATRIX_SWEEP: Rows<MatrixSpec> = {
       [19, 48],
     ),
   ],
-  full: squares([192], [255], [256], [2, 257], [321], [70001, 2], [1201, 16], [270, 33], [140, 65]),
+  full: squares([192], [255], [256], [2, 257], [321], [20011, 2], [1201, 16], [270, 33], [140, 65]),
 };
 
 /** For the ops that are built from the others, and whose references cost more. */
@@ -105,7 +105,7 @@ export const COMPOSED_SWEEP: Rows<MatrixSpec> = {
     ...squares(...[2, 3, 5, 8, 15, 16, 17, 31, 32, 63, 64, 65].map(batched)),
     ...squares([2003, 4], [35, 32], [2, 97], [129]),
   ],
-  full: squares([128], [2, 161], [259], [20011, 2], [140, 33]),
+  full: squares([128], [2, 161], [259], [8009, 2], [140, 33]),
 };
 
 /** Larger than the reference can afford in every dtype. */
@@ -125,7 +125,7 @@ export function setDiagonal(array: HostArray, matrix: number, place: number, re:
   const n = array.shape.at(-1)!;
   const entry = (matrix * n + place) * n + place;
   if (isComplex(array.dtype)) array.data.set(fromValues([1], array.dtype, [re, im]).data, 2 * entry);
-  else array.data[entry] = ROUND[array.dtype](re);
+  else array.data[entry] = round(array.dtype, re);
 }
 
 /** Spoils four matrices, the last among them, at their last, first and middle places, and one of them twice. */

@@ -17,7 +17,7 @@ export class ClassLayout {
   }
 
   index(position: number, label: number): number {
-    const within = position % this.#inner;
+    const within = this.#inner === 1 ? 0 : position % this.#inner;
     return (position - within) * this.classes + label * this.#inner + within;
   }
 

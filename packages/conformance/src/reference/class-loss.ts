@@ -3,7 +3,7 @@ import { lossDtype } from '../precision.js';
 import { ClassLayout } from './class-layout.js';
 import { Reducer } from './loss.js';
 import { UNSPECIFIED, estimate, type Estimate, type Outcome } from './outcome.js';
-import { sum } from './sum.js';
+import { sum, sumOfMagnitudes } from './sum.js';
 
 export interface ClassLoss {
   layout: ClassLayout;
@@ -36,7 +36,7 @@ export function classLoss(call: Call, evaluate: (loss: ClassLoss, position: numb
 
   const totalWeight = estimate([], lossDtype(input.dtype));
   totalWeight.data[0] = sum(counted);
-  totalWeight.scale[0] = bad.length > 0 ? UNSPECIFIED : sum(counted.map(Math.abs));
+  totalWeight.scale[0] = bad.length > 0 ? UNSPECIFIED : sumOfMagnitudes(counted);
 
   const reducer = new Reducer(call, totalWeight.data[0]);
   const terms = estimate(layout.positionShape, totalWeight.dtype);

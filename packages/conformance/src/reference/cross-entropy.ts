@@ -29,7 +29,8 @@ export function crossEntropy(call: Call): Outcome {
     const scale = reducer.gradientScale(position);
     const term = new Sum();
     for (let c = 0; c < classes; c++) {
-      const [coefficient, logProbability] = [coefficients[c]!, row[c]!];
+      const coefficient = coefficients[c]!;
+      const logProbability = row[c]!;
       if (coefficient !== 0) {
         term.add(-coefficient * logProbability);
         terms.scale[position]! += Math.abs(coefficient) * (1 - logProbability);

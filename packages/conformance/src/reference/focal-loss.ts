@@ -33,15 +33,15 @@ export function focalLoss(call: Call): Outcome {
   const input = arrayAt(call, 0);
   const { alpha = 0.25, gamma = 2, labelSmoothing: smoothing = 0 } = call.options;
   const { targets, fault } = expandLabels(call);
-  const reducer = new Reducer(
-    call,
-    targets.reduce((count, t) => (t >= 0 || Number.isNaN(t) ? count + 1 : count), 0),
-  );
+  let cells = 0;
+  for (let i = 0; i < targets.length; i++) if (targets[i] !== SKIPPED) cells++;
+  const reducer = new Reducer(call, cells);
   const terms = estimate(input.shape, lossDtype(input.dtype));
   const grad = estimate(input.shape, input.dtype);
 
   for (let i = 0; i < targets.length; i++) {
-    const [x, t] = [input.data[i]!, targets[i]!];
+    const x = input.data[i]!;
+    const t = targets[i]!;
     if (t === FAULTY) terms.data[i] = grad.data[i] = NaN;
     if (t === FAULTY || t === SKIPPED || reducer.isEmpty) continue;
 
@@ -54,7 +54,7 @@ export function focalLoss(call: Call): Outcome {
     const entropy = Math.log1p(tail) + (x < 0 ? -x * positive : x * negative);
     const miss = t * q + (1 - t) * p;
     const balance = alpha === null || alpha === -1 ? 1 : t * alpha + (1 - t) * (1 - alpha);
-    const weight = balance * miss ** gamma;
+    const weight = balance * (gamma === 2 ? miss * miss : miss ** gamma);
     const focusing = miss === 0 ? 0 : gamma * ((p * q) / miss) * entropy;
 
     const growth = exponentialGrowth(x) * (1 + gamma / 2);

@@ -1,7 +1,7 @@
 import { arrayAt, type Call } from '../call.js';
 import { ClassLayout } from './class-layout.js';
 import { INEXACT, estimate, exponentialGrowth, type Outcome } from './outcome.js';
-import { Sum, sum } from './sum.js';
+import { Sum, sum, sumOfMagnitudes } from './sum.js';
 
 /** Turns logits into log-probabilities. A row that is all masked, or holds +Infinity or NaN, becomes NaN. */
 export function normalizeRow(row: Float64Array): void {
@@ -21,7 +21,7 @@ export function logSoftmax(call: Call): Outcome {
   for (let position = 0; position < layout.positions; position++) {
     layout.readRow(input, position, row);
     normalizeRow(row);
-    layout.writeRow(result.data, position, (c) => row[c]!);
+    for (let c = 0; c < row.length; c++) result.data[layout.index(position, c)] = row[c]!;
   }
   for (let i = 0; i < result.data.length; i++) result.scale[i] = 1 + Math.abs(result.data[i]!);
   return { results: { result } };
@@ -35,7 +35,7 @@ export function logSoftmaxBackward(call: Call): Outcome {
   for (let position = 0; position < layout.positions; position++) {
     layout.readRow(gradOutput, position, row);
     const total = sum(row);
-    const magnitude = row.reduce((partial, value) => partial + Math.abs(value), 0);
+    const magnitude = sumOfMagnitudes(row);
     for (let c = 0; c < layout.classes; c++) {
       const index = layout.index(position, c);
       const logProbability = output.data[index]!;

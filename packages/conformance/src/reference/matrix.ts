@@ -23,7 +23,8 @@ export class Matrix {
     if (re === 0 && im === 0) return;
     const { columns, re: ownRe, im: ownIm } = this;
     const { re: sourceRe, im: sourceIm } = source;
-    const [to, start] = [row * columns, from * columns];
+    const to = row * columns;
+    const start = from * columns;
     if (!this.complex) {
       for (let j = 0; j < columns; j++) ownRe[to + j]! += re * sourceRe[start + j]!;
       return;
@@ -37,7 +38,8 @@ export class Matrix {
   divideRow(row: number, re: number, im: number): void {
     const squared = re * re + im * im;
     for (let at = row * this.columns; at < (row + 1) * this.columns; at++) {
-      const [a, b] = [this.re[at]!, this.im[at]!];
+      const a = this.re[at]!;
+      const b = this.im[at]!;
       this.re[at] = im === 0 ? a / re : (a * re + b * im) / squared;
       this.im[at] = im === 0 ? b / re : (b * re - a * im) / squared;
     }

@@ -6,7 +6,7 @@ import { Reducer } from './loss.js';
 import { addResult, batchShape, batchSize, failures, markFailed, readTriangle } from './matrix-batch.js';
 import { Matrix, invert, solve } from './matrix.js';
 import { estimate, type Outcome } from './outcome.js';
-import { Sum, sum } from './sum.js';
+import { Sum, sum, sumOfMagnitudes } from './sum.js';
 
 export function multivariateGaussianNllLoss(call: Call): Outcome {
   const [input, target, covariance] = [arrayAt(call, 0), arrayAt(call, 1), arrayAt(call, 2)];
@@ -22,7 +22,8 @@ export function multivariateGaussianNllLoss(call: Call): Outcome {
   /** Fills in the vectors from `first` on that one covariance serves, and that covariance's gradient. */
   function evaluate(factor: Matrix, index: number, first: number): void {
     const logs = Float64Array.from({ length: n }, (_, i) => Math.log(factor.re[i * n + i]!));
-    const [halfLogDeterminant, logScale] = [sum(logs), n + sum(logs.map(Math.abs))];
+    const halfLogDeterminant = sum(logs);
+    const logScale = n + sumOfMagnitudes(logs);
     const inverse = invert(factor);
     const largestOfInverse = inverse.largestPart();
     const outer = new Matrix(n, n, false);
@@ -37,7 +38,8 @@ export function multivariateGaussianNllLoss(call: Call): Outcome {
       terms.data[vector] = halfLogDeterminant + halfSquare + constant;
       terms.scale[vector] = logScale + halfSquare + constant;
 
-      const [scale, largest] = [reducer.gradientScale(vector), solved.largestPart()];
+      const scale = reducer.gradientScale(vector);
+      const largest = solved.largestPart();
       for (let i = 0; i < n; i++) {
         grad.data[vector * n + i] = scale * solved.re[i]!;
         grad.scale[vector * n + i] = Math.abs(scale) * largest;

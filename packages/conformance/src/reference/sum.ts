@@ -20,3 +20,9 @@ export function sum(terms: Float64Array): number {
   for (let i = 0; i < terms.length; i++) total.add(terms[i]!);
   return total.value;
 }
+
+export function sumOfMagnitudes(terms: Float64Array): number {
+  let total = 0;
+  for (let i = 0; i < terms.length; i++) total += Math.abs(terms[i]!);
+  return total;
+}
