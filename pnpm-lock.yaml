@@ -44,12 +44,21 @@ importers:
       '@jax-js/jax':
         specifier: ^0.1.25
         version: 0.1.25
+      '@loglik/conformance':
+        specifier: workspace:*
+        version: link:../packages/conformance
       '@loglik/core':
         specifier: workspace:*
         version: link:../packages/core
+      '@loglik/cpu':
+        specifier: workspace:*
+        version: link:../packages/cpu
       '@loglik/tfjs':
         specifier: workspace:*
         version: link:../packages/tfjs
+      '@loglik/webgpu':
+        specifier: workspace:*
+        version: link:../packages/webgpu
       '@tensorflow/tfjs-backend-wasm':
         specifier: ^4.22.0
         version: 4.22.0(@tensorflow/tfjs-core@4.22.0)
@@ -81,6 +90,12 @@ importers:
       '@loglik/core':
         specifier: workspace:*
         version: link:../core
+      '@loglik/cpu':
+        specifier: workspace:*
+        version: link:../cpu
+      '@loglik/webgpu':
+        specifier: workspace:*
+        version: link:../webgpu
     devDependencies:
       '@jax-js/jax':
         specifier: 0.1.25
@@ -115,12 +130,50 @@ importers:
 
   packages/core: {}
 
+  packages/cpu:
+    dependencies:
+      '@loglik/core':
+        specifier: workspace:*
+        version: link:../core
+    devDependencies:
+      '@loglik/conformance':
+        specifier: workspace:*
+        version: link:../conformance
+      node-addon-api:
+        specifier: ^8.3.0
+        version: 8.9.2
+      node-api-headers:
+        specifier: ^1.5.0
+        version: 1.9.0
+    optionalDependencies:
+      '@loglik/cpu-darwin-arm64':
+        specifier: workspace:*
+        version: link:npm/darwin-arm64
+      '@loglik/cpu-linux-arm64':
+        specifier: workspace:*
+        version: link:npm/linux-arm64
+      '@loglik/cpu-linux-x64':
+        specifier: workspace:*
+        version: link:npm/linux-x64
+
+  packages/cpu/npm/darwin-arm64: {}
+
+  packages/cpu/npm/linux-arm64: {}
+
+  packages/cpu/npm/linux-x64: {}
+
   packages/tfjs:
     dependencies:
       '@loglik/core':
         specifier: workspace:*
         version: link:../core
     devDependencies:
+      '@loglik/cpu':
+        specifier: workspace:*
+        version: link:../cpu
+      '@loglik/webgpu':
+        specifier: workspace:*
+        version: link:../webgpu
       '@tensorflow/tfjs-backend-cpu':
         specifier: ^4.22.0
         version: 4.22.0(@tensorflow/tfjs-core@4.22.0)
@@ -154,6 +207,10 @@ importers:
       webgpu:
         specifier: ~0.6.2
         version: 0.6.2
+    devDependencies:
+      '@loglik/conformance':
+        specifier: workspace:*
+        version: link:../conformance
 
 packages:
 
@@ -1260,6 +1317,13 @@ packages:
 
   ndarray@1.1.1:
     resolution: {integrity: sha512-AsE8w/M2MS+0pD3nP5qbRRtJFeJJJaJ+qXZaZr0XjVGXhy6LIj2TERTlkpdK2AI3WufoOP+pwPk3q2ilAJcZ9g==}
+
+  node-addon-api@8.9.2:
+    resolution: {integrity: sha512-VijLXbi3UACN69I0JVXJsX4tjACjNoQDgv2gTF6sx2wWEi8tkSg2eX8p5gSIFi8z2+DL3oHmY6OyKce38SDolg==}
+    engines: {node: ^18 || ^20 || >= 21}
+
+  node-api-headers@1.9.0:
+    resolution: {integrity: sha512-2oNILP4jXwRB4ywnYKjVk1YyJ96n2D4EOVJO6S3oYZ5PtbJrw3Yt9TpAuX3nBLMuzn74rnfGQrv13pS9vC+YiA==}
 
   node-fetch@2.6.13:
     resolution: {integrity: sha512-StxNAxh15zr77QvvkmveSQ8uCQ4+v5FkvNTj0OESmiHu+VRi/gXArXtkWMElOsOUNLtUEvI4yS+rdtOHZTwlQA==}
@@ -2597,6 +2661,10 @@ snapshots:
     dependencies:
       iota-array: 1.0.0
       is-buffer: 1.1.6
+
+  node-addon-api@8.9.2: {}
+
+  node-api-headers@1.9.0: {}
 
   node-fetch@2.6.13:
     dependencies:

@@ -1,0 +1,139 @@
+// The native engine's bindings. src/native/addon.ts is their only caller, and describes them.
+#include <napi.h>
+
+#include <cstring>
+#include <string>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+#include "heap.h"
+#include "thread-pool.h"
+
+namespace loglik {
+namespace {
+
+struct InstructionSet {
+  const char* name;
+  Entry* run;
+};
+
+// Those that this processor has, the best first.
+std::vector<InstructionSet> instruction_sets() {
+#if defined(__x86_64__)
+  std::vector<InstructionSet> sets{{"sse2", baseline::run}};
+  unsigned eax, ebx, ecx = 0, edx;
+  __get_cpuid(1, &eax, &ebx, &ecx, &edx);
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !(ecx & bit_F16C)) return sets;
+  sets.insert(sets.begin(), {"avx2", avx2::run});
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
+    sets.insert(sets.begin(), {"avx512", avx512::run});
+  }
+  return sets;
+#else
+  return {{"neon", baseline::run}};
+#endif
+}
+
+void* to_pointer(const Napi::Value& address) {
+  return reinterpret_cast<void*>(uintptr_t(address.As<Napi::Number>().DoubleValue()));
+}
+
+Napi::Value to_address(Napi::Env env, const void* pointer) {
+  return Napi::Number::New(env, double(reinterpret_cast<uintptr_t>(pointer)));
+}
+
+// Unlike Napi::Uint8Array's, this path is known to take views of a SharedArrayBuffer.
+struct Bytes {
+  explicit Bytes(const Napi::Value& view) {
+    if (napi_get_typedarray_info(view.Env(), view, nullptr, &length, &data, nullptr, nullptr) != napi_ok) {
+      throw Napi::TypeError::New(view.Env(), "expected a Uint8Array");
+    }
+  }
+
+  void* data;
+  size_t length;
+};
+
+class Engine : public Napi::ObjectWrap<Engine> {
+ public:
+  static Napi::Function define(Napi::Env env) {
+    return DefineClass(env, "Engine",
+                       {InstanceMethod<&Engine::run>("run"), InstanceMethod<&Engine::allocate>("allocate"),
+                        InstanceMethod<&Engine::free>("free"), InstanceMethod<&Engine::dispose>("dispose")});
+  }
+
+  explicit Engine(const Napi::CallbackInfo& info) : ObjectWrap(info) {
+    run_ = instruction_sets().at(info[0].As<Napi::Number>().Uint32Value()).run;
+    threads_ = {info[1].As<Napi::Number>().Int32Value(), pool_.get(),
+                [](void* pool, int workers, Index tasks, Threads::Task task, void* closure) {
+                  static_cast<ThreadPool*>(pool)->run(workers, tasks, task, closure);
+                }};
+    auto call = Napi::ArrayBuffer::New(info.Env(), sizeof(Call));
+    call_ = static_cast<Call*>(call.Data());
+    info.This().As<Napi::Object>().DefineProperty(Napi::PropertyDescriptor::Value("call", call));
+  }
+
+  void Finalize(Napi::BasicEnv env) override { release(env); }
+
+ private:
+  Napi::Value run(const Napi::CallbackInfo& info) {
+    return Napi::Number::New(info.Env(), run_(*call_, threads_));
+  }
+
+  Napi::Value allocate(const Napi::CallbackInfo& info) {
+    const int64_t bytes = info[0].As<Napi::Number>().Int64Value();
+    void* memory = heap_.allocate(bytes);
+    if (memory) Napi::MemoryManagement::AdjustExternalMemory(info.Env(), bytes);
+    return to_address(info.Env(), memory);
+  }
+
+  void free(const Napi::CallbackInfo& info) {
+    Napi::MemoryManagement::AdjustExternalMemory(info.Env(), -int64_t(heap_.free(to_pointer(info[0]))));
+  }
+
+  void dispose(const Napi::CallbackInfo& info) { release(info.Env()); }
+
+  void release(Napi::BasicEnv env) {
+    pool_->stop();
+    int64_t total;
+    napi_adjust_external_memory(env, -int64_t(heap_.clear()), &total);
+  }
+
+  Entry* run_;
+  Call* call_;
+  Threads threads_;
+  const std::unique_ptr<ThreadPool> pool_ = std::make_unique<ThreadPool>();
+  Heap heap_;
+};
+
+Napi::Value address_of(const Napi::CallbackInfo& info) { return to_address(info.Env(), Bytes(info[0]).data); }
+
+void write(const Napi::CallbackInfo& info) {
+  const Bytes from(info[1]);
+  std::memcpy(to_pointer(info[0]), from.data, from.length);
+}
+
+void read(const Napi::CallbackInfo& info) {
+  const Bytes to(info[1]);
+  std::memcpy(to.data, to_pointer(info[0]), to.length);
+}
+
+Napi::Object initialize(Napi::Env env, Napi::Object exports) {
+  auto names = Napi::Array::New(env);
+  for (const InstructionSet& set : instruction_sets()) names.Set(names.Length(), set.name);
+  exports.Set("instructionSets", names);
+  exports.Set("Engine", Engine::define(env));
+  exports.Set("addressOf", Napi::Function::New<address_of>(env));
+  exports.Set("write", Napi::Function::New<write>(env));
+  exports.Set("read", Napi::Function::New<read>(env));
+  return exports;
+}
+
+}  // namespace
+
+NODE_API_MODULE(loglik_cpu, initialize)
+
+}  // namespace loglik

@@ -1,0 +1,122 @@
+#include "thread-pool.h"
+
+#include <algorithm>
+#include <chrono>
+
+#if defined(__SSE2__)
+#include <xmmintrin.h>
+#endif
+
+namespace loglik {
+namespace {
+
+// Long enough to bridge the steps of an op, or two ops in a loop. Waking a sleeping thread takes about as
+// long.
+constexpr std::chrono::microseconds kSpin{100};
+
+// Helpers must round and flush as the caller does, or bits would depend on who ran a task.
+#if defined(__SSE2__)
+unsigned float_mode() { return _mm_getcsr(); }
+void set_float_mode(unsigned mode) { _mm_setcsr(mode); }
+void relax() { _mm_pause(); }
+#else
+unsigned float_mode() { return 0; }
+void set_float_mode(unsigned) {}
+void relax() { asm volatile("yield"); }
+#endif
+
+template <class Condition>
+bool spin_until(Condition condition) {
+  const auto deadline = std::chrono::steady_clock::now() + kSpin;
+  do {
+    for (int i = 0; i < 32; i++) {
+      if (condition()) return true;
+      relax();
+    }
+  } while (std::chrono::steady_clock::now() < deadline);
+  return false;
+}
+
+}  // namespace
+
+void ThreadPool::run(int workers, Index tasks, Threads::Task task, void* closure) {
+  grow(workers - 1);
+  const int seats = std::min(workers - 1, int(threads_.size()));
+  job_ = {tasks, task, closure, float_mode()};
+  next_task_.store(0, std::memory_order_relaxed);
+  finished_.store(0, std::memory_order_relaxed);
+  seats_ = seats;
+  if (const int sleepers = sleepers_) {
+    // A helper that is counted but not yet waiting holds the lock.
+    {
+      std::lock_guard lock(mutex_);
+    }
+    const int wanted = seats - (int(threads_.size()) - sleepers);
+    if (wanted >= sleepers) has_seats_.notify_all();
+    for (int i = 0; wanted < sleepers && i < wanted; i++) has_seats_.notify_one();
+  }
+  work(0);
+
+  const int taken = seats - seats_.exchange(0);
+  const auto is_done = [&] { return finished_ == taken; };
+  if (is_done() || spin_until(is_done)) return;
+  std::unique_lock lock(mutex_);
+  is_caller_asleep_ = true;
+  has_finished_.wait(lock, is_done);
+  is_caller_asleep_ = false;
+}
+
+void ThreadPool::stop() {
+  {
+    std::lock_guard lock(mutex_);
+    is_stopping_ = true;
+  }
+  has_seats_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+  threads_.clear();
+  is_stopping_ = false;
+}
+
+void ThreadPool::grow(int helpers) {
+  try {
+    while (int(threads_.size()) < helpers) threads_.emplace_back([this] { serve(); });
+  } catch (const std::exception&) {
+    // The system allows no more threads. The job runs on those there are, with the same result.
+  }
+}
+
+void ThreadPool::serve() {
+  const auto is_wanted = [&] { return seats_ > 0 || is_stopping_; };
+  while (!is_stopping_) {
+    if (const int worker = take_seat()) {
+      set_float_mode(job_.float_mode);
+      work(worker);
+      finished_++;
+      if (is_caller_asleep_) {
+        std::lock_guard lock(mutex_);
+        has_finished_.notify_one();
+      }
+    } else if (!spin_until(is_wanted)) {
+      std::unique_lock lock(mutex_);
+      sleepers_++;
+      // Even a helper that wakes too late goes back to spinning, to be in time for the next job.
+      if (!is_wanted()) has_seats_.wait(lock);
+      sleepers_--;
+    }
+  }
+}
+
+int ThreadPool::take_seat() {
+  int seats = seats_;
+  while (seats > 0 && !seats_.compare_exchange_weak(seats, seats - 1)) {
+  }
+  return seats;
+}
+
+void ThreadPool::work(int worker) {
+  for (Index task; (task = next_task_.fetch_add(1, std::memory_order_relaxed)) < job_.tasks;) {
+    job_.task(job_.closure, task, worker);
+  }
+}
+
+}  // namespace loglik

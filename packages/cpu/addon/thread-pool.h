@@ -1,0 +1,49 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "../kernels/abi.h"
+
+namespace loglik {
+
+// Runs one caller's jobs. The caller works too, and never waits for a thread that has not started on the job.
+// Threads start when a job first wants them, and sleep soon after the last one.
+class ThreadPool {
+ public:
+  ThreadPool() = default;
+  ThreadPool(const ThreadPool&) = delete;
+  ~ThreadPool() { stop(); }
+
+  void run(int workers, Index tasks, Threads::Task task, void* closure);
+  // Joins the threads. A later job starts new ones.
+  void stop();
+
+ private:
+  void grow(int helpers);
+  void serve();
+  int take_seat();
+  void work(int worker);
+
+  struct {
+    Index tasks;
+    Threads::Task task;
+    void* closure;
+    unsigned float_mode;
+  } job_{};
+
+  // Places on the job that no helper has taken. Taking one gives the helper its number, and sight of the job.
+  alignas(64) std::atomic<int> seats_{0};
+  alignas(64) std::atomic<Index> next_task_{0};
+  alignas(64) std::atomic<int> finished_{0};
+  std::atomic<int> sleepers_{0};
+  std::atomic<bool> is_caller_asleep_{false}, is_stopping_{false};
+  std::mutex mutex_;
+  std::condition_variable has_seats_, has_finished_;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace loglik

@@ -1,0 +1,89 @@
+// Moves values between lanes.
+#pragma once
+
+#include "simd.h"
+
+namespace loglik::LOGLIK_ISA {
+
+// Lane i of the result is lane `Pick::from(i)` of `a` followed by `b`.
+template <class Pick, class V, int... kLane>
+LOGLIK_INLINE V shuffle(V a, V b) {
+  if constexpr (sizeof...(kLane) < kLanes<LaneOf<V>>) {
+    return shuffle<Pick, V, kLane..., sizeof...(kLane)>(a, b);
+  } else {
+#if defined(__clang__)
+    return __builtin_shufflevector(a, b, Pick::from(kLane)...);
+#else
+    return __builtin_shuffle(a, b, decltype(a < b){Pick::from(kLane)...});
+#endif
+  }
+}
+
+template <int kDistance>
+struct Partner {
+  static constexpr int from(int lane) { return lane ^ kDistance; }
+};
+
+// Combines all lanes as a tree, and gives the result in each.
+template <class V, class Combine, int kDistance = kLanes<LaneOf<V>> / 2>
+LOGLIK_INLINE V across_lanes(V value, Combine combine) {
+  value = combine(value, shuffle<Partner<kDistance>>(value, value));
+  if constexpr (kDistance > 1) value = across_lanes<V, Combine, kDistance / 2>(value, combine);
+  return value;
+}
+
+template <class V>
+LOGLIK_INLINE LaneOf<V> sum_lanes(V value) {
+  return across_lanes(value, [](V a, V b) LOGLIK_LAMBDA { return a + b; })[0];
+}
+
+// Interleaves the low or high halves of each group of `kGroup` lanes.
+template <int kWidth, int kGroup, int kHalf>
+struct Zip {
+  static constexpr int from(int lane) {
+    return lane / kGroup * kGroup + kHalf * kGroup / 2 + lane % kGroup / 2 + lane % 2 * kWidth;
+  }
+};
+
+// Interleaves the even or odd groups of `kGroup` lanes.
+template <int kWidth, int kGroup, int kOdd>
+struct Weave {
+  static constexpr int from(int lane) {
+    return (lane & ~kGroup) + kOdd * kGroup + (lane & kGroup ? kWidth : 0);
+  }
+};
+
+template <int kGroup, class V, int kWidth>
+LOGLIK_INLINE void transpose_groups(V (&rows)[kWidth]) {
+  if constexpr (kGroup < kWidth) {
+    LOGLIK_UNROLL
+    for (int i = 0; i < kWidth; i++) {
+      if (i & kGroup) continue;
+      const V a = rows[i], b = rows[i + kGroup];
+      rows[i] = shuffle<Weave<kWidth, kGroup, 0>>(a, b);
+      rows[i + kGroup] = shuffle<Weave<kWidth, kGroup, 1>>(a, b);
+    }
+    transpose_groups<kGroup * 2>(rows);
+  }
+}
+
+// Works within 16 bytes first, where shuffles are cheapest, and then moves whole groups.
+template <class V, int kWidth>
+LOGLIK_INLINE void transpose(V (&rows)[kWidth]) {
+  constexpr int kGroup = 16 / sizeof(LaneOf<V>);
+  LOGLIK_UNROLL
+  for (int round = 1; round < kGroup; round *= 2) {
+    V zipped[kWidth];
+    LOGLIK_UNROLL
+    for (int i = 0; i < kWidth; i += 2) {
+      const int first = i / kGroup * kGroup + i % kGroup / 2;
+      zipped[i] = shuffle<Zip<kWidth, kGroup, 0>>(rows[first], rows[first + kGroup / 2]);
+      zipped[i + 1] = shuffle<Zip<kWidth, kGroup, 1>>(rows[first], rows[first + kGroup / 2]);
+    }
+    LOGLIK_UNROLL
+    for (int i = 0; i < kWidth; i++) rows[i] = zipped[i];
+  }
+  transpose_groups<kGroup>(rows);
+}
+
+}  // namespace loglik::LOGLIK_ISA

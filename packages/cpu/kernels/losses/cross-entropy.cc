@@ -1,0 +1,141 @@
+#include "../common/math.h"
+#include "row-reduction.h"
+
+namespace loglik::LOGLIK_ISA {
+namespace {
+
+struct CrossEntropyPlan : ClassLossPlan {
+  explicit CrossEntropyPlan(Context& context)
+      : ClassLossPlan(context), probabilities(context.typed()), smoothing(context.number()) {}
+
+  Array probabilities;
+  double smoothing;
+};
+
+// A position costs Σ share · -ln softmax. A label's own share is handled apart, so that plain labels need no
+// pass over the shares.
+template <class T>
+class Tile {
+ public:
+  using V = Vec<T>;
+
+  Tile(const CrossEntropyPlan& plan, Index first, Index count, Tally& tally)
+      : plan_(plan), scale_buffer_(plan.reduction) {
+    scales_ = scale_buffer_.read(first, count);
+    losses = plan.losses(first, loss_buffer_);
+    if (!plan.labels.array) return;
+    plan.labels.decode(labels_, first, count, tally);
+    const T* weights = static_cast<const T*>(plan.weight);
+    const T own = T(1 - plan.smoothing);
+    for (Index i = 0; i < count; i++) kept_[i] = T(int(labels_[i] >= 0));
+    if (weights) {
+      for (Index i = 0; i < count; i++) label_shares_[i] = labels_[i] >= 0 ? weights[labels_[i]] : 0;
+    }
+    for_vectors<T>(count, [&](auto at) LOGLIK_LAMBDA {
+      at.put(label_shares_, times(splat(own), at.get(weights ? label_shares_ : kept_)));
+    });
+  }
+
+  template <bool kAlong>
+  LOGLIK_NOINLINE void operator()(const Group<T, kAlong>& group) const {
+    const bool has_labels = bool(plan_.labels.array), has_shares = !has_labels || plan_.smoothing != 0;
+    const Mask<T> is_kept = has_labels ? group.gather(kept_) != T(0) : ~Mask<T>{};
+    if (!any(is_kept)) return skip(group);
+
+    const T* weights = static_cast<const T*>(plan_.weight);
+    const V own = splat(T(1 - plan_.smoothing)), spread = splat(T(plan_.smoothing / plan_.classes));
+    const auto share = [=](auto cell) LOGLIK_LAMBDA {
+      const V probability = has_labels ? (is_kept ? spread : V{}) : fma(cell.second(), own, spread);
+      if (!weights) return probability;
+      return probability == T(0) ? V{} : times(cell.of_class(weights), probability);
+    };
+
+    const V peak = group.max();
+    const V label_share = has_labels ? group.gather(label_shares_) : V{};
+    V mass = label_share, loss = has_labels ? times(label_share, peak - group.pick(labels_)) : V{};
+    if (has_shares) {
+      mass += group.sum(share);
+      if (plan_.loss)
+        loss += group.sum([&](auto cell) LOGLIK_LAMBDA { return times(share(cell), peak - cell.first()); });
+    }
+
+    // The output holds the exponentials until their sum is known.
+    const bool is_saved = plan_.grad && group.is_resident();
+    const Lookahead ahead = group.ahead;
+    const V total = group.sum([&](auto cell) LOGLIK_LAMBDA {
+      cell.look_ahead(ahead);
+      const V e = exp_nonpositive(cell.first() - peak);
+      if (is_saved) cell.put(e);
+      return e;
+    });
+
+    if (plan_.grad) {
+      const V scale = group.gather(scales_), factor = mass * scale / total;
+      const Mask<T> has_mass = mass != T(0);
+      group.write([&](const Slab<T>& slab) LOGLIK_LAMBDA {
+        if (!is_saved)
+          group.put(slab, [&](auto cell) LOGLIK_LAMBDA { return exp_nonpositive(cell.first() - peak); });
+        const auto softmax = [&](auto cell)
+                                 LOGLIK_LAMBDA { return (V)((Mask<T>)(cell.out() * factor) & has_mass); };
+        if (has_shares) {
+          group.put(slab, [&](auto cell) LOGLIK_LAMBDA { return softmax(cell) - times(share(cell), scale); });
+        } else {
+          group.put(slab, softmax);
+        }
+        if (has_labels) group.subtract_at(slab, labels_, times(label_share, scale));
+      });
+    }
+    if (plan_.loss) group.scatter(losses, loss + times(mass, log(total)));
+  }
+
+  T* losses;
+
+ private:
+  template <bool kAlong>
+  void skip(const Group<T, kAlong>& group) const {
+    group.scatter(losses, V{});
+    if (!plan_.grad) return;
+    group.write([&](const Slab<T>& slab)
+                    LOGLIK_LAMBDA { group.put(slab, [](auto) LOGLIK_LAMBDA { return V{}; }); });
+  }
+
+  const CrossEntropyPlan& plan_;
+  const T* scales_;
+  Scales<T> scale_buffer_;
+  alignas(kCacheLine) Index labels_[kLabelTile];
+  T kept_[kLabelTile], label_shares_[kLabelTile], loss_buffer_[kLabelTile];
+};
+
+template <class T>
+void run_cross_entropy(Context& context, CrossEntropyPlan& plan) {
+  const auto survey = [&] {
+    if (plan.labels.array) return plan.survey<T>(context);
+    plan.set_total_weight<T>(plan.positions);
+    return true;
+  };
+  if (plan.size() == 0) {
+    if (!survey()) return;
+    if (plan.loss && plan.reduction.is_none()) fill(static_cast<T*>(plan.loss), plan.positions, T(0));
+    return plan.finish<T>(0, 0);
+  }
+
+  const RowTiling tiling(context, plan, {plan.input, plan.probabilities, plan.grad}, kDtypeOf<T>);
+  T* workspace = row_workspace<T>(context, tiling);
+  if (!workspace || !survey()) return;
+  const Totals totals = for_row_tiles(context, tiling, workspace,
+                                      [&](const RowStage<T>& stage, Index first, Index count, Tally& tally) {
+                                        const Tile<T> tile(plan, first, count, tally);
+                                        for_groups(stage, first, count, tile);
+                                        plan.add_losses(tally, tile.losses, count);
+                                      });
+  plan.finish<T>(totals.loss, plan.size());
+}
+
+}  // namespace
+
+void cross_entropy(Context& context) {
+  CrossEntropyPlan plan(context);
+  with_compute_type(plan.dtype, [&](auto zero) { run_cross_entropy<decltype(zero)>(context, plan); });
+}
+
+}  // namespace loglik::LOGLIK_ISA

@@ -1,0 +1,187 @@
+#include "../common/math.h"
+#include "labels.h"
+#include "loss.h"
+
+namespace loglik::LOGLIK_ISA {
+namespace {
+
+struct FocalPlan : LossPlan {
+  explicit FocalPlan(Context& context)
+      : LossPlan(context),
+        rows(context.count()),
+        columns(context.count()),
+        input(context.array(dtype)),
+        targets(context.typed()),
+        labels{context.typed(), context.count(), int64_t(context.number()), int64_t(context.number())},
+        positive_weight(context.number()),
+        negative_weight(context.number()),
+        gamma(context.number()),
+        smoothing(context.number()) {}
+
+  Index rows, columns;
+  Array input, targets;
+  Labels labels;
+  double positive_weight, negative_weight, gamma, smoothing;
+};
+
+// sigmoid(x), sigmoid(-x) and ln(1 + exp(-|x|)), each with full relative accuracy, from one exp.
+template <class T>
+struct Logistic {
+  LOGLIK_INLINE explicit Logistic(Vec<T> x) {
+    const Vec<T> e = exp_nonpositive(-abs(x));
+    const Vec<T> larger = T(1) / (e + T(1)), smaller = e * larger;
+    p = x > T(0) ? larger : smaller;
+    q = x > T(0) ? smaller : larger;
+    tail = log1p_reduced(e);
+  }
+
+  Vec<T> p, q, tail;
+};
+
+template <class T>
+struct Cells {
+  const T* input;
+  const T* scales;
+  T* losses;
+  T* grads;
+  Index count;
+};
+
+// Cells whose target is 0. A cell whose target is 1 is the same function of -x.
+template <class T, bool kIsSquare, bool kIsSmoothed>
+LOGLIK_NOINLINE void negative_cells(const Cells<T> cells, T weight, T gamma, T floor) {
+  for_vectors<T>(cells.count, [&](auto at) LOGLIK_LAMBDA {
+    const Vec<T> x = at.get(cells.input);
+    const auto [p, q, tail] = Logistic<T>(x);
+    Vec<T> entropy = tail + max(x, Vec<T>{}), slope = p, focus;
+    if constexpr (kIsSmoothed) {
+      entropy = tail + times(x > T(0) ? splat(1 - floor) : splat(-floor), x);
+      slope = fnma(q, splat(floor), p * (1 - floor));
+    }
+    if constexpr (kIsSquare) {
+      focus = p * weight * p;
+    } else {
+      focus = gamma == 0 ? splat(weight) : exp_nonpositive((min(x, Vec<T>{}) - tail) * gamma) * weight;
+    }
+    at.put(cells.losses, focus * entropy);
+    at.put(cells.grads, fma(focus * q * gamma, entropy, focus * slope) * at.get(cells.scales));
+  });
+}
+
+template <class T>
+void hard_cells(const FocalPlan& plan, const Cells<T>& cells, double weight) {
+  if (weight == 0) {
+    fill(cells.losses, cells.count, T(0));
+    return fill(cells.grads, cells.count, T(0));
+  }
+  const auto kernel = plan.gamma != 2       ? negative_cells<T, false, true>
+                      : plan.smoothing != 0 ? negative_cells<T, true, true>
+                                            : negative_cells<T, true, false>;
+  kernel(cells, T(weight), T(plan.gamma), T(plan.smoothing / 2));
+}
+
+template <class T, bool kIsSquare>
+LOGLIK_NOINLINE void dense_cells(const FocalPlan& plan, const Cells<T> cells, const T* targets) {
+  const T gamma = T(plan.gamma), floor = T(plan.smoothing / 2), kept = T(1 - plan.smoothing);
+  const T positive_weight = T(plan.positive_weight), negative_weight = T(plan.negative_weight);
+  for_vectors<T>(cells.count, [&](auto at) LOGLIK_LAMBDA {
+    const Vec<T> x = at.get(cells.input), t = at.get(targets), u = T(1) - t;
+    const auto [p, q, tail] = Logistic<T>(x);
+    const Vec<T> smooth_t = fma(t, splat(kept), splat(floor)), smooth_u = fma(u, splat(kept), splat(floor));
+    const Vec<T> entropy = tail + times(x > T(0) ? smooth_u : -smooth_t, x);
+    const Vec<T> slope = fnma(q, smooth_t, p * smooth_u);
+    const Vec<T> miss = fma(t, q, u * p), weight = fma(t, splat(positive_weight), u * negative_weight);
+    // `focus` is miss^gamma, and `focus_slope` its derivative.
+    Vec<T> focus = splat(T(1)), focus_slope{};
+    if constexpr (kIsSquare) {
+      focus = miss * miss;
+      focus_slope = (miss + miss) * (u - t) * (p * q);
+    } else if (gamma != 0) {
+      // With a target of 0 or 1, `miss` can underflow while its power does not.
+      const Mask<T> is_hard = (t == T(0)) | (u == T(0));
+      Vec<T> log_miss = min(t == T(0) ? x : -x, Vec<T>{}) - tail, ratio = t == T(0) ? q : p;
+      if (any(~is_hard)) {
+        log_miss = is_hard ? log_miss : log(is_hard ? splat(T(1)) : miss);
+        ratio = is_hard ? ratio : p * q / miss;
+      }
+      focus = exp(log_miss * gamma);
+      focus_slope = focus * ratio * (u - t) * gamma;
+    }
+    at.put(cells.losses, times(weight, focus * entropy));
+    at.put(cells.grads, times(weight, fma(focus_slope, entropy, focus * slope) * at.get(cells.scales)));
+  });
+}
+
+// Treats every cell as a negative, in one flat pass that ignores the rows, and then mends the others.
+template <class T>
+void labelled_cells(const FocalPlan& plan, const Cells<T>& cells, Index first, Tally& tally) {
+  const Index columns = plan.columns, classes = plan.labels.classes;
+  const Index first_row = first / columns, rows = (first + cells.count - 1) / columns + 1 - first_row;
+  const Index origin = first_row * columns - first;
+  Index labels[kLabelTile], places[kLabelTile], positives = 0;
+  T logits[kLabelTile], scales[kLabelTile], losses[kLabelTile];
+  plan.labels.decode(labels, first_row, rows, tally);
+  for (Index row = 0; row < rows; row++) {
+    const Index place = places[positives] = origin + row * columns + labels[row];
+    positives += (labels[row] >= 0) & (place >= 0) & (place < cells.count);
+  }
+  for (Index i = 0; i < positives; i++)
+    logits[i] = -cells.input[places[i]], scales[i] = -cells.scales[places[i]];
+
+  hard_cells(plan, cells, plan.negative_weight);
+  hard_cells(plan, Cells<T>{logits, scales, losses, logits, positives}, plan.positive_weight);
+  for (Index i = 0; i < positives; i++)
+    cells.losses[places[i]] = losses[i], cells.grads[places[i]] = logits[i];
+  for (Index row = 0; row < rows; row++) {
+    const Index kept = labels[row] < Labels::kBackground ? 0 : classes;
+    if (kept == columns) continue;
+    const Index start = origin + row * columns;
+    const Index begin = max<Index>(0, start + kept), end = min(cells.count, start + columns);
+    if (begin >= end) continue;
+    fill(cells.losses + begin, end - begin, T(0));
+    fill(cells.grads + begin, end - begin, T(0));
+  }
+}
+
+template <class T>
+void run_focal(Context& context, FocalPlan& plan) {
+  const Index size = plan.rows * plan.columns;
+  if (plan.labels.array) {
+    const Totals totals = plan.labels.survey<T>(context, plan.rows, nullptr);
+    if (plan.labels.report(context, totals)) return;
+    plan.reduction.set_total_weight(totals.weight * plan.labels.classes);
+  } else {
+    plan.reduction.set_total_weight(size);
+  }
+  // A tile that starts within a row touches one row more than it has room for.
+  const Index step =
+      plan.labels.array ? min(kTile<T>, (kLabelTile - kLanes<T>)*min(plan.columns, kTile<T>)) : kTile<T>;
+  const Schedule schedule = context.schedule(size ? divide_up(size, step) : 0, 1.0 * size);
+  const Totals totals = tally_ranges(context, schedule, [&](Index begin, Index end, int, Tally& tally) {
+    alignas(kCacheLine) T input[kTile<T>], targets[kTile<T>], losses[kTile<T>], grads[kTile<T>];
+    Scales<T> scales(plan.reduction);
+    for (Index tile = begin; tile < end; tile++) {
+      const Index first = tile * step, count = min(step, size - first);
+      const Cells<T> cells{read(plan.input, first, count, input), scales.read(first, count),
+                           plan.losses(first, losses), destination(plan.grad, first, grads), count};
+      if (plan.labels.array) {
+        labelled_cells(plan, cells, first, tally);
+      } else {
+        const auto kernel = plan.gamma == 2 ? dense_cells<T, true> : dense_cells<T, false>;
+        kernel(plan, cells, read(plan.targets, first, count, targets));
+      }
+      plan.add_losses(tally, cells.losses, count);
+      commit(plan.grad, first, cells.grads, count);
+    }
+  });
+  plan.finish<T>(totals.loss, size);
+}
+
+}  // namespace
+
+void focal_loss(Context& context) {
+  FocalPlan plan(context);
+  with_compute_type(plan.dtype, [&](auto zero) { run_focal<decltype(zero)>(context, plan); });
+}
+
+}  // namespace loglik::LOGLIK_ISA

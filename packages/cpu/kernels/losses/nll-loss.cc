@@ -1,0 +1,142 @@
+#include "class-loss.h"
+
+namespace loglik::LOGLIK_ISA {
+namespace {
+
+constexpr Index kStagedBytes = 8192, kClearedBytes = 128 << 10;
+
+// Up to `kLabelTile` positions: each one's weight, which is 0 if it is skipped, and the offset of its class.
+template <class T>
+struct Picks {
+  Picks(const ClassLossPlan& plan, Index first, Index count, Tally& tally) {
+    const T* class_weights = static_cast<const T*>(plan.weight);
+    const Index inner = plan.inner, block = plan.classes * inner;
+    plan.labels.decode(offsets, first, count, tally);
+    Index start = first / inner * block, within = first % inner;
+    for (Index i = 0; i < count; i++) {
+      const Index label = offsets[i];
+      weights[i] = label < 0 ? 0 : class_weights ? class_weights[label] : 1;
+      offsets[i] = start + within + max<Index>(label, 0) * inner;
+      if (++within == inner) within = 0, start += block;
+    }
+  }
+
+  Index offsets[kLabelTile];
+  T weights[kLabelTile];
+};
+
+template <class T>
+Totals make_losses(const Context& context, const ClassLossPlan& plan) {
+  const Schedule schedule = context.schedule(plan.positions, 3.0 * plan.positions);
+  return tally_ranges(context, schedule, [&](Index begin, Index end, int, Tally& tally) {
+    T buffer[kLabelTile];
+    for (Index first = begin, count; first < end; first += count) {
+      count = min(kLabelTile, end - first);
+      const Picks<T> picks(plan, first, count, tally);
+      T* losses = plan.losses(first, buffer);
+      // A loop of bare loads keeps many cache misses in flight.
+      if (plan.classes > 0 && plan.dtype == kDtypeOf<T>) {
+        const T* input = plan.input.as<T>();
+        for (Index i = 0; i < count; i++) buffer[i] = input[picks.offsets[i]];
+      } else if (plan.classes > 0) {
+        uint16_t halves[kLabelTile];
+        for (Index i = 0; i < count; i++) halves[i] = plan.input.as<uint16_t>()[picks.offsets[i]];
+        read_into(buffer, {reinterpret_cast<char*>(halves), plan.dtype}, 0, count);
+      }
+      for_vectors<T>(count, [&](auto at) LOGLIK_LAMBDA {
+        at.put(losses, times(-at.get(picks.weights), at.get(buffer)));
+      });
+      plan.add_losses(tally, losses, count);
+      tally.weight.add(sum_of(picks.weights, count));
+    }
+  });
+}
+
+// Writes the gradient where it is still in the cache from being cleared.
+template <class T, class Element>
+void scatter(const ClassLossPlan& plan, Index first, Index count, Scales<T>& scales, Element* to,
+             Index origin) {
+  Tally unused;
+  Picks<T> picks(plan, first, count, unused);
+  const T* scale = scales.read(first, count);
+  for_vectors<T>(count, [&](auto at) LOGLIK_LAMBDA {
+    at.put(picks.weights, times(-at.get(picks.weights), at.get(scale)));
+  });
+  if constexpr (kSame<Element, T>) {
+    for (Index i = 0; i < count; i++) to[picks.offsets[i] - origin] = picks.weights[i];
+  } else {
+    Element values[kLabelTile];
+    write_from({reinterpret_cast<char*>(values), plan.dtype}, 0, picks.weights, count);
+    for (Index i = 0; i < count; i++) to[picks.offsets[i] - origin] = values[i];
+  }
+}
+
+// Clears the positions from `first` on, which lie in one block or start one.
+template <class Element>
+Index clear_positions(const ClassLossPlan& plan, Index first, Index most, Element* to) {
+  const Index within = first % plan.inner;
+  if (within == 0 && most >= plan.inner) {
+    const Index count = most / plan.inner * plan.inner;
+    __builtin_memset(to, 0, count * plan.classes * sizeof(Element));
+    return count;
+  }
+  const Index count = min(most, plan.inner - within);
+  for (Index c = 0; c < plan.classes; c++) __builtin_memset(to + c * plan.inner, 0, count * sizeof(Element));
+  return count;
+}
+
+template <class T, class Element>
+void make_gradient(const Context& context, const ClassLossPlan& plan) {
+  const Index position_bytes = plan.classes * sizeof(Element);
+  const double bytes = double(position_bytes) * plan.positions;
+  const bool is_streamed =
+      plan.inner == 1 && position_bytes <= kStagedBytes && bytes >= context.thresholds().stream_bytes;
+  const Index step = is_streamed       ? min(kLabelTile, kStagedBytes / position_bytes)
+                     : plan.inner == 1 ? min(kLabelTile, divide_up(kClearedBytes, position_bytes))
+                                       : max(kLabelTile, kClearedBytes / position_bytes);
+  const Schedule schedule = context.schedule(plan.positions, 0.05 * bytes + 2.0 * plan.positions);
+  context.for_ranges(schedule, [&](Index begin, Index end, int) {
+    alignas(kCacheLine) Element staged[kStagedBytes / sizeof(Element)];
+    Scales<T> scales(plan.reduction);
+    for (Index first = begin, count; first < end; first += count) {
+      const Index origin = plan.offset(first);
+      Element* target = plan.grad.as<Element>() + origin;
+      Element* to = is_streamed ? staged : target;
+      count = clear_positions(plan, first, min(step, end - first), to);
+      for (Index i = 0; i < count; i += kLabelTile)
+        scatter(plan, first + i, min(kLabelTile, count - i), scales, to, origin);
+      if (is_streamed)
+        stream_bytes(reinterpret_cast<char*>(target), reinterpret_cast<char*>(staged),
+                     count * position_bytes);
+    }
+    finish_streaming();
+  });
+}
+
+}  // namespace
+
+void nll_loss(Context& context) {
+  ClassLossPlan plan(context);
+  with_compute_type(plan.dtype, [&](auto zero) {
+    using T = decltype(zero);
+    double sum = 0;
+    if (plan.loss) {
+      const Totals totals = make_losses<T>(context, plan);
+      if (plan.labels.report(context, totals)) return;
+      plan.set_total_weight<T>(totals.weight);
+      sum = totals.loss;
+    } else if (!plan.survey<T>(context)) {
+      return;
+    }
+    if (plan.grad && plan.size() > 0) {
+      if (plan.dtype == kDtypeOf<T>) {
+        make_gradient<T, T>(context, plan);
+      } else if constexpr (kIsFloat<T>) {
+        make_gradient<T, uint16_t>(context, plan);
+      }
+    }
+    plan.finish<T>(sum, plan.size());
+  });
+}
+
+}  // namespace loglik::LOGLIK_ISA

@@ -1,0 +1,130 @@
+#include "row-tiles.h"
+
+#include "../common/transpose.h"
+
+namespace loglik::LOGLIK_ISA {
+namespace {
+
+using Form = RowTiling::Form;
+
+// Calls body(offset, place, length) for each run of neighbours that one class has among the positions.
+template <class T, class Body>
+LOGLIK_INLINE void for_runs(const ClassLayout& layout, Index position, Index count, const Slab<T>& slab,
+                            Body body) {
+  const Index inner = layout.inner, classes = slab.count, stride = slab.stride;
+  for (Index done = 0, length; done < count; done += length) {
+    length = min(count - done, inner - (position + done) % inner);
+    const Index offset = layout.offset(position + done) + slab.begin * inner;
+    for (Index c = 0; c < classes; c++) body(offset + c * inner, c * stride + done, length);
+  }
+}
+
+}  // namespace
+
+RowTiling::RowTiling(const Context& context, const ClassLayout& layout, const RowOperands& operands,
+                     Dtype compute)
+    : layout(layout), operands(operands), slab_classes(layout.classes) {
+  const Index classes = layout.classes, inner = layout.inner;
+  const Index element = size_of(compute), lanes = kVectorBytes / element;
+  const Index tile = Index(context.thresholds().tile_bytes) / element;
+  const Index capacity = max(64 * tile, layout.size() / 256);
+  const bool is_converted =
+      operands.first.dtype != compute || (operands.second && operands.second.dtype != compute);
+  buffers = operands.second ? 2 : 1;
+
+  if (inner == 1 && classes >= context.thresholds().row_classes) {
+    form = Form::kAlong;
+    tile_positions = max<Index>(1, min(kLabelTile, tile / classes));
+    if (is_converted) slab_classes = min(classes, capacity);
+    buffer_size = is_converted ? slab_classes : 0;
+  } else if (inner < lanes && classes * inner <= capacity / lanes && (inner == 1 || layout.outer > inner)) {
+    form = Form::kTransposed;
+    tile_positions = max<Index>(1, min(kLabelTile, tile / classes) / (lanes * inner)) * lanes * inner;
+    buffer_size = tile_positions * classes + lanes * lanes;
+    buffers += is_converted;
+  } else {
+    form = Form::kRuns;
+    // Runs shorter than two cache lines waste much of what they fetch.
+    const Index wanted = min(kLabelTile, max(tile / classes, 2 * kCacheLine / element));
+    tile_positions = max<Index>(1, min(wanted, capacity / classes) / lanes) * lanes;
+    slab_classes = min(classes, max<Index>(1, capacity / tile_positions));
+    buffer_size = tile_positions * slab_classes;
+  }
+  buffer_size = round_up(buffer_size, kCacheLine);
+
+  schedule = context.schedule(divide_up(layout.positions, tile_positions),
+                              0.6 * layout.size() + 4.0 * layout.positions);
+  const Index affordable = max<Index>(1 << 22, layout.size() / 24) / max<Index>(1, buffers * buffer_size);
+  schedule.workers = int(max<Index>(1, min<Index>(schedule.workers, affordable)));
+}
+
+template <class T>
+const T* RowStage<T>::fetch_operand(Array from, T* buffer, Index position, Index count,
+                                    const Slab<T>& slab) const {
+  const ClassLayout& layout = tiling_.layout;
+  if (tiling_.form == Form::kAlong)
+    return read(from, position * layout.classes + slab.begin, slab.count, buffer);
+  if (tiling_.form == Form::kTransposed) {
+    const Index block = layout.classes * layout.inner, blocks = count / layout.inner;
+    const T* source = read(from, position * layout.classes, blocks * block, spare_buffer());
+    for (Index i = 0; i < blocks; i += kLanes<T>) {
+      rows_to_lanes(reinterpret_cast<Vec<T>*>(buffer + i * block), source + i * block, block,
+                    min<Index>(kLanes<T>, blocks - i), block, (blocks - i) * block);
+    }
+  } else if (from.dtype == kDtypeOf<T>) {
+    for_runs(layout, position, count, slab, [&](Index offset, Index place, Index length) LOGLIK_LAMBDA {
+      copy(buffer + place, from.as<T>() + offset, length);
+    });
+  } else {
+    for_runs(layout, position, count, slab, [&](Index offset, Index place, Index length) {
+      read_into(buffer + place, from, offset, length);
+    });
+  }
+  return buffer;
+}
+
+template <class T>
+Slab<T> RowStage<T>::fetch(Index position, Index count, Index begin) const {
+  const auto& [first, second, out] = tiling_.operands;
+  const ClassLayout& layout = tiling_.layout;
+  Slab<T> slab{nullptr, nullptr, buffer_, begin, min(tiling_.slab_classes, layout.classes - begin), 1};
+  if (tiling_.form == Form::kAlong) {
+    slab.out = destination(out, position * layout.classes + begin, buffer_);
+  } else {
+    slab.stride = tiling_.form == Form::kRuns ? tiling_.tile_positions : layout.inner * kLanes<T>;
+  }
+  slab.first = fetch_operand(first, buffer_, position, count, slab);
+  slab.second =
+      second ? fetch_operand(second, buffer_ + tiling_.buffer_size, position, count, slab) : slab.first;
+  return slab;
+}
+
+template <class T>
+void RowStage<T>::deliver(Index position, Index count, const Slab<T>& slab) const {
+  const Array out = tiling_.operands.out;
+  const ClassLayout& layout = tiling_.layout;
+  if (tiling_.form == Form::kAlong)
+    return commit(out, position * layout.classes + slab.begin, slab.out, slab.count);
+  if (tiling_.form == Form::kTransposed) {
+    const Index block = layout.classes * layout.inner, blocks = count / layout.inner;
+    T* target = destination(out, position * layout.classes, spare_buffer());
+    for (Index i = 0; i < blocks; i += kLanes<T>) {
+      lanes_to_rows(target + i * block, block, reinterpret_cast<const Vec<T>*>(slab.out + i * block),
+                    min<Index>(kLanes<T>, blocks - i), block, (blocks - i) * block);
+    }
+    commit(out, position * layout.classes, target, blocks * block);
+  } else if (out.dtype == kDtypeOf<T>) {
+    for_runs(layout, position, count, slab,
+             [to = out.as<T>(), from = slab.out](Index offset, Index place, Index length)
+                 LOGLIK_LAMBDA { copy(to + offset, from + place, length); });
+  } else {
+    for_runs(layout, position, count, slab, [&](Index offset, Index place, Index length) {
+      write_from(out, offset, slab.out + place, length);
+    });
+  }
+}
+
+template class RowStage<float>;
+template class RowStage<double>;
+
+}  // namespace loglik::LOGLIK_ISA

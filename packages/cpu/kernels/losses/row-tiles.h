@@ -1,0 +1,76 @@
+// Brings the positions of an `[outer, classes, inner]` tensor into the cache, in a form that fills vectors.
+#pragma once
+
+#include "class-loss.h"
+
+namespace loglik::LOGLIK_ISA {
+
+// One or two inputs and at most one output, all of the layout's shape.
+struct RowOperands {
+  Array first, second, out;
+};
+
+// A range of classes in memory of type T. `out` may be the same memory as `first`.
+template <class T>
+struct Slab {
+  const T* first;
+  const T* second;
+  T* out;
+  Index begin, count;
+  // From one class to the next.
+  Index stride;
+};
+
+// Memory that will be wanted soon, to be fetched a `step` at a time while the arithmetic is busy.
+struct Lookahead {
+  uintptr_t first, out, step;
+};
+
+// How a layout is cut into tiles of positions.
+struct RowTiling {
+  enum class Form {
+    // A vector runs along one position's classes.
+    kAlong,
+    // A vector has one class of several positions. They come from whole blocks of `[classes, inner]`...
+    kTransposed,
+    // ...or from runs along `inner`.
+    kRuns,
+  };
+
+  RowTiling(const Context& context, const ClassLayout& layout, const RowOperands& operands, Dtype compute);
+
+  bool is_resident() const { return slab_classes == layout.classes; }
+
+  const ClassLayout& layout;
+  RowOperands operands;
+  Form form;
+  Index tile_positions;
+  // Fewer than all when they do not fit: each pass then stages them again.
+  Index slab_classes;
+  // Elements in each of a worker's buffers, and how many of those it has.
+  Index buffer_size, buffers;
+  Schedule schedule;
+};
+
+template <class T>
+class RowStage {
+ public:
+  RowStage(const RowTiling& tiling, T* workspace, int worker)
+      : tiling_(tiling), buffer_(workspace + worker * tiling.buffers * tiling.buffer_size) {}
+
+  // Stages `count` positions from `position` on, and the slab of classes from `begin` on.
+  Slab<T> fetch(Index position, Index count, Index begin) const;
+  // Delivers what was put in its `out`.
+  void deliver(Index position, Index count, const Slab<T>& slab) const;
+
+  const RowTiling& tiling() const { return tiling_; }
+
+ private:
+  const T* fetch_operand(Array from, T* buffer, Index position, Index count, const Slab<T>& slab) const;
+  T* spare_buffer() const { return buffer_ + (tiling_.buffers - 1) * tiling_.buffer_size; }
+
+  const RowTiling& tiling_;
+  T* buffer_;
+};
+
+}  // namespace loglik::LOGLIK_ISA

@@ -1,0 +1,122 @@
+// A⁻¹ = WᴴW with W = L⁻¹, in n³ / 3 multiply-adds: both steps skip the zeros of W.
+#include "blocked.h"
+#include "lanes.h"
+#include "matrix.h"
+
+namespace loglik::LOGLIK_ISA {
+namespace {
+
+// In place: each row of a step needs only rows that still hold the step before.
+template <class F>
+Vec<typename F::Real> invert_lanes(const View<typename F::Pack> l, Index n) {
+  using Pack = typename F::Pack;
+  const auto places = invert_diagonal(l, n);
+  for (Index i = 0; i < n; i++) {
+    const Pack factor = Pack{} - l(i, i);
+    for_products<false, true>(&l(i, 0), l.column_stride, l, i, i,
+                              [&](Index j, Pack sum) LOGLIK_LAMBDA { l(i, j) = sum * factor; });
+    LOGLIK_UNROLL
+    for (int j = 1; j < kProducts; j++) {
+      if (i + j < n) l(i, i + j) = {};
+    }
+  }
+  for (Index i = 0; i < n; i++) {
+    for_products<true>(&l(i, i), l.row_stride, l.from(i, 0), i + 1, n - i,
+                       [&](Index j, Pack sum) LOGLIK_LAMBDA { l(j, i) = conj(sum), l(i, j) = sum; });
+    if constexpr (F::kIsComplex) l(i, i) = {{l(i, i).part[0]}};
+  }
+  return places;
+}
+
+// Makes one block of WᴴW, on or below the diagonal, and writes it to both triangles.
+template <class F, class Range>
+void write_product(const Panels<F>& w, const View<typename F::Scalar>& to, Range squares, Range panels,
+                   Index block, char* memory) {
+  constexpr Index kWidth = Panels<F>::kWidth;
+  const Index top = squares.begin * kWidth, left = panels.begin * kWidth, n = w.rows;
+  const bool is_diagonal = top == left;
+  const Panels<F> sums(memory, min(n, squares.end * kWidth) - top, min(n, panels.end * kWidth) - left,
+                       is_diagonal ? Triangle::kLower : Triangle::kFull);
+  sums.clear(0, sums.count());
+  for (Index first = top; first < n; first += block * kWidth) {
+    const Index end = min(n, first + block * kWidth);
+    for (Index panel = panels.begin; panel < panels.end; panel++) {
+      for (Index square = max(panel, squares.begin); square < squares.end; square++) {
+        const Index k = max(first, square * kWidth);
+        PanelProduct<F>::add(sums.at(square * kWidth - top, panel - panels.begin), w.at(k, square),
+                             w.at(k, panel), end - k, w.rows_in(square), w.columns_in(panel), 1);
+      }
+    }
+  }
+  // A real square on the diagonal is symmetric as it is; a complex one rounds its two halves differently.
+  for (Index panel = 0; F::kIsComplex && is_diagonal && panel < sums.count(); panel++) {
+    auto* square = sums.at(panel * kWidth, panel);
+    for (Index r = 0; r < sums.rows_in(panel); r++) {
+      for (Index c = 0; c < r; c++) square[c].set(r, conj(square[r].get(c)));
+      square[r].set(r, {{square[r].get(r).part[0]}});
+    }
+  }
+  sums.unpack(to.from(top, left));
+  sums.unpack(to.adjoint().from(top, left));
+}
+
+template <class F>
+void run_inverse(Context& context, const MatrixPlan& plan) {
+  using P = Panels<F>;
+  using Range = typename P::Range;
+  const Index n = plan.n;
+  const double multiply_adds = double(n) * n * n / 3;
+  if (suits_lanes<F>(context, plan.batch, n)) {
+    return plan.for_lanes<F>(context, multiply_adds, LaneMatrix<F>::size(n, n),
+                             [&](Index first, Index count, auto* packs) {
+                               const LaneMatrix<F> matrix(packs, n, n);
+                               matrix.load(plan.input, first, count, plan.triangle());
+                               const auto places = invert_lanes<F>(plan.as_lower(matrix.view), n);
+                               matrix.store(plan.out, first, count);
+                               return places;
+                             });
+  }
+
+  const Index count = P::count_for(n), block = min(count, P::block(context)),
+              blocks = divide_up(count, block);
+  // Once W is made, the factor's memory holds the workers' blocks of the product.
+  const double block_bytes = P::bytes(block * P::kWidth, block * P::kWidth);
+  const double factor_bytes = max(PackedFactor<F>::bytes(n), block_bytes);
+  const double bytes = factor_bytes + P::bytes(n, n, Triangle::kLower);
+  plan.for_matrices<F>(context, multiply_adds, bytes, [&](Index matrix, char* workspace, int workers) {
+    const P w(workspace, n, n, Triangle::kLower);
+    const PackedFactor<F> factor(w.end(), n);
+    if (const Index place = factor.load(context, plan.as_upper(plan.input_of<F>(matrix)), workers))
+      return place;
+
+    // The first panels are the longest, so they must be cut finely for the workers to finish together.
+    const Index group = workers == 1 ? block : max<Index>(1, min(block, count / (4 * workers)));
+    context.for_tasks(divide_up(count, group), workers, [&](Index task, int) {
+      const Range panels{task * group, min(count, (task + 1) * group)};
+      w.clear(panels.begin, panels.end);
+      for (Index i = panels.begin * P::kWidth; i < min(n, panels.end * P::kWidth); i++) {
+        w.at(i, i / P::kWidth)->set(i % P::kWidth, {{1}});
+      }
+      factor.solve(w, panels, block);
+    });
+
+    const auto to = plan.as_upper(plan.out_of<F>(matrix));
+    const auto range = [&](Index i) { return Range{i * block, min(count, (i + 1) * block)}; };
+    context.for_tasks(
+        blocks * blocks, int(min<double>(workers, factor_bytes / block_bytes)), [&](Index task, int worker) {
+          const Index row = task / blocks, column = task % blocks;
+          if (column <= row)
+            write_product(w, to, range(row), range(column), block, w.end() + size_t(block_bytes) * worker);
+        });
+    return Index(0);
+  });
+}
+
+}  // namespace
+
+void cholesky_inverse(Context& context) {
+  const MatrixPlan plan(context);
+  with_field(plan.dtype, [&](auto field) { run_inverse<decltype(field)>(context, plan); });
+}
+
+}  // namespace loglik::LOGLIK_ISA

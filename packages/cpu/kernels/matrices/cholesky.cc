@@ -1,0 +1,93 @@
+#include "blocked.h"
+#include "lanes.h"
+#include "matrix.h"
+
+namespace loglik::LOGLIK_ISA {
+namespace {
+
+template <class F, class T = typename F::Real>
+Vec<T> factor_lanes(const View<typename F::Pack> l, Index n, T jitter) {
+  using Pack = typename F::Pack;
+  Vec<T> places{};
+  for (Index j = 0; j < n; j++) {
+    const View<Pack> rows = l.from(j, 0).transposed();
+    for_products<true>(&l(j, 0), l.column_stride, rows, n - j, j,
+                       [&](Index i, Pack sum) LOGLIK_LAMBDA { l(j + i, j) = l(j + i, j) - sum; });
+    const Vec<T> pivot = l(j, j).part[0] + jitter, root = sqrt(pivot), inverse = T(1) / root;
+    note_failures(places, (pivot > T(0)) & (pivot < kInfinity<T>), j + 1);
+    l(j, j) = {{root}};
+    for (Index i = j + 1; i < n; i++) l(i, j) = scaled(l(i, j), inverse), l(j, i) = {};
+  }
+  return places;
+}
+
+// Right-looking by blocks. The task that updates the next block of the diagonal goes first and also factors
+// it, while the other workers update the rest.
+template <class F>
+Index factor_panels(const Context& context, const PackedFactor<F>& factor, typename F::Real jitter,
+                    int workers) {
+  using Range = typename Panels<F>::Range;
+  const Index count = factor.u.count(), block = Panels<F>::block(context);
+  const auto block_from = [&](Index first) { return Range{first, min(count, first + block)}; };
+  Index place = factor.factor_squares(block_from(0), jitter);
+  for (Index first = 0; !place && first + block < count; first += block) {
+    const Range solved = block_from(first);
+    const Index rest = count - solved.end, blocks = divide_up(rest, block);
+    context.for_tasks(rest, workers, [&](Index task, int) {
+      factor.solve_squares(factor.u, solved, {solved.end + task, solved.end + task + 1});
+    });
+    context.for_tasks(blocks * blocks, workers, [&](Index task, int) {
+      const Range squares = block_from(solved.end + task % blocks * block),
+                  panels = block_from(solved.end + task / blocks * block);
+      if (squares.begin <= panels.begin) factor.eliminate(factor.u, solved, squares, panels);
+      if (task == 0) place = factor.factor_squares(squares, jitter);
+    });
+  }
+  return place;
+}
+
+template <class F>
+void run_cholesky(Context& context, const MatrixPlan& plan, typename F::Real jitter) {
+  using T = typename F::Real;
+  using P = Panels<F>;
+  const Index n = plan.n;
+  const double multiply_adds = double(n) * n * n / 6;
+  if (suits_lanes<F>(context, plan.batch, n)) {
+    return plan.for_lanes<F>(context, multiply_adds, LaneMatrix<F>::size(n, n),
+                             [&](Index first, Index count, auto* packs) {
+                               const LaneMatrix<F> matrix(packs, n, n);
+                               matrix.load(plan.input, first, count, plan.triangle());
+                               const Vec<T> places = factor_lanes<F>(plan.as_lower(matrix.view), n, jitter);
+                               matrix.store(plan.out, first, count);
+                               return places;
+                             });
+  }
+  plan.for_matrices<F>(
+      context, multiply_adds, PackedFactor<F>::bytes(n), [&](Index matrix, char* workspace, int workers) {
+        const PackedFactor<F> factor(workspace, n);
+        const auto stored = plan.out_of<F>(matrix), from = plan.as_upper(plan.input_of<F>(matrix)),
+                   to = plan.as_upper(stored);
+        factor.u.for_strips(context, from, workers,
+                            [&](auto squares, auto panels) { factor.u.pack(from, squares, panels); });
+        if (const Index place = factor_panels(context, factor, jitter, workers)) return place;
+        factor.u.for_strips(context, to, workers, [&](auto squares, auto panels) {
+          factor.u.unpack(to, squares, panels);
+          const Index top = (plan.is_upper ? squares : panels).begin * P::kWidth;
+          for (Index row = top; row < min(n, top + P::kWidth); row++) {
+            const Index begin = plan.is_upper ? 0 : row + 1, end = plan.is_upper ? row : n;
+            fill(reinterpret_cast<T*>(&stored(row, begin)), (end - begin) * F::kParts, T(0));
+          }
+        });
+        return Index(0);
+      });
+}
+
+}  // namespace
+
+void cholesky(Context& context) {
+  const MatrixPlan plan(context);
+  const double jitter = context.number();
+  with_field(plan.dtype, [&](auto field) { run_cholesky<decltype(field)>(context, plan, jitter); });
+}
+
+}  // namespace loglik::LOGLIK_ISA

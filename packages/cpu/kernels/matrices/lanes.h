@@ -1,0 +1,111 @@
+// Small matrices, one in each lane: the scalar algorithm then runs on whole vectors, with no shuffle and no
+// waste.
+#pragma once
+
+#include "../common/transpose.h"
+#include "number.h"
+
+namespace loglik::LOGLIK_ISA {
+
+template <class F>
+class LaneMatrix {
+ public:
+  using T = typename F::Real;
+  using Pack = typename F::Pack;
+
+  // The packs that it needs.
+  static Index size(Index rows, Index columns) { return rows * stride_for(columns) + F::kWidth; }
+
+  LaneMatrix(Pack* data, Index rows, Index columns)
+      : view{data, stride_for(columns)}, rows_(rows), columns_(columns) {}
+
+  // Takes `count` matrices from `first` on. Outside the triangle it may hold anything.
+  void load(const void* batch, Index first, Index count, Triangle triangle = Triangle::kFull) const {
+    const Index row_length = columns_ * F::kParts, length = rows_ * row_length;
+    const T* from = static_cast<const T*>(batch) + first * length;
+    if (is_flat()) return rows_to_lanes(vectors(0, 0), from, length, count, length, count * length);
+    for (Index row = 0; row < rows_; row++) {
+      const Index begin = triangle == Triangle::kUpper ? row : 0,
+                  end = triangle == Triangle::kLower ? row + 1 : columns_;
+      const Index offset = row * row_length + begin * F::kParts;
+      rows_to_lanes(vectors(row, begin), from + offset, length, count, (end - begin) * F::kParts,
+                    count * length - offset);
+    }
+  }
+
+  void store(void* batch, Index first, Index count) const {
+    const Index row_length = columns_ * F::kParts, length = rows_ * row_length;
+    T* to = static_cast<T*>(batch) + first * length;
+    if (is_flat()) return lanes_to_rows(to, length, vectors(0, 0), count, length, count * length);
+    for (Index row = 0; row < rows_; row++) {
+      lanes_to_rows(to + row * row_length, length, vectors(row, 0), count, row_length,
+                    count * length - (row + 1 < rows_ ? row : rows_) * row_length);
+    }
+  }
+
+  void conjugate() const {
+    for (Index i = 0; F::kIsComplex && i < rows_ * view.row_stride; i++) view.data[i] = conj(view.data[i]);
+  }
+
+  View<Pack> view;
+
+ private:
+  // An odd stride spreads a column over all the cache's sets.
+  static Index stride_for(Index columns) {
+    return columns * F::kParts > max<Index>(8, F::kWidth) ? columns | 1 : columns;
+  }
+
+  bool is_flat() const { return view.row_stride == columns_ && columns_ * F::kParts <= 4 * F::kWidth; }
+  Vec<T>* vectors(Index row, Index column) const { return reinterpret_cast<Vec<T>*>(&view(row, column)); }
+
+  Index rows_, columns_;
+};
+
+// How many sums `for_products` makes at once: enough to hide a multiply-add's latency.
+constexpr int kProducts = 4;
+
+template <int kCount, bool kConjugate, class Pack, class Use>
+LOGLIK_INLINE void products(const Pack* x, Index x_stride, const View<Pack>& y, Index first, Index begin,
+                            Index end, Use use) {
+  Pack sums[kCount] = {};
+  const Pack* column = y.data + first * y.column_stride;
+  for (Index k = begin; k < end; k++) {
+    LOGLIK_UNROLL
+    for (int j = 0; j < kCount; j++) {
+      add_product<kConjugate>(sums[j], x[k * x_stride], column[k * y.row_stride + j * y.column_stride]);
+    }
+  }
+  LOGLIK_UNROLL
+  for (int j = 0; j < kCount; j++) use(first + j, sums[j]);
+}
+
+// Calls use(j, Σₖ x[k] · y(k, j)) for each j below `count` in turn, with x conjugated if asked. k runs up to
+// `depth`. If `kIsLower` it starts at most `kProducts - 1` above y's diagonal, where y must hold 0.
+template <bool kConjugate, bool kIsLower = false, class Pack, class Use>
+LOGLIK_INLINE void for_products(const Pack* x, Index x_stride, const View<Pack> y, Index count, Index depth,
+                                Use use) {
+  Index j = 0;
+  for (; j + kProducts <= count; j += kProducts)
+    products<kProducts, kConjugate>(x, x_stride, y, j, kIsLower ? j : 0, depth, use);
+  if (j + 2 <= count) products<2, kConjugate>(x, x_stride, y, j, kIsLower ? j : 0, depth, use), j += 2;
+  if (j < count) products<1, kConjugate>(x, x_stride, y, j, kIsLower ? j : 0, depth, use);
+}
+
+// Notes `place` in the lanes that fail here for the first time.
+template <class V, class M>
+LOGLIK_INLINE void note_failures(V& places, M is_fine, Index place) {
+  places = (places != V{}) | is_fine ? places : splat(LaneOf<V>(int(place)));
+}
+
+// Replaces a factor's diagonal with its reciprocals, and gives the places of failure.
+template <class Pack>
+LOGLIK_INLINE auto invert_diagonal(const View<Pack>& factor, Index n) {
+  auto places = Pack{}.part[0];
+  for (Index i = 0; i < n; i++) {
+    note_failures(places, is_invertible(factor(i, i)), i + 1);
+    factor(i, i) = reciprocal(factor(i, i));
+  }
+  return places;
+}
+
+}  // namespace loglik::LOGLIK_ISA

@@ -1,0 +1,35 @@
+import type { BackendInfo } from '@loglik/core/backend';
+
+/** Memory is known to the kernels by its address. */
+export interface Memory {
+  readonly address: number;
+  /** Keeps borrowed memory alive. */
+  readonly view?: Uint8Array;
+}
+
+/** The compiled kernels and the memory that they can reach. */
+export interface Engine {
+  readonly info: BackendInfo;
+  readonly maxIdleBytes: number;
+  /** The `Call` of kernels/abi.h. Allocating can replace this view. */
+  readonly call: Float64Array;
+  /** Runs the call. Returns 0, or the bytes of workspace with which to run it again. */
+  run(): number;
+  /** An address that is a multiple of 64, or 0 if there is no room. */
+  allocate(bytes: number): number;
+  free(address: number): void;
+  write(address: number, from: Uint8Array): void;
+  read(address: number, to: Uint8Array): void;
+  /** Present if the kernels can reach the caller's memory. */
+  readonly addressOf?: (view: Uint8Array) => number;
+  dispose(): void;
+}
+
+export interface NativeSettings {
+  /** The default is the processors that this process may use. */
+  threads?: number;
+  /** The default is the best that the processor has. */
+  instructionSet?: string;
+  /** Lets `threads` exceed the processors. */
+  oversubscribe?: boolean;
+}

@@ -1,0 +1,8 @@
+import type { Engine } from '../engine.js';
+import { unavailable } from '../unavailable.js';
+
+export const instructionSets: readonly string[] = [];
+
+export function openNative(): Engine {
+  throw unavailable("the native engine needs Node. Use engine: 'wasm' or 'auto' here.");
+}

@@ -1,0 +1,59 @@
+/**
+ * Backends that force each instruction set and each method of the kernels, for tests. This entry is unstable.
+ * @module
+ */
+import { instructionSets, openNative } from '#platform';
+import type { Backend } from '@loglik/core';
+import { createBackend } from '@loglik/core/backend';
+import { createDriver } from './driver.js';
+import type { Engine } from './engine.js';
+import type { Thresholds } from './thresholds.js';
+import { openWasm } from './wasm/engine.js';
+
+export interface Variant {
+  name: string;
+  create(): Promise<Backend>;
+}
+
+/** With `threads` far above the work's worth, these split even the smallest call. */
+const METHODS: Record<string, { threads: number; thresholds: Partial<Thresholds> }> = {
+  default: { threads: 1, thresholds: {} },
+  'rows, small blocks': {
+    threads: 3,
+    thresholds: {
+      taskNanoseconds: 50,
+      rowClasses: 1,
+      tileBytes: 8,
+      streamBytes: 0,
+      laneOrder: 0,
+      thinColumns: -1,
+      blockOrder: 1,
+    },
+  },
+  'lanes, small tiles': {
+    threads: 2,
+    thresholds: {
+      taskNanoseconds: 500,
+      rowClasses: Infinity,
+      tileBytes: 64,
+      laneOrder: 280,
+      thinColumns: 40,
+    },
+  },
+};
+
+function variantsOf(engine: string, open: (threads: number) => Engine | Promise<Engine>): Variant[] {
+  return Object.entries(METHODS).map(([method, { threads, thresholds }]) => ({
+    name: `${engine}: ${method}`,
+    create: async () => createBackend(createDriver(await open(threads), thresholds)),
+  }));
+}
+
+export const variants: Variant[] = [
+  ...instructionSets.flatMap((instructionSet) =>
+    variantsOf(`native ${instructionSet}`, (threads) =>
+      openNative({ instructionSet, threads, oversubscribe: true }),
+    ),
+  ),
+  ...variantsOf('wasm', () => openWasm()),
+];
