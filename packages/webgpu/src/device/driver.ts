@@ -22,8 +22,8 @@ function describeDevice(device: GPUDevice, tuning: Tuning): BackendInfo {
     subgroups: tuning.subgroup > 0,
     maxTensorBytes: limit - (limit % 64),
     maxTensorBytesHint:
-      `The device's maxStorageBufferBindingSize is ${maxStorageBufferBindingSize} and its maxBufferSize ${maxBufferSize}. ` +
-      `Raise both in requestDevice's requiredLimits, as far as the adapter allows and up to 2 GiB, or split the batch.`,
+      `the device's maxStorageBufferBindingSize is ${maxStorageBufferBindingSize} and its maxBufferSize ${maxBufferSize}: ` +
+      `raise both in requestDevice's requiredLimits, as far as the adapter allows and up to 2 GiB, or split the batch`,
   };
 }
 
@@ -69,9 +69,9 @@ export function createDriver(device: GPUDevice, tuning: Tuning, ownsDevice: bool
     read,
     async sync() {
       // A read, because `onSubmittedWorkDone` also resolves on a lost device.
-      const finished = new Promise<ArrayBuffer | LoglikError>((resolve) => read(fence, 4, resolve));
-      const [result, failure] = await Promise.all([finished, monitor.report()]);
+      const result = await new Promise<ArrayBuffer | LoglikError>((resolve) => read(fence, 4, resolve));
       if (result instanceof LoglikError) throw result;
+      const failure = await monitor.report();
       if (failure) throw failure;
     },
     dispose() {

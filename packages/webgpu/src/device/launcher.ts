@@ -1,6 +1,5 @@
 import type { Typed } from '@loglik/core/backend';
 import { ceilDiv, roundUp } from '../arithmetic.js';
-import { DTYPE_CONSTANTS, dtypeCode } from '../shader/layout.js';
 import { Pipelines, type Pipeline } from '../shader/pipelines.js';
 import { PARAM_BYTES, type Constants } from '../shader/preprocess.js';
 import type { Tuning } from '../tuning.js';
@@ -8,7 +7,7 @@ import { stillOpen, type Check, type Monitor } from './check.js';
 import { COPY_DST, STORAGE, UNIFORM } from './flags.js';
 import { watchShared, type Allocator, type Memory } from './memory.js';
 
-/** Plain memory counts as `float32`. A shader sees `null` as the dtype `ABSENT`. */
+/** Plain memory counts as `float32`. For `null`, a shader finds `params.name` to be `ABSENT`. */
 export type Bound = Memory | Typed<Memory> | null;
 
 export interface Launch {
@@ -72,7 +71,6 @@ export class Launcher {
     this.#monitor = monitor;
     this.#allocator = allocator;
     this.#pipelines = new Pipelines(device, monitor, {
-      ...DTYPE_CONSTANTS,
       THREADS,
       SUBGROUP: tuning.subgroup,
     });
@@ -84,7 +82,7 @@ export class Launcher {
     this.#monitor.throwIfLost();
     if (launch.groups === 0) return;
     if (this.#paramBytes + PARAM_BYTES > PARAM_BUFFER_BYTES) this.flush();
-    const pipeline = this.#pipelines.get(source, launch.constants ?? {}, findAliases(launch));
+    const pipeline = this.#pipelines.get(source, constantsOf(launch), findAliases(launch));
     const height = ceilDiv(launch.groups, this.tuning.gridWidth);
     const width = ceilDiv(launch.groups, height);
     const bindGroup = this.#bind(pipeline, this.#track(pipeline, launch));
@@ -183,7 +181,7 @@ export class Launcher {
   #pack({ params, paramWords }: Pipeline, launch: Launch): number {
     const start = this.#paramBytes;
     for (const { name, type, offset } of params) {
-      const value = name === 'groups' ? launch.groups : (launch.params?.[name] ?? boundDtype(launch, name));
+      const value = name === 'groups' ? launch.groups : (launch.params?.[name] ?? isBound(launch, name));
       const at = start / 4 + offset;
       if (typeof value === 'object') this.#words.set(value, at);
       else (type === 'f32' ? this.#floats : this.#words)[at] = Number(value);
@@ -193,11 +191,18 @@ export class Launcher {
   }
 }
 
-/** 0, which is `ABSENT`, for a parameter that is not given. */
-function boundDtype({ reads, writes }: Launch, name: string): number {
-  const bound = reads?.[name] ?? writes[name];
-  if (!bound) return 0;
-  return dtypeCode('dtype' in bound ? bound.dtype : 'float32');
+function isBound({ reads, writes }: Launch, name: string): boolean {
+  return Boolean(reads?.[name] ?? writes[name]);
+}
+
+/** The launch's constants, and `name_DTYPE` for each typed operand. */
+function constantsOf({ constants, reads }: Launch): Constants {
+  const all: Record<string, Constants[string]> = { ...constants };
+  for (const name in reads) {
+    const bound = reads[name];
+    if (bound && 'dtype' in bound) all[`${name}_DTYPE`] = bound.dtype;
+  }
+  return all;
 }
 
 function findAliases({ reads, writes }: Launch): Map<string, string> {

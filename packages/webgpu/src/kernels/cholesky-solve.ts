@@ -1,5 +1,5 @@
 import { isComplex, type CholeskySolvePlan, type MatrixPlan } from '@loglik/core/backend';
-import { ceilDiv, clamp, powerOfTwoAbove, roundUp } from '../arithmetic.js';
+import { ceilDiv, clamp, roundUp } from '../arithmetic.js';
 import { THREADS } from '../device/launcher.js';
 import type { Memory } from '../device/memory.js';
 import shader from './cholesky-solve.wgsl';
@@ -37,8 +37,8 @@ export function substitute(gpu: Gpu, plan: Plan, solve: Substitution): void {
     groups: ceilDiv(plan.batch * strips, teams),
     constants: {
       ...views.constants,
-      THREADS: roundUp(teams * height * width, 64),
-      SLOTS: Math.max(32, powerOfTwoAbove(2 * teams * width)),
+      THREADS: roundUp(teams * height * width, THREADS / 2),
+      SLOTS: 2 * capacity,
     },
     reads: { factor: factor.memory, rhs: rhs.memory, status },
     writes: { out: out.memory },

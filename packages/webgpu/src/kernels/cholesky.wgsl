@@ -47,11 +47,12 @@ fn run(group: u32) {
     let isInRow = member.isLive && member.minor == k;
     if (isInRow && isDiagonal) {
       mine = factorCorner(mine, member);
-      shelve(slots + k, mine);
+      // Slot 0 is free, while slot k may still be read for the step before.
+      shelve(slots, mine);
     }
     workgroupBarrier();
     if (isInRow && !isDiagonal) {
-      mine = solveLower(adjoint(shelved(slots + k)), mine);
+      mine = solveLower(adjoint(shelved(slots)), mine);
       shelve(slots + member.major, mine);
     }
     workgroupBarrier();

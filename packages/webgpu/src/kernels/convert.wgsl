@@ -40,17 +40,15 @@ fn truncated(x: f32) -> vec2u {
   return select(size, negate(size), isNegative);
 }
 
-fn realAt(element: u32) -> f32 {
-  let i = min(element, params.size - 1u);
-  if (FROM < UINT8) { return input_real(i, FROM); }
-  return roundInteger(input_integer(i, FROM), TO == FLOAT16 || TO == BFLOAT16);
-}
+fn within(element: u32) -> u32 { return min(element, params.size - 1u); }
 
-fn integerAt(element: u32) -> vec2u {
-  let i = min(element, params.size - 1u);
-  if (FROM < UINT8) { return truncated(input_real(i, FROM)); }
-  return input_integer(i, FROM);
-}
+#if FROM_INTEGER
+fn realAt(element: u32) -> f32 { return roundInteger(input_integer(within(element)), TO_HALF); }
+fn integerAt(element: u32) -> vec2u { return input_integer(within(element)); }
+#else
+fn realAt(element: u32) -> f32 { return input_at(within(element)); }
+fn integerAt(element: u32) -> vec2u { return truncated(realAt(element)); }
+#endif
 
 fn int32At(element: u32) -> i32 {
   let value = integerAt(element);
@@ -59,17 +57,23 @@ fn int32At(element: u32) -> i32 {
 }
 
 fn wordAt(word: u32) -> u32 {
-  if (TO == FLOAT32) { return bitcast<u32>(realAt(word)); }
-  if (TO == COMPLEX64) { return select(0u, bitcast<u32>(realAt(word / 2u)), word % 2u == 0u); }
-  if (TO == INT32) { return u32(int32At(word)); }
-  if (TO == INT64) { return integerAt(word / 2u)[word % 2u]; }
-  if (TO == UINT8) {
-    var bytes = 0u;
-    for (var k = 0u; k < 4u; k++) { bytes |= u32(clamp(int32At(4u * word + k), 0, 255)) << (8u * k); }
-    return bytes;
-  }
-  let pair = vec4(realAt(2u * word), realAt(2u * word + 1u), 0.0, 0.0);
-  return packHalves(select(toBfloat16(pair), toFloat16(pair), TO == FLOAT16)).x;
+#if TO == float32
+  return bitcast<u32>(realAt(word));
+#elif TO == complex64
+  return select(0u, bitcast<u32>(realAt(word / 2u)), word % 2u == 0u);
+#elif TO == float16
+  return packHalves(toFloat16(vec4(realAt(2u * word), realAt(2u * word + 1u), 0.0, 0.0))).x;
+#elif TO == bfloat16
+  return packHalves(toBfloat16(vec4(realAt(2u * word), realAt(2u * word + 1u), 0.0, 0.0))).x;
+#elif TO == int32
+  return u32(int32At(word));
+#elif TO == int64
+  return integerAt(word / 2u)[word % 2u];
+#else
+  var bytes = 0u;
+  for (var k = 0u; k < 4u; k++) { bytes |= u32(clamp(int32At(4u * word + k), 0, 255)) << (8u * k); }
+  return bytes;
+#endif
 }
 #endif
 

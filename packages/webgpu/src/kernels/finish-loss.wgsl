@@ -22,10 +22,11 @@ fn absorb(partial: vec4u) {
 
 // As fault-format.ts reads it.
 fn recordFault(index: u32) {
-  let isLabel = params.suspects >= UINT8;
-  var value = vec2(bitcast<u32>(suspects_real(index, params.suspects)), 0u);
-  if (isLabel) { value = suspects_integer(index, params.suspects); }
-  let record = vec4(~index, u32(!isLabel), value);
+#if suspects_DTYPE == uint8 || suspects_DTYPE == int32 || suspects_DTYPE == int64
+  let record = vec4(~index, 0u, suspects_integer(index));
+#else
+  let record = vec4(~index, 1u, bitcast<u32>(suspects_at(index)), 0u);
+#endif
   #unroll k 4
   faults[params.faultWord + k] = record[k];
   #end

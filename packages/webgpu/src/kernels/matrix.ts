@@ -1,5 +1,5 @@
 import { isComplex, type MatrixPlan } from '@loglik/core/backend';
-import { ceilDiv, clamp, powerOfTwoAbove, roundUp } from '../arithmetic.js';
+import { ceilDiv, powerOfTwoAbove, roundUp } from '../arithmetic.js';
 import { faultWord } from '../device/fault-format.js';
 import { THREADS, type Launch } from '../device/launcher.js';
 import type { Memory } from '../device/memory.js';
@@ -48,15 +48,12 @@ export function planTriangleTeams(
 ): Required<Pick<Launch, 'groups' | 'constants' | 'params'>> {
   const teamSize = triangleBlocks(n);
   const teamSlots = shelves * ceilDiv(n, 4);
+  const slots = Math.min(shelfCapacity(gpu, plan), 128);
   const room = teamSize <= 16 ? THREADS / 2 : THREADS;
-  const teams = clamp(
-    Math.floor(Math.min(room / teamSize, shelfCapacity(gpu, plan) / teamSlots)),
-    1,
-    THREADS,
-  );
+  const teams = Math.max(Math.floor(Math.min(room / teamSize, slots / teamSlots)), 1);
   return {
     groups: ceilDiv(plan.batch, teams),
-    constants: { THREADS: roundUp(teams * teamSize, 32), SLOTS: powerOfTwoAbove(teams * teamSlots) },
+    constants: { THREADS: roundUp(teams * teamSize, 64), SLOTS: slots },
     params: { batch: plan.batch, n, teams },
   };
 }

@@ -47,7 +47,9 @@ export function describeViews(
   const constants: Record<string, Constants[string]> = { COMPLEX: isComplex };
   const params: Record<string, number | boolean> = {};
   for (const [name, view] of Object.entries(views)) {
-    constants[`${name}_TRANSPOSED`] = view.isTransposed;
+    // A block is turned in registers, which is not worth a pipeline of its own.
+    if (asBlocks) params[`${name}_transposed`] = view.isTransposed;
+    else constants[`${name}_TRANSPOSED`] = view.isTransposed;
     constants[`${name}_ELEMENT`] = isComplex ? 'vec2f' : asBlocks && view.pitch % 4 === 0 ? 'vec4f' : 'f32';
     params[`${name}_offset`] = view.offset;
     params[`${name}_pitch`] = view.pitch;

@@ -1,16 +1,6 @@
 import type { Dtype } from '@loglik/core';
-import { DTYPES, isHalf } from '@loglik/core/backend';
+import { isHalf } from '@loglik/core/backend';
 import type { Constants } from './preprocess.js';
-
-export function dtypeCode(dtype: Dtype): number {
-  return DTYPES.indexOf(dtype) + 1;
-}
-
-/** The names under which shaders know the dtypes. */
-export const DTYPE_CONSTANTS: Constants = {
-  ABSENT: 0,
-  ...Object.fromEntries(DTYPES.map((dtype) => [dtype.toUpperCase(), dtypeCode(dtype)])),
-};
 
 /**
  * The constants of tensor-in.wgsl and tensor-out.wgsl. With `asQuads`, floats move four at a time. Without, two
@@ -28,7 +18,7 @@ export function tensorLayout(
       if (!dtype) continue;
       const word = tensors === results && isHalf(dtype) ? 'atomic<u32>' : 'u32';
       const quad = dtype === 'float32' ? 'vec4u' : isHalf(dtype) ? 'vec2u' : word;
-      constants[`${name}_DTYPE`] = dtypeCode(dtype);
+      constants[`${name}_DTYPE`] = dtype;
       constants[`${name}_HALF`] = isHalf(dtype);
       constants[`${name}_ELEMENT`] = asQuads ? quad : word;
     }

@@ -51,7 +51,7 @@ function holds(condition: string, constants: Constants): boolean {
  * - `#unroll i COUNT`, `#end`: a copy for each constant `i`, which keeps arrays in registers.
  * - `#param name type`: a field of `params`.
  * - `#read`, `#write`, `#update` or `#record`, then `name [type]`: a storage array of `type`, or else of the constant
- *   `name_ELEMENT`. It comes with `name_load(i)`, and with `params.name`, its dtype.
+ *   `name_ELEMENT`. It comes with `name_load(i)`, and with `params.name`, which tells if it is `ABSENT`.
  */
 class Expansion {
   readonly lines: string[] = [];

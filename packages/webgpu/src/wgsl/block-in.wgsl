@@ -5,7 +5,7 @@
 fn $_block(matrix: u32, i: u32, j: u32, size: vec2u) -> Block {
   let start = $_index(matrix, 4u * i, 4u * j);
   let left = size - 4u * vec2(i, j);
-  let room = select(left, left.yx, $_TRANSPOSED);
+  let room = select(left, left.yx, $_isTransposed());
   var stored: Block;
   #unroll r 4
   let line = start + min(r, room.x - 1u) * params.$_pitch;
@@ -17,6 +17,6 @@ fn $_block(matrix: u32, i: u32, j: u32, size: vec2u) -> Block {
   stored[r] = pick(Quad(), loaded, (QUAD < vec4(room.y)) & vec4(r < room.x));
 #endif
   #end
-  if ($_TRANSPOSED) { return flipped(stored); }
+  if ($_isTransposed()) { return flipped(stored); }
   return stored;
 }

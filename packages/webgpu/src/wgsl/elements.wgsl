@@ -1,16 +1,23 @@
-// Single elements of `$`, which is bound as words.
-#include decode
+// Single elements of `$`, which is bound as words. An integer comes as the low and high words of an int64.
+#include int64
+#include widen $
 
-fn $_integer(i: u32, dtype: u32) -> vec2u {
-  if (dtype == INT64) { return vec2($_load(2u * i), $_load(2u * i + 1u)); }
-  if (dtype == INT32) { return signExtend($_load(i)); }
+fn $_integer(i: u32) -> vec2u {
+#if $_DTYPE == int64
+  return vec2($_load(2u * i), $_load(2u * i + 1u));
+#elif $_DTYPE == int32
+  return signExtend($_load(i));
+#else
   return vec2(($_load(i / 4u) >> (8u * (i % 4u))) & 0xffu, 0u);
+#endif
 }
 
-fn $_real(i: u32, dtype: u32) -> f32 {
-  if (dtype == FLOAT32) { return bitcast<f32>($_load(i)); }
-  if (dtype == FLOAT16 || dtype == BFLOAT16) {
-    return widenPair($_load(i / 2u) >> (16u * (i % 2u)), dtype).x;
-  }
-  return integerToFloat($_integer(i, dtype));
+fn $_at(i: u32) -> f32 {
+#if $_DTYPE == float16 || $_DTYPE == bfloat16
+  return $_widen($_load(i / 2u) >> (16u * (i % 2u))).x;
+#elif $_DTYPE == uint8 || $_DTYPE == int32 || $_DTYPE == int64
+  return integerToFloat($_integer(i));
+#else
+  return bitcast<f32>($_load(i));
+#endif
 }

@@ -10,7 +10,7 @@ const IGNORED = NONE;
 const FAULTY = NONE - 1u;
 const BACKGROUND = NONE - 2u;
 
-fn rawLabel(position: u32) -> vec2u { return labels_integer(position, params.labels); }
+fn rawLabel(position: u32) -> vec2u { return labels_integer(position); }
 
 // A class, or one of the three marks.
 fn classify(label: vec2u) -> u32 {

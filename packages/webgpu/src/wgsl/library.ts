@@ -3,11 +3,11 @@ import block from './block.wgsl';
 import blockIn from './block-in.wgsl';
 import blockOut from './block-out.wgsl';
 import classLoss from './class-loss.wgsl';
-import decode from './decode.wgsl';
 import divisor from './divisor.wgsl';
 import elements from './elements.wgsl';
 import flatLoss from './flat-loss.wgsl';
 import gaussian from './gaussian.wgsl';
+import int64 from './int64.wgsl';
 import label from './label.wgsl';
 import logarithm from './logarithm.wgsl';
 import matmulOperand from './matmul-operand.wgsl';
@@ -32,6 +32,7 @@ import tensorIn from './tensor-in.wgsl';
 import tensorOut from './tensor-out.wgsl';
 import triangleTeam from './triangle-team.wgsl';
 import view from './view.wgsl';
+import widen from './widen.wgsl';
 
 /** The files that shaders can `#include`. */
 export const LIBRARY: Readonly<Record<string, string>> = {
@@ -40,11 +41,11 @@ export const LIBRARY: Readonly<Record<string, string>> = {
   'block-in': blockIn,
   'block-out': blockOut,
   'class-loss': classLoss,
-  decode,
   divisor,
   elements,
   'flat-loss': flatLoss,
   gaussian,
+  int64,
   label,
   logarithm,
   'matmul-operand': matmulOperand,
@@ -69,4 +70,5 @@ export const LIBRARY: Readonly<Record<string, string>> = {
   'tensor-out': tensorOut,
   'triangle-team': triangleTeam,
   view,
+  widen,
 };

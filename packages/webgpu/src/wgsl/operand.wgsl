@@ -1,8 +1,8 @@
-// A small operand that may be absent. Its dtype is a parameter, which spares pipelines.
+// A small operand that may be absent. It is float32 unless it has a $_DTYPE.
 #read $ u32
 #include elements $
 
 fn $_or(i: u32, otherwise: f32) -> f32 {
   if (params.$ == ABSENT) { return otherwise; }
-  return $_real(i, params.$);
+  return $_at(i);
 }

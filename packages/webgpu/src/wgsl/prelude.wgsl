@@ -7,6 +7,7 @@ enable subgroups;
 // Always 0, which the compiler cannot know.
 #param zero u32
 
+const ABSENT = 0u;
 const NONE = 0xffffffffu;
 const INFINITY_BITS = 0x7f800000u;
 const LOWEST = -0x1.fffffep+127f;

@@ -6,7 +6,7 @@ fn $_slot(row: Row, slot: u32) -> vec4f {
 #elif ACCESS == pairs && $_HALF
   let first = row.start / 2u + 2u * slot * LANES + myLane();
   let last = (row.start + params.classes - 1u) / 2u;
-  return vec4(widenPair($_load(min(first, last)), $_DTYPE), widenPair($_load(min(first + LANES, last)), $_DTYPE));
+  return vec4($_widen($_load(min(first, last))), $_widen($_load(min(first + LANES, last))));
 #else
   return $_gather(offsetsOf(row, slot));
 #endif
@@ -29,6 +29,6 @@ fn $_class(row: Row, which: u32) -> f32 {
   let pair = select(quad.xy, quad.zw, (at & 2u) != 0u);
   return select(pair.x, pair.y, at % 2u == 1u);
 #else
-  return $_real(at, $_DTYPE);
+  return $_at(at);
 #endif
 }

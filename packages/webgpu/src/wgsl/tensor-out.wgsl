@@ -5,8 +5,11 @@
 #include narrow
 
 fn $_narrow(x: vec4f) -> vec4u {
-  if ($_DTYPE == FLOAT16) { return toFloat16(x); }
+#if $_DTYPE == float16
+  return toFloat16(x);
+#else
   return toBfloat16(x);
+#endif
 }
 #endif
 

@@ -1,9 +1,16 @@
-// `$` as a batch of matrices within larger ones. If $_TRANSPOSED, its rows are stored as columns.
+// `$` as a batch of matrices within larger ones. If it is transposed, its rows are stored as columns.
 #param $_offset u32
 #param $_pitch u32
 #param $_batchPitch u32
 
+#if $_TRANSPOSED == undefined
+#param $_transposed u32
+fn $_isTransposed() -> bool { return params.$_transposed != 0u; }
+#else
+fn $_isTransposed() -> bool { return $_TRANSPOSED; }
+#endif
+
 fn $_index(matrix: u32, row: u32, column: u32) -> u32 {
-  let start = params.$_offset + matrix * params.$_batchPitch;
-  return start + select(row * params.$_pitch + column, column * params.$_pitch + row, $_TRANSPOSED);
+  let stored = select(vec2(row, column), vec2(column, row), $_isTransposed());
+  return params.$_offset + matrix * params.$_batchPitch + stored.x * params.$_pitch + stored.y;
 }
