@@ -106,7 +106,7 @@ describe("the reference's gradients agree with finite differences", () => {
     eachBackward('cholesky', (call, along, title) => {
       const { result } = suiteNamed('choleskyBackward').reference(call).results;
       const factors = arrayAt(call, 1);
-      const matrices = { ...factors, data: factors.data.map((value) => value * 0) };
+      const matrices = { ...factors, data: factors.data.map((value) => (Number.isNaN(value) ? NaN : 0)) };
       for (let b = 0; b < batchSize(factors); b++) {
         const factor = readTriangle(factors, b, call.options.upper);
         addMatrix(matrices, b, factor.times(factor.adjoint()));

@@ -62,22 +62,21 @@ const pair = (batch: Shape, rhsBatch: Shape, n = 5): Row<CholeskySolveSpec> => (
 const BROADCASTS: Rows<CholeskySolveSpec> = {
   quick: [pair([], [4]), pair([4], []), pair([3, 1], [2, 1, 2])],
   default: [
-    ...[
-      pair([1], [4]),
-      pair([4], [1]),
-      pair([1, 1], []),
-      pair([], [1, 1]),
-      pair([3], [2, 3]),
-      pair([2, 3], [2, 1]),
-    ],
-    ...[
-      pair([2, 1, 2, 1], [3, 1, 3]),
-      pair([], [3], 70),
-      pair([3], [], 40),
-      pair([], [3001], 3),
-      pair([3001], [], 2),
-    ],
-    ...[pair([], [0]), pair([0], []), pair([1], [2, 0]), pair([2, 1], [0])],
+    pair([1], [4]),
+    pair([4], [1]),
+    pair([1, 1], []),
+    pair([], [1, 1]),
+    pair([3], [2, 3]),
+    pair([2, 3], [2, 1]),
+    pair([2, 1, 2, 1], [3, 1, 3]),
+    pair([], [3], 70),
+    pair([3], [], 40),
+    pair([], [3001], 3),
+    pair([3001], [], 2),
+    pair([], [0]),
+    pair([0], []),
+    pair([1], [2, 0]),
+    pair([2, 1], [0]),
   ],
 };
 
@@ -87,11 +86,9 @@ const COLUMNS: Rows<CholeskySolveSpec> = {
     ...[0, ...around(4, 8, 32, 64), 130].flatMap((columns) =>
       [7, 37].map((n) => ({ shape: [2, n, n], columns })),
     ),
-    ...[
-      { shape: [3, 3], columns: 20001 },
-      { shape: [70, 70], columns: 300 },
-      { shape: [140, 140], columns: 1 },
-    ],
+    { shape: [3, 3], columns: 20001 },
+    { shape: [70, 70], columns: 300 },
+    { shape: [140, 140], columns: 1 },
   ],
   full: [
     { shape: [2, 2], columns: 300001 },

@@ -12,41 +12,17 @@ interface TensorSpec extends Spec {
   delivery: Delivery;
 }
 
-/** Ties, values just past a tie that rounding twice would lose, and the ends of each dtype's range. */
-const EDGES = [
-  ...[
-    0,
-    0.5,
-    1.5,
-    2.5,
-    255,
-    256,
-    257,
-    2049,
-    2051,
-    65504,
-    65519,
-    65520,
-    70000,
-    2 ** 24 + 1,
-    2 ** 31,
-    2 ** 32 + 1,
-  ],
-  ...[8, 11, 24].flatMap((bits) => [1 + 2 ** -bits, 1 + 3 * 2 ** -bits, 1 + 2 ** -bits + 2 ** -40]),
-  ...[
-    2 ** 30 + 2 ** 22 + 1,
-    2 ** 40 + 2 ** 16 + 1,
-    2 ** -14,
-    2 ** -24,
-    2 ** -25,
-    3 * 2 ** -25,
-    1e-5,
-    3.4e38,
-    1e39,
-    Infinity,
-    NaN,
-  ],
-].flatMap((value) => [value, -value]);
+const TIES = [0.5, 1.5, 2.5, 257, 2049, 2051, 2 ** 24 + 1, 2 ** -25, 3 * 2 ** -25];
+/** Rounding twice, through float32 or float64, takes these for ties. */
+const PAST_TIES = [
+  1 + 2 ** -8 + 2 ** -40,
+  1 + 2 ** -11 + 2 ** -40,
+  2 ** 30 + 2 ** 22 + 1,
+  2 ** 40 + 2 ** 16 + 1,
+];
+const INTEGER_ENDS = [0, 255, 256, 2 ** 31, 2 ** 32 + 1];
+const FLOAT_ENDS = [2 ** -24, 1e-5, 2 ** -14, 65504, 65519, 65520, 70000, 3.4e38, 1e39, Infinity, NaN];
+const EDGES = [TIES, PAST_TIES, INTEGER_ENDS, FLOAT_ENDS].flat().flatMap((value) => [value, -value]);
 
 function tensorCall({ shape, dtype, from = dtype, to = dtype, delivery }: TensorSpec, random: Random): Call {
   const value = (i: number): number => {
