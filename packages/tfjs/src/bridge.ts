@@ -11,8 +11,13 @@ export interface Bridge {
   toTfjs(result: Tensor): tf.Tensor;
 }
 
+// tfjs casts integers to float32 by relabelling them, so both bridges look at what is really stored.
 export const hostBridge: Bridge = {
-  toOperand: (tensor) => ({ data: tensor.dataSync(), shape: tensor.shape }),
+  toOperand(tensor) {
+    const stored = tensor.dataSync();
+    const isRelabelled = tensor.dtype === 'float32' && !(stored instanceof Float32Array);
+    return { data: isRelabelled ? new Float32Array(stored) : stored, shape: tensor.shape };
+  },
   flush() {},
   toTfjs: (result) => tf.tensor(result.readSync() as Float32Array, [...result.shape]),
 };
@@ -41,15 +46,19 @@ export function webGpuBridge(k: Backend, gpu: WebGPUBackend): Bridge {
         `These ops share the device of tfjs's webgpu backend, but tfjs now uses "${tf.getBackend()}"; call createTfjsOps again`,
       );
     }
-    const { shape, size } = tensor;
-    // tfjs stores booleans as 32-bit integers on a GPU.
-    const dtype = tensor.dtype === 'float32' ? 'float32' : 'int32';
-    if (size === 0) return k.empty(shape, isLabels ? 'int32' : dtype);
-    if (isLabels && dtype === 'float32') {
+    const { shape, size, dataId } = tensor;
+    const dtype = tensor.dtype === 'float32' && !isLabels ? 'float32' : 'int32';
+    if (size === 0) return k.empty(shape, dtype);
+    // Booleans are 32-bit integers on the GPU.
+    const stored = gpu.tensorMap.get(dataId).dtype === 'float32' ? 'float32' : 'int32';
+    if (isLabels && stored === 'float32') {
       const whole = tf.where(tf.equal(tf.floor(tensor), tensor), tensor, INVALID_LABEL);
       return toOperand(tf.cast(whole, 'int32'), true);
     }
-    return k.wrap({ buffer: bufferOf(tensor), shape, dtype });
+    const wrapped = k.wrap({ buffer: bufferOf(tensor), shape, dtype: stored });
+    if (stored === dtype) return wrapped;
+    flush();
+    return k.tensor(wrapped, { dtype });
   }
 
   function toTfjs(result: Tensor): tf.Tensor {

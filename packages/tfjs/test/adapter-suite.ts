@@ -69,7 +69,8 @@ export function adapterSuite(getOps: () => TfjsOps) {
 
     it.each([
       ['int32 labels', labels],
-      ['float32 labels', () => tf.cast(labels(), 'float32')],
+      ['float32 labels', () => tf.tensor([2, 0, 4])],
+      ['labels cast to float32', () => tf.cast(labels(), 'float32')],
       ['probabilities', oneHot],
       ['int32 one-hot rows', () => tf.oneHot(labels(), 5)],
     ])('crossEntropy with %s, a weight and a normalizer', (_, target) =>
@@ -140,6 +141,9 @@ export function adapterSuite(getOps: () => TfjsOps) {
       );
     });
 
+    it('an input that was cast from integers', () =>
+      expectClose(getOps().logSoftmax(oneHot()), tf.logSoftmax(tf.mul(oneHot(), 1)), 1e-4));
+
     it('an empty batch', async () => {
       const loss = (x: tf.Tensor) => getOps().crossEntropy(x, tf.zeros([0], 'int32'), { emptyMean: 'zero' });
       const { value, grad } = tf.valueAndGrad(loss)(tf.zeros([0, 5]));
@@ -204,7 +208,7 @@ export function adapterSuite(getOps: () => TfjsOps) {
     expect(() => crossEntropy(disposed, labels())).toThrow('input has been disposed');
     expect(() => crossEntropy(x, labels(), { ignore_index: 0 } as never)).toThrow('ignoreIndex');
     expect(() => crossEntropy(x, labels(), { out: x } as never)).toThrow('out is not an option');
-    expect(() => cholesky(tf.complex(tf.eye(2), tf.eye(2)))).toThrow('matrix must be real');
+    expect(() => cholesky(tf.tensor([['a']]))).toThrow('matrix must be real');
     expect(() => backend.logSoftmax(x as never)).toThrow('@loglik/tfjs');
     const slope = tf.grad((logits) => crossEntropy(logits, labels()));
     expect(() => tf.grad((logits) => tf.sum(tf.mul(slope(logits), logits)))(x)).toThrow(
