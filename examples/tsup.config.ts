@@ -6,6 +6,7 @@ export default defineConfig({
   format: 'esm',
   target: 'node20',
   splitting: false,
+  external: [/^@loglik\//],
   loader: { '.csv': 'text' },
   clean: true,
 });

@@ -1,12 +1,10 @@
 // Trains three models on real data. The program is the same on every backend: choose one with --backend.
-import type { Tensor } from '@loglik/core';
+import type { RealDtype, Tensor } from '@loglik/core';
 import { backendFromArguments, widestFloat } from './support/backend.js';
 import * as diabetes from './support/diabetes.js';
 import * as digits from './support/digits.js';
 import { logitsOf, weightGradient, zeroWeights } from './support/linear-model.js';
 import { dot, rowsOf, squaredDistance } from './support/vectors.js';
-
-type Real = Tensor<'float32' | 'float64'>;
 
 const k = await backendFromArguments();
 const dtype = widestFloat(k);
@@ -16,7 +14,9 @@ async function report(what: string, result: Tensor): Promise<void> {
 }
 
 /** 200 steps of full-batch gradient descent, of size 1, from zero weights. */
-async function trainClassifier(lossAndGrad: (logits: Real) => { loss: Tensor; grad: Tensor }): Promise<void> {
+async function trainClassifier(
+  lossAndGrad: (logits: Tensor) => { loss: Tensor; grad: Tensor<RealDtype> },
+): Promise<void> {
   const { features } = digits.train;
   const weights = zeroWeights();
   const evaluate = () => k.scope(() => lossAndGrad(k.tensor(logitsOf(weights, features), { dtype })));

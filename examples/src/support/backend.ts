@@ -20,7 +20,8 @@ export async function backendFromArguments(): Promise<Backend> {
     console.log(`Backend: ${k.name} (${k.info.engine}) on ${k.info.device}`);
     return k;
   } catch (error) {
-    console.error((error as Error).message);
+    const { code, message } = error as Error & { code?: string };
+    console.error(code ? `${code}: ${message}` : message);
     process.exit(1);
   }
 }
