@@ -53,6 +53,9 @@ importers:
       '@loglik/cpu':
         specifier: workspace:*
         version: link:../packages/cpu
+      '@loglik/cuda-node':
+        specifier: workspace:*
+        version: link:../packages/cuda-node
       '@loglik/tfjs':
         specifier: workspace:*
         version: link:../packages/tfjs
@@ -93,6 +96,9 @@ importers:
       '@loglik/cpu':
         specifier: workspace:*
         version: link:../cpu
+      '@loglik/cuda-node':
+        specifier: workspace:*
+        version: link:../cuda-node
       '@loglik/webgpu':
         specifier: workspace:*
         version: link:../webgpu
@@ -161,6 +167,61 @@ importers:
   packages/cpu/npm/linux-arm64: {}
 
   packages/cpu/npm/linux-x64: {}
+
+  packages/cuda-node:
+    dependencies:
+      '@loglik/core':
+        specifier: workspace:*
+        version: link:../core
+    devDependencies:
+      '@loglik/conformance':
+        specifier: workspace:*
+        version: link:../conformance
+      node-addon-api:
+        specifier: ^8.3.0
+        version: 8.9.2
+      node-api-headers:
+        specifier: ^1.5.0
+        version: 1.9.0
+    optionalDependencies:
+      '@loglik/cuda-node-linux-x64':
+        specifier: workspace:*
+        version: link:npm/linux-x64
+
+  packages/cuda-node/npm/linux-x64: {}
+
+  packages/integration:
+    devDependencies:
+      '@loglik/conformance':
+        specifier: workspace:*
+        version: link:../conformance
+      '@loglik/core':
+        specifier: workspace:*
+        version: link:../core
+      '@loglik/cpu':
+        specifier: workspace:*
+        version: link:../cpu
+      '@loglik/cuda-node':
+        specifier: workspace:*
+        version: link:../cuda-node
+      '@loglik/webgpu':
+        specifier: workspace:*
+        version: link:../webgpu
+      '@types/ndarray':
+        specifier: ^1.0.14
+        version: 1.1.0
+      fast-check:
+        specifier: ~4.11.1
+        version: 4.11.1
+      ndarray:
+        specifier: ^1.1.1
+        version: 1.1.1
+      onnxruntime-common:
+        specifier: ^1.31.1
+        version: 1.31.1
+      playwright-core:
+        specifier: ^1.64.1
+        version: 1.66.1
 
   packages/tfjs:
     dependencies:
@@ -1143,6 +1204,10 @@ packages:
   extendable-error@0.1.7:
     resolution: {integrity: sha512-UOiS2in6/Q0FK0R0q6UY9vYpQ21mr/Qn1KOnte7vsACuNJf514WvCCUHSRCPcgjPT2bAhNIJdlE6bVap1GKmeg==}
 
+  fast-check@4.11.1:
+    resolution: {integrity: sha512-Kj5b8mS4aSm19XLX0jMewF+uixh57G8Uw2kE5vhjXETUuJzAQ6r3j3c3intUplKjbw4q8nq9UkBHeSHw4gw5tA==}
+    engines: {node: '>=12.17.0'}
+
   fast-glob@3.3.3:
     resolution: {integrity: sha512-7MptL8U0cqcFdzIzwOTHoilX9x5BrNqye7Z/LuC7kCMRio1EMSyqRK3BEAUD7sXRq4iT4AzTVuZdhgQ2TCvYLg==}
     engines: {node: '>=8.6.0'}
@@ -1425,6 +1490,11 @@ packages:
   pkg-types@1.3.1:
     resolution: {integrity: sha512-/Jm5M4RvtBFVkKWRu2BLUTNP8/M2a+UwuAX+ae4770q1qVGtfjG+WTCupoZixokjmHiry8uI+dlY8KXYV5HVVQ==}
 
+  playwright-core@1.66.1:
+    resolution: {integrity: sha512-lP5efAl+gYWinAxY57w9Nmrx84KG5xTxwNkMp+wygEFVXHLLjSIoVqRqW0DgJlLcTdr4qOKjyiyMb3tLHxJBAg==}
+    engines: {node: '>=20'}
+    hasBin: true
+
   postcss-load-config@6.0.1:
     resolution: {integrity: sha512-oPtTM4oerL+UXmx+93ytZVN82RrlY/wPUV8IeDxFrzIjXOLF1pN+EmKPLbubvKHT2HC20xXsCAH2Z+CKV6Oz/g==}
     engines: {node: '>= 18'}
@@ -1456,6 +1526,9 @@ packages:
     resolution: {integrity: sha512-BTnIlluKDaNehpeqxmLdnGWzqQymkp9A7bk0oPcKBeXaTGreVa0Kc/Wmu/T1baKNCbxvDPBVCaRP4ZGCfL16QA==}
     engines: {node: '>=14'}
     hasBin: true
+
+  pure-rand@8.4.2:
+    resolution: {integrity: sha512-vvuOGgcuPJAirlHvuQw1TrOiw7ptaIXXmIbNuiNOY6lNGJJH49PQ1Kj4nd783nPdQhQdicgOjVI2yI/9BD6/Ng==}
 
   quansync@0.2.11:
     resolution: {integrity: sha512-AifT7QEbW9Nri4tAwR5M/uzpBuqfZf+zwaEM/QkzEjj7NBuFD2rBuy0K3dE+8wltbezDV7JMA0WfnCPYRSYbXA==}
@@ -2488,6 +2561,10 @@ snapshots:
 
   extendable-error@0.1.7: {}
 
+  fast-check@4.11.1:
+    dependencies:
+      pure-rand: 8.4.2
+
   fast-glob@3.3.3:
     dependencies:
       '@nodelib/fs.stat': 2.0.5
@@ -2746,6 +2823,8 @@ snapshots:
       mlly: 1.8.2
       pathe: 2.0.3
 
+  playwright-core@1.66.1: {}
+
   postcss-load-config@6.0.1(postcss@8.5.35)(tsx@4.23.16):
     dependencies:
       lilconfig: 3.1.5
@@ -2762,6 +2841,8 @@ snapshots:
   prettier@2.8.8: {}
 
   prettier@3.10.3: {}
+
+  pure-rand@8.4.2: {}
 
   quansync@0.2.11: {}
 

@@ -12,7 +12,7 @@
 // One correction step makes the root of a square exact.
 fn root(x: f32) -> f32 {
   let estimate = sqrt(x);
-  return fma(fma(-estimate, estimate, x), 0.5 / estimate, estimate);
+  return estimate + (x - estimate * estimate) * (0.5 / estimate);
 }
 
 fn factorCorner(block: Block, member: Member) -> Block {

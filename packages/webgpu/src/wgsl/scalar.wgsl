@@ -1,4 +1,5 @@
 // Real and complex arithmetic under the same names. A Quad is four scalars, and a Block four rows of them.
+// GPUs fuse these products and sums anyway, and software adapters emulate `fma` very slowly.
 #if COMPLEX
 alias Scalar = vec2f;
 // The real parts, then the imaginary ones.
@@ -24,8 +25,7 @@ fn pick(no: Quad, yes: Quad, which: vec4<bool>) -> Quad {
 }
 
 fn addTimes(sum: Quad, s: Scalar, q: Quad) -> Quad {
-  let re = fma(vec4(-s.y), q[1], fma(vec4(s.x), q[0], sum[0]));
-  return Quad(re, fma(vec4(s.y), q[0], fma(vec4(s.x), q[1], sum[1])));
+  return Quad(sum[0] + s.x * q[0] - s.y * q[1], sum[1] + s.x * q[1] + s.y * q[0]);
 }
 
 fn reciprocal(x: Scalar) -> Scalar {
@@ -49,7 +49,7 @@ fn conjQuad(q: Quad) -> Quad { return q; }
 fn times(s: Scalar, q: Quad) -> Quad { return s * q; }
 fn quadOf(a: Scalar, b: Scalar, c: Scalar, d: Scalar) -> Quad { return vec4(a, b, c, d); }
 fn pick(no: Quad, yes: Quad, which: vec4<bool>) -> Quad { return select(no, yes, which); }
-fn addTimes(sum: Quad, s: Scalar, q: Quad) -> Quad { return fma(vec4(s), q, sum); }
+fn addTimes(sum: Quad, s: Scalar, q: Quad) -> Quad { return sum + s * q; }
 fn reciprocal(x: Scalar) -> Scalar { return 1.0 / x; }
 #endif
 
