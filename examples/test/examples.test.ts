@@ -41,10 +41,12 @@ it('gives the perplexities that counting letter pairs gives, whatever the paddin
   const text = 'the cat sat on the mat and the rat ran to the hat';
   const count = (part: string, within: string) => within.split(part).length - 1;
   const surprises = (sentence: string) =>
-    [...sentence.slice(1)].map(
-      (next, i) =>
-        -Math.log((count(sentence[i] + next, text) + 0.1) / (count(sentence[i]!, text.slice(0, -1)) + 2.7)),
-    );
+    [...sentence]
+      .slice(1)
+      .map(
+        (next, i) =>
+          -Math.log((count(sentence[i] + next, text) + 0.1) / (count(sentence[i]!, text.slice(0, -1)) + 2.7)),
+      );
   const perplexity = (terms: number[]) => Math.exp(terms.reduce((a, b) => a + b) / terms.length);
 
   const output = await runExample('perplexity');

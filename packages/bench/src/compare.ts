@@ -14,7 +14,7 @@ const CEILING_SOURCES: Record<BackendName, Library[]> = {
   cuda: ['torch'],
   cpu: ['torch'],
   webgpu: ['platform', 'tfjs', 'jax-js'],
-  wasm: ['platform', 'tfjs', 'jax-js', 'numpy-ts'],
+  wasm: ['platform', 'tfjs', 'jax-js'],
 };
 
 /** A compiler has something to fuse only in these, and takes seconds for each. */
@@ -82,6 +82,8 @@ export async function compare(
     );
     if (times.length > 0) Object.assign(ceilings, ceilingFrom(workload, Math.min(...times)));
   }
+  // No peer has a tuned float64 product in WebAssembly, where a vector holds half as many.
+  if (backend === 'wasm' && ceilings.float32GFs) ceilings.float64GFs = ceilings.float32GFs / 2;
   const rates = Object.entries(ceilings).map(([name, rate]) => `${name} ${rate.toFixed(1)}`);
   if (rates.length > 0) report.line(`Ceilings: ${rates.join(', ')}`);
   else report.note(`There are no floors, since ${CEILING_SOURCES[backend][0]} measures the ceilings.`);

@@ -93,7 +93,7 @@ export function ceilingWorkloads(backend: BackendName): Workload<CeilingOp>[] {
     workload('copy', 'float32', elements!),
     workload('fill', 'float32', elements!),
     workload('matmul', 'float32', n!, n!),
-    ...(backend === 'webgpu' ? [] : [workload('matmul', 'float64', n!, n!)]),
+    ...(backend === 'webgpu' || backend === 'wasm' ? [] : [workload('matmul', 'float64', n!, n!)]),
   ];
 }
 

@@ -51,13 +51,13 @@ describe.skipIf(!isAvailable)("tfjs's webgpu backend", () => {
     const before = await bytesAfterStep();
     expect(before).toBeGreaterThan(0);
 
-    const spies = [vi.spyOn(tf.backend(), 'readSync'), vi.spyOn(tf.backend(), 'read')];
+    const mapAsync = vi.spyOn(GPUBuffer.prototype, 'mapAsync');
     const { value, grad } = step();
-    for (const spy of spies) expect(spy).not.toHaveBeenCalled();
-    vi.restoreAllMocks();
+    expect(mapAsync).not.toHaveBeenCalled();
 
     expect(await value.array()).toBeCloseTo(2000 * Math.log(4), 1);
-    expect([...(await grad.data()).slice(-4)]).toEqual(
+    expect(mapAsync).toHaveBeenCalledOnce();
+    expect([...(await grad.data())].slice(-4)).toEqual(
       [0.5, -1.5, 0.5, 0.5].map((x) => expect.closeTo(x, 4)),
     );
     tf.dispose([value, grad]);

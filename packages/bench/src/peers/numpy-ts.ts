@@ -23,8 +23,6 @@ function formsOf({ op, variant, shape }: Job): Forms<T> {
   const values = (array: T): Float32Array => array.data as Float32Array;
 
   switch (op) {
-    case 'matmul':
-      return { matmul: (a, b) => [np.matmul(a, b)] };
     case 'nllLossBackward':
       return {
         'closed form'(scale, _, labels) {
