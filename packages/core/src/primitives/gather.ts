@@ -12,7 +12,7 @@ export interface GatherAxis {
  * `summed` is empty, and 0 when one of its sizes is 0. Each list has up to `MAX_AXES` axes, the outermost first.
  */
 export interface GatherPlan<M> {
-  dtype: MatrixDtype | 'int32';
+  dtype: MatrixDtype;
   axes: readonly GatherAxis[];
   summed: readonly GatherAxis[];
   input: M;

@@ -1,0 +1,131 @@
+#include "matrix/dataflow.cuh"
+#include "matrix/small.cuh"
+#include "matrix/tile.cuh"
+
+template <class T>
+struct SmallCholesky {
+  MatrixBatch batch;
+  Index upper;
+  const T* matrices;
+  T* out;
+  double jitter;
+};
+
+template <int N, class T>
+DEVICE void choleskySmall(const SmallCholesky<T>& p) {
+  const LaneGroup<N, T> group(p.batch.count);
+  const int n = p.batch.n, lane = group.lane;
+  const bool upper = p.upper;
+  const Index matrix = group.task;
+  const T given = group.stage(p.matrices + matrix * n * n, n, upper, Staging::kLower);
+  group.setDiagonal(n, Staging::kLower, fromReal<T>(realPart(given) + Real<T>(p.jitter)));
+  Real<T> diagonal = 1;
+  const int place = factorRows<N>(group.triangle, group.kPitch, n, lane, true, diagonal);
+  if (!group.isReal || lane >= n) return;
+  if (lane == 0) p.batch.report(matrix, place);
+  T* out = p.out + matrix * n * n + lane;
+  const T* from = group.triangle + lane * (upper ? group.kPitch : 1);
+  const int step = upper ? 1 : group.kPitch;
+#pragma unroll 8
+  for (int i = 0; i < n; i++) {
+    const T value = (upper ? i < lane : i > lane) ? conjugate(from[i * step], upper)
+                                                  : fromReal<T>(i == lane ? diagonal : 0);
+    out[i * n] = place ? poison<T>() : value;
+  }
+}
+
+struct ClearWords {
+  int* words;
+  Index count;
+};
+
+// A kernel rather than a memset, so that the launch after it can overlap its own.
+DEVICE void clear(const ClearWords& p) {
+  for (Index i = gridThread(); i < p.count; i += gridThreads()) p.words[i] = 0;
+}
+
+KERNEL(clear_int32, 256, 1, ClearWords, clear)
+
+template <class T>
+struct TiledCholesky {
+  MatrixBatch batch;
+  Dataflow flow;
+  // One a matrix, zeros at launch: the place of its failure.
+  int* places;
+  View<T> matrices, out;
+  double jitter;
+};
+
+// Left-looking: tile (i, j) is A's, less the products of strips i and j so far, then factored or solved.
+template <int S, class T>
+DEVICE void choleskyTiled(const TiledCholesky<T>& p) {
+  const Tile<T, S> tile{dynamicShared<T>()}, triangle{tile.cells + tile.kSize};
+  const int n = p.batch.n, tiles = divideUp(n, S);
+  Levels order{p.batch.count, tiles, tiles, 1};
+  for (Index task = p.flow.draw(); order.locate(task); task = p.flow.draw()) {
+    // A column's diagonal tiles come first, since the rest of it waits for them.
+    const bool isDiagonal = task < p.batch.count;
+    const Index below = task - p.batch.count, matrix = isDiagonal ? task : below / (order.width - 1);
+    const int j = order.level, i = isDiagonal ? j : j + 1 + int(below - matrix * (order.width - 1));
+    const int rows = least(n - i * S, S), columns = least(n - j * S, S);
+    const View<T> out = p.out.at(matrix, i * S, j * S);
+    StripWatch own{p.flow.progress + matrix * tiles + i}, pivots{p.flow.progress + matrix * tiles + j};
+
+    tile.load(p.matrices.at(matrix, i * S, j * S), rows, columns, isDiagonal);
+    if (!isDiagonal) tile.store(p.out.at(matrix, j * S, i * S), columns, rows, [](int, int) { return T{}; });
+    if (j > 0) {
+      TileProduct<T, S> product;
+      product.run({p.out.at(matrix, i * S, 0), rows}, {p.out.at(matrix, j * S, 0).conjugated(), columns},
+                  j * S, isDiagonal, triangle.cells, [&](int k) {
+                    own.await(k + 1);
+                    pivots.await(k + 1);
+                  });
+      tile.subtract(product);
+    }
+    if (isDiagonal) {
+      __syncthreads();
+      if (const int d = threadIdx.x; d < S)
+        tile(d, d) = fromReal<T>(d < rows ? realPart(tile(d, d)) + Real<T>(p.jitter) : 1);
+      __syncthreads();
+      tile.factor(rows, [&](int place) { atomicCAS(p.places + matrix, 0, j * S + place); });
+    } else {
+      pivots.await(j + 1);
+      triangle.loadTriangle(p.out.at(matrix, j * S, j * S).conjugated(), S);
+      tile.solve(triangle, rows, S);
+    }
+    tile.store(out, rows, columns, [&](int row, int column) {
+      return !isDiagonal || column < row ? tile(row, column) : column == row ? tile(row, S) : T{};
+    });
+    p.flow.publish(matrix * tiles + i, j + 1);
+  }
+}
+
+template <class T>
+struct CholeskyFailures {
+  MatrixBatch batch;
+  const int* places;
+  T* out;
+  Index blocksPerMatrix;
+};
+
+// A failure is known only once earlier columns are written, so a second launch turns those matrices to NaN.
+template <class T>
+DEVICE void choleskyFailures(const CholeskyFailures<T>& p) {
+  const Index size = p.batch.n * p.batch.n;
+  for (Index task = blockIdx.x; task < p.batch.count * p.blocksPerMatrix; task += gridDim.x) {
+    const Index matrix = task / p.blocksPerMatrix,
+                first = task % p.blocksPerMatrix * blockDim.x + threadIdx.x;
+    const int place = p.places[matrix];
+    if (first == 0) p.batch.report(matrix, place);
+    for (Index i = first; place && i < size; i += p.blocksPerMatrix * blockDim.x)
+      p.out[matrix * size + i] = poison<T>();
+  }
+}
+
+#define CHOLESKY(dtype, T)                              \
+  SMALL_KERNELS(choleskySmall, dtype, T, SmallCholesky) \
+  KERNEL(choleskyFailures_##dtype, 256, 1, CholeskyFailures<T>, choleskyFailures)
+FOR_MATRIX_DTYPES(CHOLESKY)
+
+#define TILED_CHOLESKY(S, dtype, T) TILE_KERNEL(choleskyTiled, S, dtype, T, TiledCholesky)
+FOR_TILE_SIZES(TILED_CHOLESKY)

@@ -1,0 +1,101 @@
+// Every instruction that differs between architectures, each with its general form beside it.
+#pragma once
+
+#define DEVICE __device__ __forceinline__
+
+constexpr bool kHasFloat64Mma = __CUDA_ARCH__ >= 800;
+
+template <class T>
+DEVICE T* dynamicShared() {
+  extern __shared__ uint4 sharedWords[];
+  return reinterpret_cast<T*>(sharedWords);
+}
+
+// A kernel may be scheduled while the one before it drains. It touches no memory until this returns.
+DEVICE void awaitPreviousKernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+DEVICE float approximateExp2(float x) {
+  float y;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
+  return y;
+}
+
+DEVICE float approximateReciprocal(float x) {
+  float y;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
+  return y;
+}
+
+// Global to shared. The copy has landed once the same thread has called awaitCopies.
+template <class T>
+DEVICE void copyAsync(T* to, const T* from) {
+#if __CUDA_ARCH__ >= 800
+  const unsigned address = __cvta_generic_to_shared(to);
+  if constexpr (sizeof(T) == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
+  } else if constexpr (sizeof(T) >= 4) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(from), "n"(sizeof(T))
+                 : "memory");
+  } else
+#endif
+    *to = *from;
+}
+
+DEVICE void awaitCopies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+DEVICE int loadAcquire(const int* from) {
+  int value;
+  asm volatile("ld.acquire.gpu.global.s32 %0, [%1];" : "=r"(value) : "l"(from) : "memory");
+  return value;
+}
+
+DEVICE void storeRelease(int* to, int value) {
+  asm volatile("st.release.gpu.global.s32 [%0], %1;" ::"l"(to), "r"(value) : "memory");
+}
+
+// Before sm_90 the host launches no clusters, so a block is its own.
+DEVICE void syncCluster() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("barrier.cluster.arrive;\nbarrier.cluster.wait;" ::: "memory");
+#endif
+}
+
+// The same without waiting for the block's stores.
+DEVICE void meetCluster() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("barrier.cluster.arrive.relaxed;\nbarrier.cluster.wait;" ::: "memory");
+#endif
+}
+
+template <class T>
+DEVICE const T* inClusterBlock(const T* shared, int rank) {
+#if __CUDA_ARCH__ >= 900
+  asm("mapa.u64 %0, %0, %1;" : "+l"(shared) : "r"(rank));
+#endif
+  return shared;
+}
+
+// c += a · b for a warp's 16×4 by 4×8. With g = lane / 4 and t = lane % 4, a lane holds a[g][t] and a[g +
+// 8][t], b[t][g], and c at rows g and g + 8, columns 2t and 2t + 1.
+DEVICE void mma16x8x4(double& c0, double& c1, double& c2, double& c3, double a0, double a1, double b) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
+               : "+d"(c0), "+d"(c1), "+d"(c2), "+d"(c3)
+               : "d"(a0), "d"(a1), "d"(b));
+#elif __CUDA_ARCH__ >= 800
+  asm volatile(
+      "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%4}, {%6}, {%0,%1};\n"
+      "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%2,%3}, {%5}, {%6}, {%2,%3};"
+      : "+d"(c0), "+d"(c1), "+d"(c2), "+d"(c3)
+      : "d"(a0), "d"(a1), "d"(b));
+#endif
+}

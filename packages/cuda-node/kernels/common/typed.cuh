@@ -1,0 +1,70 @@
+// Operands whose dtype is known only at run time, which keeps kernels templated on the input's dtype alone.
+#pragma once
+
+#include "real.cuh"
+
+// In the order of DTYPE_CODES in src/parameters.ts.
+enum Dtype { kFloat16, kBfloat16, kFloat32, kFloat64, kUint8, kInt32, kInt64 };
+
+struct Typed {
+  void* data;
+  Index dtype;
+
+  template <class Visit>
+  DEVICE auto visit(Visit visitor) const {
+    switch (int(dtype)) {
+      case kFloat16:
+        return visitor(static_cast<Float16*>(data));
+      case kBfloat16:
+        return visitor(static_cast<Bfloat16*>(data));
+      case kFloat32:
+        return visitor(static_cast<float*>(data));
+      case kFloat64:
+        return visitor(static_cast<double*>(data));
+      case kUint8:
+        return visitor(static_cast<unsigned char*>(data));
+      case kInt32:
+        return visitor(static_cast<int*>(data));
+      default:
+        return visitor(static_cast<Index*>(data));
+    }
+  }
+
+  DEVICE Index integer(Index at) const {
+    if (int(dtype) == kInt64) return static_cast<const Index*>(data)[at];
+    return int(dtype) == kInt32 ? static_cast<const int*>(data)[at]
+                                : static_cast<const unsigned char*>(data)[at];
+  }
+};
+
+template <class C>
+__device__ __noinline__ C loadConverted(Typed from, Index at) {
+  return from.visit([&](auto* data) { return C(widen(data[at])); });
+}
+
+template <class C>
+DEVICE C loadAs(const Typed& from, Index at) {
+  if (int(from.dtype) == (sizeof(C) == 8 ? kFloat64 : kFloat32)) return static_cast<const C*>(from.data)[at];
+  return loadConverted<C>(from, at);
+}
+
+// `at` is a multiple of N. Elements from `count` on read as 0.
+template <class C, int N>
+__device__ __noinline__ Run<C, N> loadRunAs(Typed from, Index at, int count) {
+  return from.visit([&](auto* data) {
+    using Stored = Run<std::remove_pointer_t<decltype(data)>, N>;
+    Stored stored{};
+    if (count == N && reinterpret_cast<Index>(data) % alignof(Stored) == 0) {
+      stored = *reinterpret_cast<const Stored*>(data + at);
+    } else {
+#pragma unroll
+      for (int i = 0; i < N; i++) {
+        if (i < count) stored.at[i] = data[at + i];
+      }
+    }
+    Run<C, N> values;
+#pragma unroll
+    for (int i = 0; i < N; i++) values.at[i] = C(widen(stored.at[i]));
+    return values;
+  });
+}

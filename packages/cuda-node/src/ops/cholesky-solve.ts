@@ -1,0 +1,101 @@
+import type { CholeskySolvePlan, MatrixPlan, Scratch } from '@loglik/core/backend';
+import type { Pointer } from '../addon.js';
+import type { Gpu } from '../gpu.js';
+import {
+  adjoint,
+  chooseTiling,
+  columnsReversed,
+  dataflowBytes,
+  denseView,
+  launchDataflow,
+  launchSmall,
+  lowerView,
+  reversed,
+  sizedNames,
+  smallLanes,
+  type Tiling,
+  transposed,
+  type View,
+  writeBatch,
+  writeDataflow,
+  writeView,
+} from './matrix.js';
+
+const SMALL = sizedNames('choleskySolveSmall');
+const TILED = sizedNames('choleskySolveTiled');
+
+/** Checks a batch of factors, and then runs up to two tiled solves of `rows` right-hand sides with them. */
+export class TiledSolver {
+  readonly tiling: Tiling;
+  /** L, and Lᴴ with both axes reversed, which is lower too. */
+  readonly forward: View;
+  readonly adjoint: View;
+  readonly #gpu: Gpu;
+  readonly #plan: MatrixPlan<Pointer>;
+  readonly #rows: number;
+  readonly #strips: number;
+  readonly #places: Pointer;
+  #counters: Pointer;
+
+  constructor(gpu: Gpu, plan: MatrixPlan<Pointer>, factor: Pointer, rows: number, scratch: Scratch<Pointer>) {
+    const { dtype, batch, n } = plan;
+    this.tiling = chooseTiling(gpu, dtype, n);
+    this.forward = lowerView(plan, factor);
+    this.adjoint = reversed(adjoint(this.forward), n, dtype);
+    this.#gpu = gpu;
+    this.#plan = plan;
+    this.#rows = rows;
+    this.#strips = batch * Math.ceil(rows / this.tiling.size);
+    const counterBytes = 2 * dataflowBytes(this.#strips);
+    this.#counters = scratch(counterBytes + 4 * batch);
+    this.#places = this.#counters + counterBytes;
+    writeBatch(gpu.prepare('cholesky-solve', 'checkFactors', dtype), plan)
+      .pointer(factor)
+      .pointer(this.#places)
+      .pointer(this.#counters)
+      .int(counterBytes / 4);
+    gpu.launch(Math.max(batch / 4, counterBytes / 4096), 128);
+  }
+
+  /** Each row of `out` solves x · triangleᵀ = that row of `rhs`, or of the identity if `rhs` is null. */
+  solve(triangle: View, rhs: View | null, out: View): void {
+    const { dtype, batch, n } = this.#plan;
+    const parameters = this.#gpu
+      .prepare('cholesky-solve', TILED[this.tiling.size]!, dtype)
+      .int(batch)
+      .int(n)
+      .int(this.#rows);
+    writeDataflow(parameters, this.#counters).pointer(this.#places);
+    for (const view of [triangle, rhs ?? denseView(0, n, n), out]) writeView(parameters, view);
+    launchDataflow(this.#gpu, this.tiling, this.#strips * Math.ceil(n / this.tiling.size));
+    this.#counters += dataflowBytes(this.#strips);
+  }
+}
+
+export function choleskySolve(gpu: Gpu, plan: CholeskySolvePlan<Pointer>, scratch: Scratch<Pointer>): void {
+  const { dtype, batch, n, columns, passes } = plan;
+  const lanes = smallLanes(gpu, n);
+  if (lanes) {
+    writeBatch(gpu.prepare('cholesky-solve', SMALL[lanes]!, dtype), plan)
+      .int(plan.upper)
+      .int(columns)
+      .int(passes !== 'adjoint')
+      .int(passes !== 'forward')
+      .pointer(plan.factor)
+      .pointer(plan.rhs)
+      .pointer(plan.out);
+    return launchSmall(gpu, dtype, lanes, batch * Math.max(1, Math.ceil(columns / lanes)));
+  }
+
+  const solver = new TiledSolver(gpu, plan, plan.factor, columns, scratch);
+  if (columns === 0) return;
+  const rhs = transposed(denseView(plan.rhs, n, columns));
+  const out = transposed(denseView(plan.out, n, columns));
+  if (passes !== 'adjoint') solver.solve(solver.forward, rhs, out);
+  if (passes === 'forward') return;
+  solver.solve(
+    solver.adjoint,
+    columnsReversed(passes === 'both' ? out : rhs, n, dtype),
+    columnsReversed(out, n, dtype),
+  );
+}

@@ -1,0 +1,53 @@
+import type { CholeskyPlan, Scratch } from '@loglik/core/backend';
+import type { Pointer } from '../addon.js';
+import { clamp, type Gpu } from '../gpu.js';
+import {
+  chooseTiling,
+  dataflowBytes,
+  launchDataflow,
+  launchSmall,
+  lowerView,
+  sizedNames,
+  smallLanes,
+  writeBatch,
+  writeDataflow,
+  writeView,
+} from './matrix.js';
+
+const SMALL = sizedNames('choleskySmall');
+const TILED = sizedNames('choleskyTiled');
+
+export function cholesky(gpu: Gpu, plan: CholeskyPlan<Pointer>, scratch: Scratch<Pointer>): void {
+  const { dtype, batch, n, out } = plan;
+  const lanes = smallLanes(gpu, n);
+  if (lanes) {
+    writeBatch(gpu.prepare('cholesky', SMALL[lanes]!, dtype), plan)
+      .int(plan.upper)
+      .pointer(plan.matrix)
+      .pointer(out)
+      .real(plan.jitter);
+    return launchSmall(gpu, dtype, lanes, batch);
+  }
+
+  const tiling = chooseTiling(gpu, dtype, n);
+  const tiles = Math.ceil(n / tiling.size);
+  const counterBytes = dataflowBytes(batch * tiles);
+  const counters = scratch(counterBytes + 4 * batch);
+  const places = counters + counterBytes;
+  const words = counterBytes / 4 + batch;
+  gpu.prepare('cholesky', 'clear', 'int32').pointer(counters).int(words);
+  gpu.launch(words / 256, 256);
+
+  const parameters = writeBatch(gpu.prepare('cholesky', TILED[tiling.size]!, dtype), plan);
+  writeView(writeDataflow(parameters, counters).pointer(places), lowerView(plan, plan.matrix));
+  writeView(parameters, lowerView(plan, out)).real(plan.jitter);
+  launchDataflow(gpu, tiling, (batch * tiles * (tiles + 1)) / 2);
+
+  const mostBlocks = 8 * gpu.multiprocessors;
+  const blocksPerMatrix = clamp(Math.floor(mostBlocks / batch), 1, Math.ceil((n * n) / 16384));
+  writeBatch(gpu.prepare('cholesky', 'choleskyFailures', dtype), plan)
+    .pointer(places)
+    .pointer(out)
+    .int(blocksPerMatrix);
+  gpu.launch(Math.min(batch * blocksPerMatrix, mostBlocks), 256);
+}

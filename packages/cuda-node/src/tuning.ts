@@ -1,0 +1,60 @@
+/** The thresholds that choose among kernels. `variants.ts` moves them to force each path. */
+export interface Tuning {
+  /** Uses the kernels of at most this architecture, and no feature of a later one. */
+  readonly capability: number;
+  /** Lets a launch be scheduled while the kernel before it drains. Needs sm_90. */
+  readonly overlapsLaunches: boolean;
+  /** The most blocks of a loss's grid. Each leaves one partial sum. */
+  readonly maxLossBlocks: number;
+  /** Up to this many labels, each block counts the mean's divisor itself. */
+  readonly maxLabelsCountedInBlock: number;
+  /** From this inner size on, NLL's gradient is written plane by plane. */
+  readonly minNllPlane: number;
+  /** The bytes of NLL's gradient that a block composes at once. */
+  readonly nllPieceBytes: number;
+  /** From this many classes on, contiguous rows go to the long-row kernels. */
+  readonly minLongRow: number;
+  /** The packs of a long row that a thread aims to hold. */
+  readonly packsPerThread: number;
+  /** The shared memory of a long row's block beyond which the row is split over a cluster. */
+  readonly longRowBytes: number;
+  /** The shared memory beyond which a long row goes in rounds. */
+  readonly maxLongRowBytes: number;
+  readonly tileThreads: number;
+  /** The bytes of a position that one thread of a tile aims to walk. */
+  readonly walkBytes: number;
+  /** The shared memory beyond which a tile's classes go in rounds. */
+  readonly maxTileBytes: number;
+  /** A variance's elements are split among blocks only if each thread keeps this many. */
+  readonly minGaussianSplit: number;
+  /** Up to this n, which is at most 32, a matrix stays within a warp. */
+  readonly maxSmallMatrix: number;
+  /** From this n on, matrices go in tiles of 64 rather than 32. */
+  readonly minLargeTile: number;
+  /** Up to this many elements, a product takes a thread an element. */
+  readonly maxDirectProduct: number;
+  /** A product of few tiles is split along its depth into parts at least this deep. */
+  readonly minSplitDepth: number;
+}
+
+/** Chosen on an H100. */
+export const DEFAULT_TUNING: Tuning = {
+  capability: Infinity,
+  overlapsLaunches: true,
+  maxLossBlocks: 8192,
+  maxLabelsCountedInBlock: 1024,
+  minNllPlane: 256,
+  nllPieceBytes: 32768,
+  minLongRow: 192,
+  packsPerThread: 8,
+  longRowBytes: 49152,
+  maxLongRowBytes: 110 * 1024,
+  tileThreads: 128,
+  walkBytes: 160,
+  maxTileBytes: 49152,
+  minGaussianSplit: 32,
+  maxSmallMatrix: 32,
+  minLargeTile: 97,
+  maxDirectProduct: 144,
+  minSplitDepth: 256,
+};

@@ -1,0 +1,47 @@
+/**
+ * Backends that between them force every kernel, for the conformance suite. Unstable: it can change in any release.
+ * @module
+ */
+import { type CudaBackend, openCuda } from './create.js';
+import { DEFAULT_TUNING, type Tuning } from './tuning.js';
+
+export function createTuned(overrides: Partial<Tuning>): Promise<CudaBackend> {
+  return openCuda(undefined, { ...DEFAULT_TUNING, ...overrides });
+}
+
+const OVERRIDES: Readonly<Record<string, Partial<Tuning>>> = {
+  default: {},
+  'few blocks, rounds, small tiles': {
+    maxLossBlocks: 8,
+    maxLabelsCountedInBlock: 0,
+    minNllPlane: 1,
+    minLongRow: Infinity,
+    walkBytes: 16,
+    maxTileBytes: 2048,
+    minGaussianSplit: 1,
+    maxSmallMatrix: 0,
+    minLargeTile: Infinity,
+    maxDirectProduct: 0,
+    minSplitDepth: 16,
+  },
+  'clusters, large tiles': {
+    overlapsLaunches: false,
+    maxLossBlocks: 64,
+    nllPieceBytes: 256,
+    minLongRow: 0,
+    packsPerThread: 2,
+    longRowBytes: 512,
+    maxLongRowBytes: 8192,
+    tileThreads: 256,
+    maxSmallMatrix: 0,
+    minLargeTile: 0,
+    maxDirectProduct: 4096,
+    minSplitDepth: 16,
+  },
+  sm_80: { capability: 80 },
+  sm_75: { capability: 75 },
+};
+
+export const variants: { name: string; create(): Promise<CudaBackend> }[] = Object.entries(OVERRIDES).map(
+  ([name, overrides]) => ({ name, create: () => createTuned(overrides) }),
+);
