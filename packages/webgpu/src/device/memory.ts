@@ -57,7 +57,9 @@ export class Allocator {
     const write = (): void => {
       for (let at = 0; at < whole; at += MAX_WRITE_BYTES) {
         const part = bytes.subarray(at, Math.min(whole, at + MAX_WRITE_BYTES));
-        queue.writeBuffer(memory.buffer, at, part as Uint8Array<ArrayBuffer>);
+        // Dawn aborts the process on a view of a SharedArrayBuffer.
+        const unshared = part.buffer instanceof ArrayBuffer ? part : part.slice();
+        queue.writeBuffer(memory.buffer, at, unshared as Uint8Array<ArrayBuffer>);
       }
       if (whole === bytes.length) return;
       const lastWord = new Uint8Array(4);
