@@ -72,7 +72,7 @@ export function densify(intake: Intake, name: string, data: TypedArray, view: Vi
       `${name} of shape ${formatShape(shape)} needs data of length ${needed}, got ${data.length}${remedy}`,
     );
   }
-  if (size === 0) return data.subarray(0, 0);
+  if (size === 0) return allocateHost(op, data.constructor as ArrayType, 0);
   if (dense) return data.subarray(start * parts, needed);
   intake.checkBytes(name, size * parts * data.BYTES_PER_ELEMENT);
   const out = allocateHost(op, data.constructor as ArrayType, size * parts);

@@ -27,7 +27,7 @@ import {
   type RealTensor,
   type WithGradOptions,
 } from './loss.js';
-import { labelInput, realInput, sharedDtype } from './operands.js';
+import { checkEmptyRows, labelInput, realInput, sharedDtype } from './operands.js';
 
 /** Exactly one of `labels` and `probabilities` is given. */
 export interface CrossEntropyPlan<M> extends ClassLossPlan<M> {
@@ -84,6 +84,7 @@ function run<M>(
   else if (ignoreIndex >= 0)
     call.refuse(`ignoreIndex ${ignoreIndex} needs labels, but target holds probabilities`);
   const positions = dense ? withoutAxis(input.shape, axis) : target.shape;
+  checkEmptyRows(call, input, positions);
   call.run('crossEntropy', {
     dtype,
     outer,

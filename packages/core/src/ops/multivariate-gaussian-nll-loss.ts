@@ -16,7 +16,7 @@ import {
   type WithGradOptions,
 } from './loss.js';
 import { explainPivot, FAILURE_OPTIONS, type FailureOptions, MatrixBatch, operand } from './matrix.js';
-import { checkShape, sharedDtype } from './operands.js';
+import { checkEmptyRows, checkShape, sharedDtype } from './operands.js';
 
 export interface MultivariateGaussianNllLossOptions extends LossOptions, FailureOptions {
   /** Added to the covariance's diagonal. Default 0. */
@@ -88,6 +88,7 @@ function run<M>(
   const jitter = numberOption(call.op, 'jitter', loss.options.jitter, 0, NOT_NEGATIVE);
   const constant = flagOption(call.op, 'full', loss.options.full) ? n * HALF_LOG_TWO_PI : 0;
   const vectors = shape.slice(0, -1);
+  checkEmptyRows(call, means, vectors);
   const { batch } = matrices;
   const columns = isShared ? sizeOf(vectors) : 1;
 

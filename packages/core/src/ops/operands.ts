@@ -1,10 +1,12 @@
 import { BYTES_PER_ELEMENT, type Dtype, isComplex, isInteger } from '../dtype.js';
+import { LoglikError } from '../errors.js';
 import { decode } from '../intake/convert-host.js';
 import type { Source } from '../intake/source.js';
 import { detached } from '../intake/typed-array.js';
 import type { Typed } from '../kernels.js';
+import { MAX_EMPTY_ROWS } from '../limits.js';
 import type { Call } from '../runtime/call.js';
-import { formatShape, sameShape, type Shape } from '../shape.js';
+import { formatShape, sameShape, type Shape, sizeOf } from '../shape.js';
 
 /** The one dtype of operands that must share it. Plain numbers follow the typed ones. */
 export function sharedDtype<M, D extends Dtype>(
@@ -31,6 +33,12 @@ export function sharedDtype<M, D extends Dtype>(
 export function checkShape<M>(call: Call<M>, { name, shape }: Source<M>, wanted: Shape, words: string): void {
   if (sameShape(shape, wanted)) return;
   call.refuse(`${name} must have ${words}, ${formatShape(wanted)}, got ${formatShape(shape)}`);
+}
+
+export function checkEmptyRows<M>(call: Call<M>, { name, shape, size }: Source<M>, rows: Shape): void {
+  if (size > 0 || sizeOf(rows) <= MAX_EMPTY_ROWS) return;
+  const rule = `${name} ${formatShape(shape)} has more empty rows than the limit of ${MAX_EMPTY_ROWS}`;
+  throw new LoglikError('UNSUPPORTED', rule, { op: call.op });
 }
 
 function checkReal<M>(call: Call<M>, { name, dtype }: Source<M>): void {
