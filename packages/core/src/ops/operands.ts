@@ -78,8 +78,8 @@ export function convertedInput<M>(call: Call<M>, source: Source<M>, dtype: Dtype
   return to.memory;
 }
 
-function fitsInt32(values: Iterable<number | bigint>): boolean {
-  for (const value of values) if (value >= 2 ** 31 || value < -(2 ** 31)) return false;
+function fitsInt32(values: ArrayLike<number | bigint>): boolean {
+  for (let i = 0; i < values.length; i++) if (values[i]! >= 2 ** 31 || values[i]! < -(2 ** 31)) return false;
   return true;
 }
 
