@@ -1,0 +1,26 @@
+import { runConformance, type Report, type Tier } from '@loglik/conformance';
+import { createCpu } from '@loglik/cpu';
+import { createWebGpu } from '@loglik/webgpu';
+
+export interface Request {
+  backend: 'cpu' | 'webgpu';
+  tier: Tier;
+  filter?: string;
+}
+
+export interface Answer {
+  report: Report;
+  progressCalls: number;
+}
+
+export async function check({ backend, tier, filter }: Request): Promise<Answer> {
+  let progressCalls = 0;
+  const factory = backend === 'cpu' ? createCpu : createWebGpu;
+  const report = await runConformance(factory, {
+    tier,
+    filter,
+    print: false,
+    onProgress: () => progressCalls++,
+  });
+  return { report, progressCalls };
+}

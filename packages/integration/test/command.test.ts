@@ -1,0 +1,49 @@
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, expect, test } from 'vitest';
+import { eachBackend } from './backends.js';
+import { CONFORMANCE, program, runNode } from './run-node.js';
+
+const folder = mkdtempSync(join(tmpdir(), 'loglik-'));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+eachBackend(({ name }) => {
+  test('passes the quick robustness checks', async () => {
+    // On a software GPU those that run every op wait for the stress suite.
+    const filter = name === 'webgpu' ? '^(?!the same bits)' : '';
+    const exit = await runNode(
+      [CONFORMANCE, name, '--robustness', '--tier', 'quick', '--filter', filter],
+      280_000,
+    );
+    expect(exit).toEqual({ code: 0, output: expect.stringMatching(/\d+ passed, 0 failed/) });
+  });
+});
+
+test('the command fails a wrong backend at every method, and writes its record', async () => {
+  const file = join(folder, 'record.json');
+  const exit = await runNode([CONFORMANCE, program('wrong-backend.mjs'), '--tier', 'quick', '--json', file]);
+  expect(exit).toEqual({ code: 1, output: expect.stringMatching(/^FAIL nllLoss .* is .*, not /m) });
+  const { ok, runs, support } = JSON.parse(readFileSync(file, 'utf8'));
+  expect([ok, runs.length, runs[0].backend]).toEqual([false, 1, 'cpu']);
+  const methods = Object.keys(support).filter((method) => support[method].float32 !== 'failed');
+  expect(methods).toEqual(['tensor']);
+});
+
+test("the command runs a module's variants", async () => {
+  const args = [program('wrong-backend.mjs'), '--variants', '--tier', 'quick', '--filter', '^logSoftmax '];
+  const { code, output } = await runNode([CONFORMANCE, ...args]);
+  expect(code).toBe(1);
+  expect(output).toMatch(/^right .* 0 failed/m);
+  expect(output).toMatch(/^wrong .* [1-9]\d* failed/m);
+});
+
+test.for([
+  [[], 'usage:'],
+  [['tpu'], 'cpu, wasm, webgpu, cuda'],
+  [['cpu', '--tier', 'all'], 'quick, default, full'],
+  [['cpu', '--fast'], '--fast'],
+  [['cpu', '--filter', '('], 'regular expression'],
+] as [string[], string][])('the command refuses %j', async ([args, words]) => {
+  expect(await runNode([CONFORMANCE, ...args])).toEqual({ code: 2, output: expect.stringContaining(words) });
+});
