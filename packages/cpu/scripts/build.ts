@@ -1,5 +1,6 @@
 // Builds the engines that this machine has compilers for: `build.ts [native|wasm|arm64]...`.
 // A missing compiler is an error for an engine that is named here or in LOGLIK_REQUIRE.
+// With none named, those in LOGLIK_SKIP (cpu, wasm) stay as they are.
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { ROOT, build, works } from './compile.js';
@@ -7,6 +8,7 @@ import { addonPath, nativeTarget, wasmTarget } from './targets.js';
 
 const named = process.argv.slice(2);
 const required = process.env.LOGLIK_REQUIRE?.split(',') ?? [];
+const skipped = process.env.LOGLIK_SKIP?.split(',').map((name) => (name === 'cpu' ? 'native' : name)) ?? [];
 
 function leaveOut(what: string, backend: string, reason: string): void {
   if (named.length > 0 || required.includes(backend)) throw new Error(`Cannot build ${what}: ${reason}`);
@@ -54,7 +56,7 @@ const BUILDS: Record<string, () => Promise<void>> = {
   arm64: buildArm64,
 };
 
-for (const name of named.length > 0 ? named : ['native', 'wasm']) {
+for (const name of named.length > 0 ? named : ['native', 'wasm'].filter((name) => !skipped.includes(name))) {
   const step = BUILDS[name];
   if (!step) throw new Error(`Unknown engine ${name}. Choose from ${Object.keys(BUILDS).join(', ')}.`);
   await step();

@@ -54,11 +54,7 @@ export function nativeTarget(arch: string, compiler: string, flags: readonly str
   const linkFlags =
     process.platform === 'darwin'
       ? ['-undefined', 'dynamic_lookup']
-      : [
-          '-static-libstdc++',
-          '-static-libgcc',
-          '-Wl,--exclude-libs,ALL,--gc-sections,-z,nodelete,-z,noexecstack',
-        ];
+      : ['-static-libstdc++', '-Wl,--exclude-libs,ALL,--gc-sections,-z,nodelete,-z,noexecstack'];
   return {
     name: `${process.platform}-${arch}`,
     compiler,

@@ -1,5 +1,6 @@
 // Builds the addon and the kernels into npm/linux-x64, and skips what has not changed.
 // LOGLIK_CUDA_ARCHITECTURES=90 builds fewer architectures, for quicker rounds of tuning.
+// With cuda in LOGLIK_SKIP it builds nothing.
 import { execFile, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
@@ -57,7 +58,7 @@ function addonJob(include: string): Job {
     (folder) => `-isystem${folder}`,
   );
   const defines = ['-DNAPI_VERSION=8', '-DNAPI_CPP_EXCEPTIONS', '-DNODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS'];
-  const linking = ['-shared', '-s', '-static-libstdc++', '-static-libgcc', '-Wl,--exclude-libs,ALL', '-ldl'];
+  const linking = ['-shared', '-s', '-static-libstdc++', '-Wl,--exclude-libs,ALL,--gc-sections', '-ldl'];
   const flags = [
     '-std=c++17',
     '-O2',
@@ -92,7 +93,9 @@ function kernelJobs(nvcc: string): Job[] {
 }
 
 const toolkit = process.platform === 'linux' && process.arch === 'x64' ? findToolkit() : undefined;
-if (toolkit) {
+if (process.env.LOGLIK_SKIP?.split(',').includes('cuda')) {
+  console.warn('@loglik/cuda-node: LEFT OUT the addon and kernels, as LOGLIK_SKIP asks.');
+} else if (toolkit) {
   mkdirSync('build', { recursive: true });
   const queue = [addonJob(toolkit.include), ...kernelJobs(toolkit.nvcc)];
   const drain = async (): Promise<void> => {

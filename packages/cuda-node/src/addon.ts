@@ -99,7 +99,9 @@ export function loadAddon(): { addon: Addon; folder: string } {
   }
   const path = `${folder}/loglik-cuda.node`;
   if (!existsSync(path))
-    throw unavailable(`${name} was built without nvcc; install CUDA 13 and build it again`);
+    throw unavailable(
+      `${name} was built without nvcc; install CUDA 13 and build it again, with LOGLIK_REQUIRE=nvcc`,
+    );
   try {
     return { addon: require(path) as Addon, folder };
   } catch (error) {
