@@ -6,3 +6,16 @@ packages:
 
 onlyBuiltDependencies:
   - esbuild
+
+# The root's file: dependencies serve installs from git (scripts/commands/prepare.ts). Here they are the workspace's.
+overrides:
+  '@loglik/conformance': workspace:*
+  '@loglik/core': workspace:*
+  '@loglik/cpu': workspace:*
+  '@loglik/cpu-darwin-arm64': workspace:*
+  '@loglik/cpu-linux-arm64': workspace:*
+  '@loglik/cpu-linux-x64': workspace:*
+  '@loglik/cuda-node': workspace:*
+  '@loglik/cuda-node-linux-x64': workspace:*
+  '@loglik/tfjs': workspace:*
+  '@loglik/webgpu': workspace:*

@@ -1,12 +1,21 @@
 import { defineConfig } from 'vitest/config';
+import { TestSummary } from './scripts/lib/test-summary.js';
 
-export default defineConfig({
-  test: {
-    include: ['{packages/*,apps/*,examples,.}/test/**/*.test.ts'],
-    exclude: ['**/node_modules/**', '**/*.stress.test.ts'],
-    // Native addons and Dawn keep per-process state.
-    pool: 'forks',
-    testTimeout: 300_000,
-    hookTimeout: 300_000,
-  },
+// `--mode stress` runs the slow tests in place of the others.
+export default defineConfig(({ mode }) => {
+  const isStress = mode === 'stress';
+  return {
+    test: {
+      include: [`{packages/*,apps/*,examples,.}/test/**/*.${isStress ? 'stress.test' : 'test'}.ts`],
+      exclude: ['**/node_modules/**', ...(isStress ? [] : ['**/*.stress.test.ts'])],
+      globalSetup: 'test/global-setup.ts',
+      reporters: ['default', new TestSummary()],
+      // Native addons and Dawn keep per-process state.
+      pool: 'forks',
+      // One stress test can take most of a machine's memory.
+      fileParallelism: !isStress,
+      testTimeout: isStress ? 3_600_000 : 300_000,
+      hookTimeout: 300_000,
+    },
+  };
 });

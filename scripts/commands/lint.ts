@@ -1,0 +1,5 @@
+import { run } from '../lib/process.js';
+
+export default function lint(args: string[]): void {
+  run(['oxlint', '--deny-warnings', ...args]);
+}
