@@ -20,6 +20,7 @@ export default defineConfig({
   format: ['esm', 'cjs'],
   platform: 'neutral',
   target: 'es2022',
+  treeshake: true,
   external: ['#platform'],
   esbuildPlugins: [shaderText],
   dts: { entry: api, banner: '/// <reference types="@webgpu/types" />' },

@@ -1,3 +1,4 @@
+import { LoglikError } from '@loglik/core';
 import { usableSubgroup } from './device/subgroups.js';
 
 /** The limits and thresholds by which kernels choose their variants. */
@@ -30,6 +31,12 @@ export interface Tuning {
 export async function tuningFor(device: GPUDevice): Promise<Tuning> {
   const { limits } = device;
   const threads = Math.min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX, 1024);
+  if (threads < 256) {
+    const rule = `the device allows ${threads} invocations a workgroup, and kernels need the core default of 256`;
+    const remedy =
+      "raise maxComputeInvocationsPerWorkgroup and maxComputeWorkgroupSizeX in requestDevice's requiredLimits";
+    throw new LoglikError('BACKEND_UNAVAILABLE', `${rule}; ${remedy}`, { op: 'createWebGpu' });
+  }
   return {
     subgroup: await usableSubgroup(device),
     maxThreads: 2 ** Math.floor(Math.log2(threads)),

@@ -44,7 +44,7 @@ describe.skipIf(!gpu)('a borrowed device', () => {
 
   it('must be a device', async () => {
     for (const wrong of [null, {}, 0]) {
-      await expect(createWebGpu({ device: wrong as any })).rejects.toMatchObject({
+      await expect(createWebGpu({ device: wrong as GPUDevice })).rejects.toMatchObject({
         code: 'INVALID_ARGUMENT',
         message: expect.stringContaining('device must be a GPUDevice'),
       });

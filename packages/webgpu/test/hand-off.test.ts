@@ -1,4 +1,4 @@
-import { createWebGpu } from '@loglik/webgpu';
+import { createWebGpu, type Tensor } from '@loglik/webgpu';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { gpu, plainDevice } from './adapter.js';
 
@@ -55,10 +55,13 @@ describe.skipIf(!gpu)('hand-off', () => {
   });
 
   const losses = {
-    nllLoss: (input: any, o: any) => k.nllLossWithGrad(input, [0, 2, 1], o),
-    crossEntropy: (input: any, o: any) => k.crossEntropyWithGrad(input, [0, 2, 1], o),
-    focalLoss: (input: any, o: any) => k.focalLossWithGrad(input, [0, 2, -1], o),
-    gaussianNllLoss: (input: any, o: any) => k.gaussianNllLossWithGrad(input, [[1], [2], [3]], 2, o),
+    nllLoss: (input: Tensor<'float32' | 'bfloat16'>, o: object) => k.nllLossWithGrad(input, [0, 2, 1], o),
+    crossEntropy: (input: Tensor<'float32' | 'bfloat16'>, o: object) =>
+      k.crossEntropyWithGrad(input, [0, 2, 1], o),
+    focalLoss: (input: Tensor<'float32' | 'bfloat16'>, o: object) =>
+      k.focalLossWithGrad(input, [0, 2, -1], o),
+    gaussianNllLoss: (input: Tensor<'float32' | 'bfloat16'>, o: object) =>
+      k.gaussianNllLossWithGrad(input, [[1], [2], [3]], 2, o),
   };
   const cases = Object.keys(losses).flatMap((name) => [
     [name, 'float32'],
@@ -78,7 +81,7 @@ describe.skipIf(!gpu)('hand-off', () => {
   });
 
   it('refuses what it cannot wrap, and an out that overlaps', () => {
-    const wrap = (buffer: any) => k.wrap({ buffer, shape: [4], dtype: 'float32' });
+    const wrap = (buffer: object) => k.wrap({ buffer: buffer as GPUBuffer, shape: [4], dtype: 'float32' });
     expect(() => wrap({})).toThrow('buffer must be a GPUBuffer');
     expect(() => wrap(device.createBuffer({ size: 12, usage }))).toThrow('has 12 bytes');
     expect(() => wrap(device.createBuffer({ size: 16, usage: GPUBufferUsage.COPY_SRC }))).toThrow('STORAGE');

@@ -3,12 +3,15 @@ import { LoglikError } from '@loglik/core';
 /** The verdict on some WebGPU calls, which the device gives only later. */
 export class Check {
   error: LoglikError | undefined;
+  /** Once it has failed: the checks of calls that did. That is itself, unless it joins others. */
+  causes: readonly Check[] = [];
   isPending = true;
   readonly settled: Promise<void>;
 
-  constructor(verdict: Promise<LoglikError | undefined>) {
-    this.settled = verdict.then((error) => {
-      this.error = error;
+  constructor(verdict: Promise<LoglikError | readonly Check[] | undefined>) {
+    this.settled = verdict.then((outcome) => {
+      this.causes = outcome instanceof LoglikError ? [this] : (outcome ?? []);
+      this.error = outcome instanceof LoglikError ? outcome : this.causes[0]?.error;
       this.isPending = false;
     });
   }
@@ -18,20 +21,17 @@ export class Check {
   }
 }
 
-export async function firstError(checks: readonly Check[]): Promise<LoglikError | undefined> {
-  for (const check of checks) {
-    await check.settled;
-    if (check.error) return check.error;
-  }
-  return undefined;
-}
-
 const MAX_LISTED = 32;
+
+async function causesOf(checks: readonly Check[]): Promise<Check[]> {
+  await Promise.all(checks.map(({ settled }) => settled));
+  return [...new Set(checks.flatMap(({ causes }) => causes))].slice(0, 2 * MAX_LISTED);
+}
 
 /** The checks that can still spoil a result. Long lists are joined, so that a chain of ops holds bounded memory. */
 export function stillOpen(checks: Iterable<Check>): Check[] {
   const open = [...checks].filter((check) => !check.hasPassed);
-  return open.length > MAX_LISTED ? [new Check(firstError(open))] : open;
+  return open.length > MAX_LISTED ? [new Check(causesOf(open))] : open;
 }
 
 interface Loss {
@@ -85,15 +85,18 @@ export class Monitor {
     if (this.#loss.error) throw this.#loss.error;
   }
 
-  /** Runs `calls` inside error scopes. The first of `filters` that catches something gives the verdict. */
-  watch<T>(filters: readonly GPUErrorFilter[], calls: () => T): [T, Check] {
+  /**
+   * Runs `calls` inside error scopes. The first of `filters` that catches something gives the verdict, which is
+   * worded as that kind of error unless `blame` names another.
+   */
+  watch<T>(filters: readonly GPUErrorFilter[], calls: () => T, blame?: GPUErrorFilter): [T, Check] {
     for (const filter of filters.toReversed()) this.#device.pushErrorScope(filter);
     let result: T;
     let verdicts: Promise<LoglikError | undefined>[];
     try {
       result = calls();
     } finally {
-      verdicts = filters.map((filter) => this.#popScope(filter));
+      verdicts = filters.map((filter) => this.#popScope(blame ?? filter));
     }
     const check = new Check(Promise.all(verdicts).then((errors) => errors.find(Boolean)));
     this.#unreported.add(check);
@@ -106,13 +109,9 @@ export class Monitor {
 
   /** The first failure among `checks`, which then count as reported. */
   async report(checks: readonly Check[] = [...this.#unreported]): Promise<LoglikError | undefined> {
-    let first: LoglikError | undefined;
-    for (const check of checks) {
-      await check.settled;
-      first ??= check.error;
-      if (check.error && this.#unreported.delete(check)) this.#failures--;
-    }
-    return first;
+    const causes = await causesOf(checks);
+    for (const cause of causes) if (this.#unreported.delete(cause)) this.#failures--;
+    return causes[0]?.error;
   }
 
   #popScope(filter: GPUErrorFilter): Promise<LoglikError | undefined> {

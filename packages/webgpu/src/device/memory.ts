@@ -1,4 +1,3 @@
-import { LoglikError } from '@loglik/core';
 import { describe, invalidArgument } from '@loglik/core/backend';
 import { roundUp } from '../arithmetic.js';
 import type { Check, Monitor } from './check.js';
@@ -102,10 +101,4 @@ export function watchShared(monitor: Monitor, memories: readonly Memory[], calls
     if (check.error) for (const memory of memories) memory.isSuspect ||= memory.isShared;
   });
   return check;
-}
-
-export function unreadable(): LoglikError {
-  return new LoglikError('INVALID_ARGUMENT', 'a wrapped buffer needs the usage COPY_SRC to be read', {
-    op: 'read',
-  });
 }

@@ -1,8 +1,9 @@
 import { LoglikError } from '@loglik/core';
+import { invalidArgument } from '@loglik/core/backend';
 import { powerOfTwoAbove, roundUp } from '../arithmetic.js';
 import { deviceLost, type Check, type Monitor } from './check.js';
 import { COPY_DST, COPY_SRC, MAP_READ } from './flags.js';
-import { checksOf, unreadable, watchShared, type Allocator, type Memory } from './memory.js';
+import { checksOf, watchShared, type Allocator, type Memory } from './memory.js';
 
 const MAX_KEPT_BYTES = 16 << 20;
 const MAX_KEPT_BUFFERS = 32;
@@ -40,7 +41,8 @@ export class Reader {
 
   async #fetch(memory: Memory, bytes: number): Promise<ArrayBuffer> {
     this.#monitor.throwIfLost();
-    if (!(memory.buffer.usage & COPY_SRC)) throw unreadable();
+    if (!(memory.buffer.usage & COPY_SRC))
+      throw invalidArgument('read', 'a wrapped buffer needs the usage COPY_SRC to be read');
     const size = roundUp(bytes, 4);
     const staging = this.#takeStaging(size);
     const copy = (): void => {

@@ -43,16 +43,20 @@ export class Pipelines {
         .filter(({ aliasOf }) => !aliasOf)
         .map(({ role }) => ({ type: role === 'read' ? 'read-only-storage' : 'storage' }) as const),
     ];
-    const [compiled, check] = this.#monitor.watch(['internal', 'validation'], () => {
-      const layout = device.createBindGroupLayout({
-        entries: buffers.map((buffer, binding) => ({ binding, buffer, visibility: COMPUTE_STAGE })),
-      });
-      const handle = device.createComputePipeline({
-        layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
-        compute: { module: device.createShaderModule({ code }) },
-      });
-      return { layout, handle };
-    });
+    const [compiled, check] = this.#monitor.watch(
+      ['internal', 'validation'],
+      () => {
+        const layout = device.createBindGroupLayout({
+          entries: buffers.map((buffer, binding) => ({ binding, buffer, visibility: COMPUTE_STAGE })),
+        });
+        const handle = device.createComputePipeline({
+          layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
+          compute: { module: device.createShaderModule({ code }) },
+        });
+        return { layout, handle };
+      },
+      'internal',
+    );
     return { ...shader, ...compiled, check, id: this.#nextId++ };
   }
 }
