@@ -98,7 +98,8 @@ export async function compare(
       const row = {
         ...workload,
         ...timing,
-        floor: floorOf(workload, ceilings),
+        // A small call is all fixed cost, which the floor does not count.
+        floor: workload.group === SMALL_CALLS ? null : floorOf(workload, ceilings),
         peers: fastestForms(workload, theirs, samples, report),
       };
       rows.push(row);

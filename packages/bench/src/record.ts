@@ -4,7 +4,7 @@ import type { BackendName, Workload } from './workload.js';
 
 /** Times are in microseconds. */
 export interface Row extends Workload, Timing {
-  /** `null` when a rate that it needs was not measured. */
+  /** `null` for a small call, and when a rate that it needs was not measured. */
   floor: number | null;
   /** Each peer's time in its fastest form. A peer that cannot run the workload, or disagrees, is absent. */
   peers: Record<string, number>;

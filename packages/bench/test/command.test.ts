@@ -26,7 +26,9 @@ it('times each JavaScript peer, checks its results, and reuses them from a file'
   const args = ['--backend', 'wasm', '--filter', 'Small calls|\\[256,32,32\\]', '--peers-file', peersFile];
   const first = record(...args);
   expect(first.notes).toEqual([]);
-  expect(first.rows.every((row) => row.microseconds > 0 && row.floor! > 0)).toBe(true);
+  expect(
+    first.rows.every((row) => row.microseconds > 0 && (row.group === 'Small calls' || row.floor! > 0)),
+  ).toBe(true);
   const peersOf = (op: string) => Object.keys(first.rows.find((row) => row.op === op)!.peers);
   expect(peersOf('focalLossWithGrad')).toEqual(['tfjs', 'jax-js', 'numpy-ts']);
   expect(peersOf('choleskyInverse')).toEqual(['jax-js', 'numpy-ts', 'ml-matrix']);
