@@ -1,34 +1,25 @@
 #!/usr/bin/env node
 import { writeFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
+import { isMainThread } from 'node:worker_threads';
 import { readTier } from './cases/case.js';
 import { runChecks, type CheckReport } from './checks/check.js';
 import { HUGE_CHECKS } from './checks/huge.js';
 import { ROBUSTNESS_CHECKS } from './checks/robustness.js';
 import { loadTarget } from './cli/load-backend.js';
 import { formatRecord } from './cli/record.js';
+import { readThreads, runOnThreads, serveThread } from './cli/threads.js';
 import { toError } from './problems.js';
 import type { Report } from './report.js';
-import { runConformance, runVariants, type Progress } from './run.js';
 
 const USAGE = `usage: loglik-conformance <cpu|wasm|webgpu|cuda|module path> [options]
   --variants     run every variant that the backend exports
   --tier T       quick, default or full
   --filter RE    run only the cases or checks whose names match
+  --threads N    share the ops among N threads, each with its own backends (default: one for every two cores, up to 8)
   --json FILE    write the record of the run
   --robustness   in place of the cases: errors in flight, memory, determinism and lifecycle
   --huge         in place of the cases: past 65,535 rows, and past 2^31 and 2^32 elements`;
-
-const PROGRESS_EVERY_MS = 10_000;
-
-function progressPrinter(): (progress: Progress) => void {
-  let printedAt = Date.now();
-  return ({ done, total, failed, name }) => {
-    if (Date.now() - printedAt < PROGRESS_EVERY_MS) return;
-    printedAt = Date.now();
-    console.error(`${done} of ${total} cases, ${failed} failures: ${name}`);
-  };
-}
 
 async function main(): Promise<number> {
   const { values: flags, positionals } = parseArgs({
@@ -37,6 +28,7 @@ async function main(): Promise<number> {
       variants: { type: 'boolean' },
       tier: { type: 'string' },
       filter: { type: 'string' },
+      threads: { type: 'string' },
       json: { type: 'string' },
       robustness: { type: 'boolean' },
       huge: { type: 'boolean' },
@@ -47,30 +39,26 @@ async function main(): Promise<number> {
     console.log(USAGE);
     return flags.help ? 0 : 2;
   }
-  const target = await loadTarget(positionals[0]!);
-  const tier = readTier(flags.tier ?? 'default');
-  const { filter = '' } = flags;
-  const variants = flags.variants ? await target.variants() : undefined;
+  const { filter = '', variants = false } = flags;
+  const job = { backend: positionals[0]!, variants, tier: readTier(flags.tier ?? 'default'), filter };
   const checks = [...(flags.robustness ? ROBUSTNESS_CHECKS : []), ...(flags.huge ? HUGE_CHECKS : [])];
-  const options = { tier, filter, onProgress: progressPrinter() };
   let reports: (Report | CheckReport)[];
   if (checks.length > 0) {
-    reports = await runChecks(
-      checks,
-      variants ?? [{ name: positionals[0]!, create: target.factory }],
-      tier,
-      filter,
-    );
+    const target = await loadTarget(job.backend);
+    const subjects = variants ? await target.variants() : [{ name: job.backend, create: target.factory }];
+    reports = await runChecks(checks, subjects, job.tier, filter);
   } else {
-    reports = variants
-      ? await runVariants(variants, options)
-      : [await runConformance(target.factory, options)];
+    reports = await runOnThreads(job, readThreads(flags.threads));
   }
   if (flags.json) writeFileSync(flags.json, formatRecord(reports));
   return reports.every(({ ok }) => ok) ? 0 : 1;
 }
 
-process.exitCode = await main().catch((error: unknown) => {
-  console.error(`loglik-conformance: ${toError(error).message}`);
-  return 2;
-});
+if (isMainThread) {
+  process.exitCode = await main().catch((error: unknown) => {
+    console.error(`loglik-conformance: ${toError(error).message}`);
+    return 2;
+  });
+} else {
+  await serveThread();
+}

@@ -1,6 +1,7 @@
 import type { Dtype } from '@loglik/core';
 import type { Tier } from './cases/case.js';
 import { FLOAT_DTYPES } from './precision.js';
+import { SUITES } from './suites.js';
 
 export interface Counts {
   passed: number;
@@ -28,6 +29,24 @@ export interface Report extends Counts {
   failures: Failure[];
   /** By method, then by dtype. A dtype that the method never takes is absent. */
   table: Record<string, Partial<Record<Dtype, Counts>>>;
+}
+
+/** One report from runs of different suites on the same kind of backend, with its verdict. */
+export function mergeReports(parts: Report[]): Report {
+  const total = (count: keyof Counts): number => parts.reduce((sum, part) => sum + part[count], 0);
+  const failures = parts.flatMap((part) => part.failures);
+  if (total('passed') + failures.length === 0) failures.push({ name: 'run', message: 'no case was run' });
+  const rows: Report['table'] = Object.assign({}, ...parts.map((part) => part.table));
+  const methods = SUITES.flatMap((suite) => suite.methods).filter(({ name }) => name in rows);
+  return {
+    ...parts[0]!,
+    ok: failures.length === 0,
+    passed: total('passed'),
+    failed: failures.length,
+    unsupported: total('unsupported'),
+    failures,
+    table: Object.fromEntries(methods.map(({ name }) => [name, rows[name]!])),
+  };
 }
 
 const SHOWN_FAILURES = 30;

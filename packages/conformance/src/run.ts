@@ -1,7 +1,7 @@
 import { LoglikError, type Backend } from '@loglik/core';
 import { TIERS, readTier, type Case, type Tier } from './cases/case.js';
 import { hasCode } from './problems.js';
-import { formatReport, formatSummary, type Report } from './report.js';
+import { formatReport, formatSummary, mergeReports, type Report } from './report.js';
 import { Subject } from './subject.js';
 import { SUITES, type Method, type Suite } from './suites.js';
 import { Trial } from './trial.js';
@@ -45,19 +45,17 @@ interface Selected {
 
 const YIELD_EVERY_MS = 100;
 
-function select(tier: Tier, filter: RegExp | string): Selected[] {
+function select(suite: Suite, tier: Tier, filter: RegExp | string): Selected[] {
   const level = TIERS.indexOf(readTier(tier));
   const pattern = new RegExp(filter);
-  return SUITES.flatMap((suite) =>
-    suite
-      .cases()
-      .filter((each) => TIERS.indexOf(each.tier) <= level)
-      .map((each) => {
-        const methods = suite.methods.filter(({ name }) => `${name} ${each.title}`.search(pattern) >= 0);
-        return { suite, each, methods };
-      })
-      .filter(({ methods }) => methods.length > 0),
-  );
+  return suite
+    .cases()
+    .filter((each) => TIERS.indexOf(each.tier) <= level)
+    .map((each) => {
+      const methods = suite.methods.filter(({ name }) => `${name} ${each.title}`.search(pattern) >= 0);
+      return { suite, each, methods };
+    })
+    .filter(({ methods }) => methods.length > 0);
 }
 
 async function runCase({ suite, each, methods }: Selected, subjects: Subject[]): Promise<void> {
@@ -78,44 +76,75 @@ async function runCase({ suite, each, methods }: Selected, subjects: Subject[]):
   }
 }
 
-async function run(open: (tier: Tier, subjects: Subject[]) => Promise<void>, options: ConformanceOptions) {
-  const { tier = 'default', filter = '', onProgress, print = console.log, signal } = options;
-  const selected = select(tier, filter);
+/** Opens the backends to test, and hands each to `add`. */
+export type Opener = (add: (backend: Backend, name: string) => void) => Promise<void>;
+
+/** Runs the cases of the suites that `claim` grants, which it is asked for in order and once each. */
+export async function runSuites(
+  open: Opener,
+  { tier = 'default', filter = '', onProgress, signal }: ConformanceOptions,
+  claim: (suite: Suite) => boolean = () => true,
+): Promise<Report[]> {
+  const selected = SUITES.map((suite) => select(suite, tier, filter));
+  const total = selected.flat().length;
   const subjects: Subject[] = [];
   try {
-    await open(tier, subjects);
+    await open((backend, name) => subjects.push(new Subject(backend, name, tier)));
     let yieldedAt = Date.now();
-    for (const [index, entry] of selected.entries()) {
-      signal?.throwIfAborted();
-      await runCase(entry, subjects);
-      const failed = subjects.reduce((total, { report }) => total + report.failed, 0);
-      onProgress?.({
-        done: index + 1,
-        total: selected.length,
-        failed,
-        name: `${entry.suite.name} ${entry.each.title}`,
-      });
-      if (Date.now() - yieldedAt < YIELD_EVERY_MS) continue;
-      await new Promise((resolve) => setTimeout(resolve));
-      yieldedAt = Date.now();
+    let done = 0;
+    for (const [index, suite] of SUITES.entries()) {
+      for (const entry of claim(suite) ? selected[index]! : []) {
+        signal?.throwIfAborted();
+        await runCase(entry, subjects);
+        const failed = subjects.reduce((sum, { report }) => sum + report.failed, 0);
+        onProgress?.({ done: ++done, total, failed, name: `${suite.name} ${entry.each.title}` });
+        if (Date.now() - yieldedAt < YIELD_EVERY_MS) continue;
+        await new Promise((resolve) => setTimeout(resolve));
+        yieldedAt = Date.now();
+      }
     }
-    const reports = subjects.map((subject) => subject.finish());
-    if (print) print(reports.map((report, i) => (i === 0 ? formatReport : formatSummary)(report)).join('\n'));
-    return reports;
+    return subjects.map((subject) => subject.finish());
   } finally {
     for (const { backend } of subjects) backend.dispose();
   }
 }
 
+/** Gives the verdicts, and prints them. */
+export function conclude(parts: Report[][], print: ConformanceOptions['print'] = console.log): Report[] {
+  const reports = parts[0]!.map((_, variant) => mergeReports(parts.map((part) => part[variant]!)));
+  if (print) print(reports.map((report, i) => (i === 0 ? formatReport : formatSummary)(report)).join('\n'));
+  return reports;
+}
+
 /** `undefined`, with a warning, for a variant that this machine cannot run. */
-export async function openVariant({ name, create }: Variant): Promise<Backend | undefined> {
+export async function openVariant({ name, create }: Variant, isQuiet = false): Promise<Backend | undefined> {
   try {
     return await create();
   } catch (error) {
     if (!hasCode(error, 'BACKEND_UNAVAILABLE')) throw error;
-    console.warn(`SKIPPED variant ${name}: ${error.message}`);
+    if (!isQuiet) console.warn(`SKIPPED variant ${name}: ${error.message}`);
     return undefined;
   }
+}
+
+export function openOne(factory: BackendFactory): Opener {
+  return async (add) => {
+    const backend = await factory();
+    add(backend, backend.name);
+  };
+}
+
+export function openAvailable(variants: readonly Variant[], isQuiet = false): Opener {
+  return async (add) => {
+    let opened = 0;
+    for (const variant of variants) {
+      const backend = await openVariant(variant, isQuiet);
+      if (!backend) continue;
+      add(backend, variant.name);
+      opened++;
+    }
+    if (opened === 0) throw new LoglikError('BACKEND_UNAVAILABLE', 'none of the variants is available');
+  };
 }
 
 /** Checks a backend and prints a table of op by dtype. A failed case does not reject: look at `report.ok`. */
@@ -123,27 +152,16 @@ export async function runConformance(
   factory: BackendFactory,
   options: ConformanceOptions = {},
 ): Promise<Report> {
-  const [report] = await run(async (tier, subjects) => {
-    const backend = await factory();
-    subjects.push(new Subject(backend, backend.name, tier));
-  }, options);
-  return report!;
+  return conclude([await runSuites(openOne(factory), options)], options.print)[0]!;
 }
 
 /**
  * Checks several variants, which are all open at once so that each reference is computed once.
  * One that rejects with `BACKEND_UNAVAILABLE` is left out, with a warning.
  */
-export function runVariants(
+export async function runVariants(
   variants: readonly Variant[],
   options: ConformanceOptions = {},
 ): Promise<Report[]> {
-  return run(async (tier, subjects) => {
-    for (const variant of variants) {
-      const backend = await openVariant(variant);
-      if (backend) subjects.push(new Subject(backend, variant.name, tier));
-    }
-    if (subjects.length === 0)
-      throw new LoglikError('BACKEND_UNAVAILABLE', 'none of the variants is available');
-  }, options);
+  return conclude([await runSuites(openAvailable(variants), options)], options.print);
 }

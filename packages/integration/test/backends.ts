@@ -3,8 +3,6 @@ import { createCpu } from '@loglik/cpu';
 import { createCuda } from '@loglik/cuda-node';
 import { createWebGpu } from '@loglik/webgpu';
 import { afterAll, describe } from 'vitest';
-// Points Dawn, here and in child processes, at a software GPU where there is no real one.
-import '../../webgpu/test/adapter.js';
 import { skipLoudly } from './helpers.js';
 
 const FACTORIES = {

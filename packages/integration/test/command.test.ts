@@ -22,7 +22,16 @@ eachBackend(({ name }) => {
 
 test('the command fails a wrong backend at every method, and writes its record', async () => {
   const file = join(folder, 'record.json');
-  const exit = await runNode([CONFORMANCE, program('wrong-backend.mjs'), '--tier', 'quick', '--json', file]);
+  const exit = await runNode([
+    CONFORMANCE,
+    program('wrong-backend.mjs'),
+    '--tier',
+    'quick',
+    '--threads',
+    '2',
+    '--json',
+    file,
+  ]);
   expect(exit).toEqual({ code: 1, output: expect.stringMatching(/^FAIL nllLoss .* is .*, not /m) });
   const { ok, runs, support } = JSON.parse(readFileSync(file, 'utf8'));
   expect([ok, runs.length, runs[0].backend]).toEqual([false, 1, 'cpu']);
@@ -43,6 +52,7 @@ test.for([
   [['tpu'], 'cpu, wasm, webgpu, cuda'],
   [['cpu', '--tier', 'all'], 'quick, default, full'],
   [['cpu', '--fast'], '--fast'],
+  [['cpu', '--threads', '0'], '--threads'],
   [['cpu', '--filter', '('], 'regular expression'],
 ] as [string[], string][])('the command refuses %j', async ([args, words]) => {
   expect(await runNode([CONFORMANCE, ...args])).toEqual({ code: 2, output: expect.stringContaining(words) });

@@ -272,9 +272,8 @@ eachBackend(({ name, k, create }) => {
     }
   });
 
-  test.runIf(name === 'cpu')(
-    'wrapped host memory that is too small, detached or overlapping is refused',
-    async () => {
+  if (name === 'cpu')
+    test('wrapped host memory that is too small, detached or overlapping is refused', async () => {
       expectRefusal(
         () => k.wrap({ data: new Float32Array(5), shape: [2, 3] }),
         'INVALID_ARGUMENT',
@@ -305,18 +304,18 @@ eachBackend(({ name, k, create }) => {
       }
       k.crossEntropyBackward(1, memory.subarray(4, 12), 1, { out });
       expect(memory[5]).toBeCloseTo(1 / 8 - 1);
-    },
-  );
+    });
 
-  test.runIf(name === 'webgpu')('a wrapped buffer that is too small, or is no buffer, is refused', () => {
-    const { buffer } = untyped(k.empty([4], 'float32'));
-    expectRefusal(() => k.wrap({ buffer, shape: [1000], dtype: 'float32' }), 'INVALID_ARGUMENT', 'buffer');
-    for (const fake of [{}, { size: 2 ** 20, usage: 0xfff }, new ArrayBuffer(16)]) {
-      expectRefusal(
-        () => k.logSoftmax(k.wrap({ buffer: fake, shape: [4], dtype: 'float32' })),
-        'INVALID_ARGUMENT',
-        'buffer',
-      );
-    }
-  });
+  if (name === 'webgpu')
+    test('a wrapped buffer that is too small, or is no buffer, is refused', () => {
+      const { buffer } = untyped(k.empty([4], 'float32'));
+      expectRefusal(() => k.wrap({ buffer, shape: [1000], dtype: 'float32' }), 'INVALID_ARGUMENT', 'buffer');
+      for (const fake of [{}, { size: 2 ** 20, usage: 0xfff }, new ArrayBuffer(16)]) {
+        expectRefusal(
+          () => k.logSoftmax(k.wrap({ buffer: fake, shape: [4], dtype: 'float32' })),
+          'INVALID_ARGUMENT',
+          'buffer',
+        );
+      }
+    });
 });

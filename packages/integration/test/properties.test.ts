@@ -96,9 +96,8 @@ eachBackend(({ name, k }) => {
     return fc.assert(property, { seed: SEED, numRuns: 300 });
   });
 
-  test.runIf(name !== 'webgpu')(
-    'any arguments give a result or a LoglikError, and leak nothing',
-    async () => {
+  if (name !== 'webgpu')
+    test('any arguments give a result or a LoglikError, and leak nothing', async () => {
       const methods = [
         ...SUITES.flatMap((suite) => suite.methods.map((method) => method.name as OpName)),
         'empty',
@@ -132,37 +131,38 @@ eachBackend(({ name, k }) => {
       );
       fc.assert(property, { seed: SEED, numRuns: 20_000 });
       await k.sync().catch((error) => expect(error.code).toBe('INVALID_DATA'));
-    },
-  );
-
-  test.runIf(name === 'cpu')('the same bits whatever the thread count', async () => {
-    using single = await createCpu({ engine: 'native', threads: 1 });
-    using several = await createCpu({ engine: 'native', threads: 5 });
-    const property = fc.asyncProperty(randomCalls(150), async (call) => {
-      const [first, second] = await Promise.all([compute(single, call), compute(several, call)]);
-      const bytes = (results: ArrayLike<number>[]) =>
-        Buffer.concat(results.map((values) => Buffer.from(untyped(values).buffer)));
-      expect(bytes(first).equals(bytes(second))).toBe(true);
     });
-    await fc.assert(property, { seed: SEED, numRuns: 200 });
-  });
 
-  test.runIf(name !== 'cpu')("random calls in float32 agree with the default CPU engine's", async () => {
-    using cpu = await createCpu();
-    const property = fc.asyncProperty(
-      supported.filter(({ spec }) => spec.dtype === 'float32'),
-      async (call) => {
-        const [own, other] = await Promise.all([compute(k, call), compute(cpu, call)]);
-        other.forEach((wanted, result) => {
-          const values = Array.from(wanted);
-          const largest = values.reduce((most, value) => Math.max(most, Math.abs(value) || 0), 0);
-          const differs = (value: number, i: number) =>
-            !Object.is(value, own[result]![i]) &&
-            !(Math.abs(value - own[result]![i]!) <= 1e-4 * largest + 1e-6);
-          expect(values.findIndex(differs)).toBe(-1);
-        });
-      },
-    );
-    await fc.assert(property, { seed: SEED, numRuns: Math.min(numRuns / 2, 200) | 0 });
-  });
+  if (name === 'cpu')
+    test('the same bits whatever the thread count', async () => {
+      using single = await createCpu({ engine: 'native', threads: 1 });
+      using several = await createCpu({ engine: 'native', threads: 5 });
+      const property = fc.asyncProperty(randomCalls(150), async (call) => {
+        const [first, second] = await Promise.all([compute(single, call), compute(several, call)]);
+        const bytes = (results: ArrayLike<number>[]) =>
+          Buffer.concat(results.map((values) => Buffer.from(untyped(values).buffer)));
+        expect(bytes(first).equals(bytes(second))).toBe(true);
+      });
+      await fc.assert(property, { seed: SEED, numRuns: 200 });
+    });
+
+  if (name !== 'cpu')
+    test("random calls in float32 agree with the default CPU engine's", async () => {
+      using cpu = await createCpu();
+      const property = fc.asyncProperty(
+        supported.filter(({ spec }) => spec.dtype === 'float32'),
+        async (call) => {
+          const [own, other] = await Promise.all([compute(k, call), compute(cpu, call)]);
+          other.forEach((wanted, result) => {
+            const values = Array.from(wanted);
+            const largest = values.reduce((most, value) => Math.max(most, Math.abs(value) || 0), 0);
+            const differs = (value: number, i: number) =>
+              !Object.is(value, own[result]![i]) &&
+              !(Math.abs(value - own[result]![i]!) <= 1e-4 * largest + 1e-6);
+            expect(values.findIndex(differs)).toBe(-1);
+          });
+        },
+      );
+      await fc.assert(property, { seed: SEED, numRuns: Math.min(numRuns / 2, 200) | 0 });
+    });
 });

@@ -110,6 +110,11 @@ export function classLossTable(): Table<ClassLossSpec> {
       { default: [{ shape: [2, 256], labels: 'uint8' }] },
       { edit: (call) => arrayAt(call, 1).data.set([156, 255]) },
     )
+    .add(
+      'many ignored',
+      { quick: shapes([20011, 2]), full: shapes([1200007, 2]) },
+      { dtypes: ['float32'], with: { labels: 'uint8', ignoreIndex: 255 } },
+    )
     .add('skipped rows hold NaN', CLASS_REGIMES, SKIPPED_ROWS)
     .add('all ignored', { default: emptyMeans }, withWeights([1, 2, 3], [-100]))
     .add('kept weights are 0', { default: emptyMeans }, withWeights([0, 1, 1], [0, -100]))
