@@ -1,6 +1,7 @@
 import type { Backend, BackendOptions } from '@loglik/core';
 import { createBackend, describe, invalidArgument } from '@loglik/core/backend';
 import { createDriver } from './device/driver.js';
+import { confirmTuning } from './device/probe.js';
 import { requestDevice, type DeviceRequest } from './device/request.js';
 import type { Memory } from './device/memory.js';
 import { tuningFor, type Tuning } from './tuning.js';
@@ -19,7 +20,8 @@ export async function openBackend(
   }
   const device = borrowed ?? (await requestDevice(request));
   try {
-    const driver = createDriver(device, { ...(await tuningFor(device)), ...overrides }, device !== borrowed);
+    const tuning = await confirmTuning(device, { ...tuningFor(device), ...overrides });
+    const driver = createDriver(device, tuning, device !== borrowed);
     return createBackend<Memory, HandOff>(driver, { defaultDtype });
   } catch (error) {
     if (device !== borrowed) device.destroy();

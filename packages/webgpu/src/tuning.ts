@@ -1,10 +1,11 @@
 import { LoglikError } from '@loglik/core';
-import { usableSubgroup } from './device/subgroups.js';
 
 /** The limits and thresholds by which kernels choose their variants. */
 export interface Tuning {
   /** The invocations that are sure to share a subgroup, or 0 to use none. */
   subgroup: number;
+  /** Whether `pack2x16float` rounds to nearest even, subnormals included. */
+  packsHalves: boolean;
   /** The largest workgroup: a power of two. */
   maxThreads: number;
   sharedBytes: number;
@@ -16,6 +17,8 @@ export interface Tuning {
   heldQuads: number;
   /** How many groups of four an invocation takes before a row is given more invocations. */
   quadsPerLane: number;
+  /** Rows of up to this many classes, if unaligned, are written through workgroup memory. */
+  stagedClasses: number;
   /** The terms that an invocation adds before a sum is split among workgroups. */
   termsPerLane: number;
   /** The largest n that one dispatch factors, inverts or solves. A multiple of 4, as is `panel`. */
@@ -28,7 +31,7 @@ export interface Tuning {
   splitDepth: number;
 }
 
-export async function tuningFor(device: GPUDevice): Promise<Tuning> {
+export function tuningFor(device: GPUDevice): Tuning {
   const { limits } = device;
   const threads = Math.min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX, 1024);
   if (threads < 256) {
@@ -38,13 +41,15 @@ export async function tuningFor(device: GPUDevice): Promise<Tuning> {
     throw new LoglikError('BACKEND_UNAVAILABLE', `${rule}; ${remedy}`, { op: 'createWebGpu' });
   }
   return {
-    subgroup: await usableSubgroup(device),
+    subgroup: device.features.has('subgroups') ? Math.min(device.adapterInfo?.subgroupMinSize ?? 0, 32) : 0,
+    packsHalves: true,
     maxThreads: 2 ** Math.floor(Math.log2(threads)),
     sharedBytes: limits.maxComputeWorkgroupStorageSize,
     gridWidth: limits.maxComputeWorkgroupsPerDimension,
     maxGroups: 8192,
     heldQuads: 8,
     quadsPerLane: 2,
+    stagedClasses: 256,
     termsPerLane: 64,
     fusedOrder: 128,
     panel: 64,

@@ -19,7 +19,7 @@ function variant(name: string, request: DeviceRequest, overrides?: Partial<Tunin
 
 export const variants: Variant[] = [
   variant("the adapter's limits, with subgroups", { highestLimits: true, subgroups: true }),
-  variant('default limits, no subgroups', { highestLimits: false, subgroups: false }),
+  variant('default limits, no subgroups', { highestLimits: false, subgroups: false }, { packsHalves: false }),
   // Small inputs take the paths of large ones: folded grids, looping workgroups, streamed rows, split sums and panels.
   variant(
     'default limits, with subgroups, low thresholds',
@@ -29,6 +29,14 @@ export const variants: Variant[] = [
   variant(
     "the adapter's limits, no subgroups, wide tiles",
     { highestLimits: true, subgroups: false },
-    { maxGroups: 2, heldQuads: 2, quadsPerLane: 1, fusedOrder: 16, panel: 16, wideTiles: 1 },
+    {
+      maxGroups: 2,
+      heldQuads: 2,
+      quadsPerLane: 1,
+      stagedClasses: 0,
+      fusedOrder: 16,
+      panel: 16,
+      wideTiles: 1,
+    },
   ),
 ];

@@ -20,6 +20,7 @@ function describeDevice(device: GPUDevice, tuning: Tuning): BackendInfo {
       [adapter.vendor, adapter.architecture, adapter.device].filter(Boolean).join(' ') || 'WebGPU adapter',
     engine: 'wgsl',
     subgroups: tuning.subgroup > 0,
+    packsHalves: tuning.packsHalves,
     maxTensorBytes: limit - (limit % 64),
     maxTensorBytesHint:
       `the device's maxStorageBufferBindingSize is ${maxStorageBufferBindingSize} and its maxBufferSize ${maxBufferSize}: ` +

@@ -1,27 +1,11 @@
-import type { Typed } from '@loglik/core/backend';
 import { ceilDiv, roundUp } from '../arithmetic.js';
+import { THREADS, buffersOf, memoryOf, type Buffers, type Launch } from '../shader/launch.js';
+import { PARAM_BYTES, type ParamViews } from '../shader/params.js';
 import { Pipelines, type Pipeline } from '../shader/pipelines.js';
-import { PARAM_BYTES, type Constants } from '../shader/preprocess.js';
 import type { Tuning } from '../tuning.js';
 import { stillOpen, type Check, type Monitor } from './check.js';
 import { COPY_DST, STORAGE, UNIFORM } from './flags.js';
 import { watchShared, type Allocator, type Memory } from './memory.js';
-
-/** Plain memory counts as `float32`. For `null`, a shader finds `params.name` to be `ABSENT`. */
-export type Bound = Memory | Typed<Memory> | null;
-
-export interface Launch {
-  /** How many workgroups. */
-  groups: number;
-  /** `THREADS`, the workgroup's size, is 256 unless it is given here. */
-  constants?: Constants;
-  reads?: Readonly<Record<string, Bound>>;
-  /** One of these may be the buffer of any of `reads`, whose shader then uses `name_load` alone. */
-  writes: Readonly<Record<string, Bound>>;
-  params?: Readonly<Record<string, number | boolean | readonly number[]>>;
-}
-
-export const THREADS = 256;
 
 interface BindGroup {
   handle: GPUBindGroup;
@@ -39,10 +23,6 @@ interface Dispatch {
 const PARAM_BUFFER_BYTES = 128 << 10;
 const MAX_BIND_GROUPS = 4096;
 
-export function memoryOf(bound: Bound | undefined): Memory | null {
-  return bound && 'memory' in bound ? bound.memory : (bound ?? null);
-}
-
 /** Gathers an op's dispatches, and submits them as one pass. */
 export class Launcher {
   readonly tuning: Tuning;
@@ -55,8 +35,7 @@ export class Launcher {
   readonly #placeholders: Memory[] = [];
   readonly #paramBuffer: Memory;
   readonly #paramAlignment: number;
-  readonly #words = new Uint32Array(PARAM_BUFFER_BYTES / 4);
-  readonly #floats = new Float32Array(this.#words.buffer);
+  readonly #paramViews: ParamViews;
 
   #dispatches: Dispatch[] = [];
   #paramBytes = 0;
@@ -73,20 +52,28 @@ export class Launcher {
     this.#pipelines = new Pipelines(device, monitor, {
       THREADS,
       SUBGROUP: tuning.subgroup,
+      PACKS_HALVES: tuning.packsHalves,
     });
     this.#paramBuffer = allocator.allocate(PARAM_BUFFER_BYTES, UNIFORM | COPY_DST);
+    const words = new Uint32Array(PARAM_BUFFER_BYTES / 4);
+    this.#paramViews = { words, floats: new Float32Array(words.buffer) };
     this.#paramAlignment = device.limits.minUniformBufferOffsetAlignment;
   }
 
-  run(source: string, launch: Launch): void {
+  run(source: string, groups: number, parts: readonly Launch[]): void {
     this.#monitor.throwIfLost();
-    if (launch.groups === 0) return;
+    if (groups === 0) return;
     if (this.#paramBytes + PARAM_BYTES > PARAM_BUFFER_BYTES) this.flush();
-    const pipeline = this.#pipelines.get(source, constantsOf(launch), findAliases(launch));
-    const height = ceilDiv(launch.groups, this.tuning.gridWidth);
-    const width = ceilDiv(launch.groups, height);
-    const bindGroup = this.#bind(pipeline, this.#track(pipeline, launch));
-    this.#dispatches.push({ pipeline, bindGroup, paramOffset: this.#pack(pipeline, launch), width, height });
+    const buffers = buffersOf(parts);
+    const pipeline = this.#pipelines.get(source, parts, buffers);
+    const height = ceilDiv(groups, this.tuning.gridWidth);
+    this.#dispatches.push({
+      pipeline,
+      bindGroup: this.#bind(pipeline, this.#track(pipeline, buffers)),
+      paramOffset: this.#pack(pipeline, parts, buffers, groups),
+      width: ceilDiv(groups, height),
+      height,
+    });
   }
 
   flush(): void {
@@ -113,7 +100,7 @@ export class Launcher {
 
   #submit(): void {
     const { queue } = this.#device;
-    queue.writeBuffer(this.#paramBuffer.buffer, 0, this.#words, 0, this.#paramBytes / 4);
+    queue.writeBuffer(this.#paramBuffer.buffer, 0, this.#paramViews.words.buffer, 0, this.#paramBytes);
     const encoder = this.#device.createCommandEncoder();
     const pass = encoder.beginComputePass();
     for (const { pipeline, bindGroup, paramOffset, width, height } of this.#dispatches) {
@@ -126,11 +113,11 @@ export class Launcher {
   }
 
   /** Notes what the results will depend on, and gives the memory of each binding. */
-  #track({ bindings }: Pipeline, { reads, writes }: Launch): Memory[] {
+  #track({ bindings }: Pipeline, { reads, writes }: Buffers): Memory[] {
     const memories = [this.#paramBuffer];
     const written: Memory[] = [];
     for (const { name, role, aliasOf } of bindings) {
-      const given = memoryOf((role === 'read' ? reads : writes)?.[name]);
+      const given = memoryOf((role === 'read' ? reads : writes).get(name));
       // A wrapped empty tensor has no bytes to bind.
       const memory = given?.bytes ? given : null;
       if (!aliasOf) {
@@ -178,39 +165,15 @@ export class Launcher {
     return group.handle;
   }
 
-  #pack({ params, paramWords }: Pipeline, launch: Launch): number {
-    const start = this.#paramBytes;
-    for (const { name, type, offset } of params) {
-      const value = name === 'groups' ? launch.groups : (launch.params?.[name] ?? isBound(launch, name));
-      const at = start / 4 + offset;
-      if (typeof value === 'object') this.#words.set(value, at);
-      else (type === 'f32' ? this.#floats : this.#words)[at] = Number(value);
-    }
-    this.#paramBytes += roundUp(paramWords * 4, this.#paramAlignment);
-    return start;
+  #pack({ params: layout }: Pipeline, parts: readonly Launch[], buffers: Buffers, groups: number): number {
+    const start = this.#paramBytes / 4;
+    const views = this.#paramViews;
+    views.words.fill(0, start, start + layout.words);
+    layout.set(views, start, 'groups', groups);
+    for (const { params } of parts) for (const name in params) layout.set(views, start, name, params[name]!);
+    for (const name of buffers.reads.keys()) layout.set(views, start, name, true);
+    for (const name of buffers.writes.keys()) layout.set(views, start, name, true);
+    this.#paramBytes += roundUp(layout.words * 4, this.#paramAlignment);
+    return start * 4;
   }
-}
-
-function isBound({ reads, writes }: Launch, name: string): boolean {
-  return Boolean(reads?.[name] ?? writes[name]);
-}
-
-/** The launch's constants, and `name_DTYPE` for each typed operand. */
-function constantsOf({ constants, reads }: Launch): Constants {
-  const all: Record<string, Constants[string]> = { ...constants };
-  for (const name in reads) {
-    const bound = reads[name];
-    if (bound && 'dtype' in bound) all[`${name}_DTYPE`] = bound.dtype;
-  }
-  return all;
-}
-
-function findAliases({ reads, writes }: Launch): Map<string, string> {
-  const aliases = new Map<string, string>();
-  for (const writer in writes) {
-    const buffer = memoryOf(writes[writer])?.buffer;
-    if (!buffer) continue;
-    for (const reader in reads) if (memoryOf(reads[reader])?.buffer === buffer) aliases.set(reader, writer);
-  }
-  return aliases;
 }

@@ -1,19 +1,28 @@
 import { LoglikError } from '@loglik/core';
 import { invalidArgument } from '@loglik/core/backend';
 import { powerOfTwoAbove, roundUp } from '../arithmetic.js';
-import { deviceLost, type Check, type Monitor } from './check.js';
+import { deviceLost, type Monitor } from './check.js';
 import { COPY_DST, COPY_SRC, MAP_READ } from './flags.js';
 import { checksOf, watchShared, type Allocator, type Memory } from './memory.js';
 
 const MAX_KEPT_BYTES = 16 << 20;
-const MAX_KEPT_BUFFERS = 32;
+const MIN_STAGING_BYTES = 64 << 10;
 
-/** Brings bytes back to the host, through staging buffers that it keeps for reuse. */
+/** A staging buffer that is being filled. It is mapped once the code that is running has finished. */
+interface Batch {
+  readonly staging: Memory;
+  used: number;
+  /** Each takes its bytes out of the mapped range. */
+  readonly takers: ((mapped: ArrayBuffer | LoglikError) => void)[];
+}
+
+/** Brings bytes back to the host. Small reads that are made together share a staging buffer, as those are costly. */
 export class Reader {
   readonly #device: GPUDevice;
   readonly #monitor: Monitor;
   readonly #allocator: Allocator;
   readonly #idle: Memory[] = [];
+  #open: Batch | undefined;
   /** Settles when every read so far has been delivered. */
   #delivered: Promise<void> = Promise.resolve();
 
@@ -44,39 +53,60 @@ export class Reader {
     if (!(memory.buffer.usage & COPY_SRC))
       throw invalidArgument('read', 'a wrapped buffer needs the usage COPY_SRC to be read');
     const size = roundUp(bytes, 4);
-    const staging = this.#takeStaging(size);
+    const batch = this.#batchFor(size);
+    const start = batch.used;
+    batch.used += size;
     const copy = (): void => {
       const encoder = this.#device.createCommandEncoder();
-      encoder.copyBufferToBuffer(memory.buffer, 0, staging.buffer, 0, size);
+      encoder.copyBufferToBuffer(memory.buffer, 0, batch.staging.buffer, start, size);
       this.#device.queue.submit([encoder.finish()]);
     };
-    const checks: Check[] = [
-      ...checksOf(memory),
-      ...checksOf(staging),
-      watchShared(this.#monitor, [memory], copy),
-    ];
+    const checks = [...checksOf(memory), ...checksOf(batch.staging)];
+    if (memory.isShared || checks.some(({ error }) => error))
+      checks.push(watchShared(this.#monitor, [memory], copy));
+    else copy();
+
+    const result = await new Promise<ArrayBuffer | LoglikError>((resolve, reject) => {
+      batch.takers.push((mapped) => {
+        try {
+          resolve(mapped instanceof LoglikError ? mapped : mapped.slice(start, start + bytes));
+        } catch (error) {
+          reject(error);
+        }
+      });
+    });
+    const failure = await this.#monitor.report(checks);
+    const outcome = this.#monitor.lost ?? failure ?? result;
+    if (outcome instanceof LoglikError) throw outcome;
+    return outcome;
+  }
+
+  #batchFor(size: number): Batch {
+    if (this.#open && this.#open.used + size <= this.#open.staging.bytes) return this.#open;
+    const batch = (this.#open = { staging: this.#takeStaging(size), used: 0, takers: [] });
+    queueMicrotask(() => void this.#deliver(batch));
+    return batch;
+  }
+
+  async #deliver(batch: Batch): Promise<void> {
+    if (this.#open === batch) this.#open = undefined;
+    const { staging, used, takers } = batch;
+    let mapped: ArrayBuffer | LoglikError;
     try {
-      const refusal = await staging.buffer.mapAsync(MAP_READ, 0, size).then(
-        () => undefined,
-        (cause: unknown) => deviceLost(cause instanceof Error ? cause.message : String(cause)),
-      );
-      const failure = await this.#monitor.report(checks);
-      const error = this.#monitor.lost ?? failure ?? refusal;
-      if (error) throw error;
-      // Destroying the device unmaps its buffers.
-      if (staging.buffer.mapState !== 'mapped') throw deviceLost('destroyed');
-      const result = staging.buffer.getMappedRange(0, size).slice(0, bytes);
-      staging.buffer.unmap();
-      this.#keep(staging);
-      return result;
-    } catch (error) {
-      staging.buffer.destroy();
-      throw error;
+      await staging.buffer.mapAsync(MAP_READ, 0, used);
+      mapped = staging.buffer.getMappedRange(0, used);
+    } catch (cause) {
+      // If it was for lack of memory, the staging buffer's own check says so first.
+      mapped = deviceLost(cause instanceof Error ? cause.message : String(cause));
     }
+    for (const take of takers) take(mapped);
+    if (mapped instanceof LoglikError) return staging.buffer.destroy();
+    staging.buffer.unmap();
+    this.#keep(staging);
   }
 
   #takeStaging(size: number): Memory {
-    const bytes = size > MAX_KEPT_BYTES ? size : powerOfTwoAbove(Math.max(size, 256));
+    const bytes = size > MAX_KEPT_BYTES ? size : powerOfTwoAbove(Math.max(size, MIN_STAGING_BYTES));
     const at = this.#idle.findLastIndex((staging) => staging.bytes === bytes);
     return at < 0 ? this.#allocator.allocate(bytes, MAP_READ | COPY_DST) : this.#idle.splice(at, 1)[0]!;
   }
@@ -84,7 +114,7 @@ export class Reader {
   #keep(staging: Memory): void {
     this.#idle.push(staging);
     let kept = this.#idle.reduce((total, { bytes }) => total + bytes, 0);
-    while (kept > MAX_KEPT_BYTES || this.#idle.length > MAX_KEPT_BUFFERS) {
+    while (kept > MAX_KEPT_BYTES) {
       const oldest = this.#idle.shift()!;
       kept -= oldest.bytes;
       oldest.buffer.destroy();

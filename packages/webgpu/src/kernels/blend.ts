@@ -1,6 +1,6 @@
 import { isComplex, type BlendPlan } from '@loglik/core/backend';
 import { ceilDiv } from '../arithmetic.js';
-import { THREADS, type Launch } from '../device/launcher.js';
+import { THREADS, type Grid, type Launch } from '../shader/launch.js';
 import type { Memory } from '../device/memory.js';
 import shader from './blend.wgsl';
 import type { Gpu } from './context.js';
@@ -8,7 +8,7 @@ import type { Gpu } from './context.js';
 type Batch = Pick<BlendPlan<Memory>, 'dtype' | 'batch' | 'n'>;
 
 /** The grid and parameters of square-tiles.wgsl. */
-export function planSquareTiles(batch: number, n: number): Required<Pick<Launch, 'groups' | 'params'>> {
+export function planSquareTiles(batch: number, n: number): Grid {
   const across = n <= 128 ? 1 : ceilDiv(n, 32);
   const width = across === 1 ? n : 32;
   const height = Math.floor((4 * THREADS) / width);
@@ -18,14 +18,8 @@ export function planSquareTiles(batch: number, n: number): Required<Pick<Launch,
   };
 }
 
-function runBlend(gpu: Gpu, { dtype, batch, n }: Batch, launch: Omit<Launch, 'groups'>): void {
-  const { groups, params } = planSquareTiles(batch, n);
-  gpu.run(shader, {
-    ...launch,
-    groups,
-    constants: { COMPLEX: isComplex(dtype) },
-    params: { ...params, ...launch.params },
-  });
+function runBlend(gpu: Gpu, { dtype, batch, n }: Batch, launch: Launch): void {
+  gpu.run(shader, planSquareTiles(batch, n), { constants: { COMPLEX: isComplex(dtype) } }, launch);
 }
 
 export function blend(gpu: Gpu, plan: BlendPlan<Memory>): void {

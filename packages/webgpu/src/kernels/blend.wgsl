@@ -12,10 +12,10 @@
 #param upperMirrored f32
 
 fn run(group: u32) {
-  var cells: array<Cell, 4>;
-  var factors: array<vec2f, 4>;
-  var own: array<Scalar, 4>;
-  var mirrored: array<Scalar, 4>;
+  var cells = array<Cell, 4>();
+  var factors = array<vec2f, 4>();
+  var own = array<Scalar, 4>();
+  var mirrored = array<Scalar, 4>();
   #unroll k 4
   let cell = cellOf(group, k);
   var factor = vec2(params.diagonalOwn, params.diagonalMirrored);

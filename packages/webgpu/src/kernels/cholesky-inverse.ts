@@ -13,26 +13,21 @@ import {
   reporting,
   scalarBytes,
 } from './matrix.js';
-import { adjoint, denseView, describeViews, transposed } from './view.js';
+import { adjoint, blockLayout, denseView, transposed } from './view.js';
 
 type Plan = CholeskyInversePlan<Memory>;
 
 function invertWhole(gpu: Gpu, plan: Plan): void {
-  const { n, upper, factor, out } = plan;
-  const teams = planTriangleTeams(gpu, plan, n, 2);
-  const report = reporting(plan, plan.info);
+  const { n, upper } = plan;
   // An upper factor, transposed, is the lower factor of the conjugate matrix, whose inverse is ours transposed.
-  const views = describeViews(
-    { factor: transposed(denseView(factor, n, n), upper), out: transposed(denseView(out, n, n), upper) },
-    isComplex(plan.dtype),
-    true,
-  );
-  gpu.run(shader, {
-    groups: teams.groups,
-    constants: { ...teams.constants, ...views.constants },
-    reads: { factor },
-    writes: { ...report.writes, out },
-    params: { ...teams.params, ...views.params, ...report.params },
+  const factor = transposed(denseView(plan.factor, n, n), upper);
+  const out = transposed(denseView(plan.out, n, n), upper);
+  const layout = blockLayout(out, isComplex(plan.dtype));
+  gpu.run(shader, planTriangleTeams(gpu, plan, n, 2), reporting(plan, plan.info), {
+    constants: { factor: layout, out: layout },
+    reads: { factor: plan.factor },
+    writes: { out: plan.out },
+    params: { factor, out },
   });
 }
 

@@ -9,7 +9,7 @@
 // Exactly Hermitian, from the lower triangle.
 fn hermitian(block: Block) -> Block {
   let mirrored = adjoint(block);
-  var result: Block;
+  var result = Block();
   #unroll r 4
   let diagonal = splat(fromReal(realPart(entry(block[r], r))));
   result[r] = pick(pick(block[r], mirrored[r], QUAD > vec4(r)), diagonal, QUAD == vec4(r));
@@ -25,7 +25,7 @@ fn run(group: u32) {
   let diagonals = 2u * member.team * blockCount();
   // At step k: row k of X up to slot k, and column k of -L after it, as adjoints, so that one product serves both.
   let current = diagonals + blockCount();
-  var mine: Block;
+  var mine = Block();
   if (member.isLive) {
     mine = factor_block(member.matrix, i, j, size);
     if (i == j) {

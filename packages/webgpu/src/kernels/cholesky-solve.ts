@@ -1,13 +1,13 @@
 import { isComplex, type CholeskySolvePlan, type MatrixPlan } from '@loglik/core/backend';
 import { ceilDiv, clamp, roundUp } from '../arithmetic.js';
-import { THREADS } from '../device/launcher.js';
+import { THREADS } from '../shader/launch.js';
 import type { Memory } from '../device/memory.js';
 import shader from './cholesky-solve.wgsl';
 import type { Gpu } from './context.js';
 import { convert } from './convert.js';
 import { multiply } from './matmul.js';
 import { checkDiagonals, shelfCapacity } from './matrix.js';
-import { adjoint, denseView, describeViews, from, type View } from './view.js';
+import { adjoint, blockLayout, denseView, from, type View } from './view.js';
 
 type Plan = MatrixPlan<Memory>;
 
@@ -32,18 +32,23 @@ export function substitute(gpu: Gpu, plan: Plan, solve: Substitution): void {
   const strips = ceilDiv(ceilDiv(columns, 4), widest);
   const width = ceilDiv(ceilDiv(columns, 4), strips);
   const teams = clamp(Math.floor(Math.min(THREADS / 2 / (height * width), capacity / width)), 1, THREADS);
-  const views = describeViews({ factor, rhs, out }, isComplex(plan.dtype), true);
+  const complex = isComplex(plan.dtype);
   gpu.run(shader, {
     groups: ceilDiv(plan.batch * strips, teams),
     constants: {
-      ...views.constants,
+      COMPLEX: complex,
+      factor: blockLayout(factor, complex),
+      rhs: blockLayout(rhs, complex),
+      out: blockLayout(out, complex),
       THREADS: roundUp(teams * height * width, THREADS / 2),
       SLOTS: 2 * capacity,
     },
     reads: { factor: factor.memory, rhs: rhs.memory, status },
     writes: { out: out.memory },
     params: {
-      ...views.params,
+      factor,
+      rhs,
+      out,
       batch: plan.batch,
       n: order,
       columns,

@@ -37,11 +37,11 @@ fn run(group: u32) {
   let size = vec2(params.n, params.columns);
   // Steps alternate between two slots, and so need one barrier each.
   let slot = team * params.width + local % params.width;
-  var mine: Block;
+  var mine = Block();
   if (isLive) { mine = rhs_block(matrix, i, j, size); }
 
   if (params.forward != 0u) {
-    var next: Block;
+    var next = Block();
     if (isLive) { next = lowerBlock(matrix, i, 0u); }
     for (var k = 0u; k < height; k++) {
       let block = next;
@@ -56,7 +56,7 @@ fn run(group: u32) {
     workgroupBarrier();
   }
   if (params.backward != 0u) {
-    var next: Block;
+    var next = Block();
     if (isLive) { next = lowerBlock(matrix, height - 1u, i); }
     for (var done = 0u; done < height; done++) {
       let k = height - 1u - done;

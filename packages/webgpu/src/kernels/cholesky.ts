@@ -6,7 +6,7 @@ import shader from './cholesky.wgsl';
 import type { Gpu } from './context.js';
 import { multiply } from './matmul.js';
 import { fitsOneTeam, planTriangleTeams, poisonFailed, reporting } from './matrix.js';
-import { adjoint, denseView, describeViews, from, transposed, type View } from './view.js';
+import { adjoint, blockLayout, denseView, from, transposed, type View } from './view.js';
 
 type Plan = CholeskyPlan<Memory>;
 
@@ -18,34 +18,38 @@ function upperView({ n, upper }: Plan, memory: Memory): View {
   return transposed(denseView(memory, n, n), !upper);
 }
 
-/** Factors the diagonal block of `order` rows from row `start` on. */
-function factorBlock(gpu: Gpu, plan: Plan, start: number, order: number, status: Memory | null): void {
-  const { matrix: input, out, jitter } = plan;
-  const teams = planTriangleTeams(gpu, plan, order, 1);
-  const report = reporting(plan, status);
-  const views = describeViews(
-    { input: from(upperView(plan, input), start, start), out: from(upperView(plan, out), start, start) },
-    isComplex(plan.dtype),
-    true,
-  );
-  gpu.run(shader, {
-    groups: teams.groups,
-    constants: { ...teams.constants, ...views.constants },
-    reads: { input },
-    writes: { ...report.writes, out },
-    params: { ...teams.params, ...views.params, ...report.params, start, jitter },
+/** Factors the diagonal block of `order` rows from row `start` on, which `source` holds. */
+function factorBlock(
+  gpu: Gpu,
+  plan: Plan,
+  source: Memory,
+  start: number,
+  order: number,
+  status: Memory | null,
+): void {
+  const input = from(upperView(plan, source), start, start);
+  const out = from(upperView(plan, plan.out), start, start);
+  const layout = blockLayout(out, isComplex(plan.dtype));
+  gpu.run(shader, planTriangleTeams(gpu, plan, order, 1), reporting(plan, status), {
+    constants: { input: layout, out: layout },
+    reads: { input: source },
+    writes: { out: plan.out },
+    params: { input, out, start, jitter: plan.jitter },
   });
 }
 
 export function cholesky(gpu: Gpu, plan: Plan): void {
-  if (fitsOneTeam(gpu, plan)) return factorBlock(gpu, plan, 0, plan.n, plan.info);
+  if (fitsOneTeam(gpu, plan)) return factorBlock(gpu, plan, plan.matrix, 0, plan.n, plan.info);
 
   // In place, a panel at a time: factor its corner, solve for the rest of its rows, and take them off what is left.
   const { dtype, batch, n, upper, out } = plan;
   const status = plan.info ?? gpu.scratch(4 * batch);
   const factor = upperView(plan, out);
   blend(gpu, {
-    ...plan,
+    dtype,
+    batch,
+    n,
+    out,
     lower: [upper ? 0 : 1, 0],
     diagonal: [1, 0],
     upper: [upper ? 1 : 0, 0],
@@ -55,7 +59,7 @@ export function cholesky(gpu: Gpu, plan: Plan): void {
   for (let start = 0; start < n; start += gpu.tuning.panel) {
     const order = Math.min(gpu.tuning.panel, n - start);
     const end = start + order;
-    factorBlock(gpu, { ...plan, matrix: out }, start, order, status);
+    factorBlock(gpu, plan, out, start, order, status);
     if (end === n) break;
     const panel = from(factor, start, end);
     const corner = adjoint(from(factor, start, start));

@@ -34,7 +34,7 @@ fn run(group: u32) {
   let size = vec2(params.n);
   let slots = member.team * blockCount();
   let isDiagonal = member.minor == member.major;
-  var mine: Block;
+  var mine = Block();
   if (member.isLive) { mine = input_block(member.matrix, member.minor, member.major, size); }
   if (isDiagonal) {
     #unroll r 4

@@ -1,5 +1,5 @@
 import { BYTES_PER_ELEMENT, isHalf, isInteger, type ConvertPlan } from '@loglik/core/backend';
-import { THREADS } from '../device/launcher.js';
+import { THREADS } from '../shader/launch.js';
 import type { Memory } from '../device/memory.js';
 import { loopingGroups, type Gpu } from './context.js';
 import shader from './convert.wgsl';

@@ -46,7 +46,12 @@ fn within(element: u32) -> u32 { return min(element, params.size - 1u); }
 fn realAt(element: u32) -> f32 { return roundInteger(input_integer(within(element)), TO_HALF); }
 fn integerAt(element: u32) -> vec2u { return input_integer(within(element)); }
 #else
-fn realAt(element: u32) -> f32 { return input_at(within(element)); }
+// A signalling NaN would narrow to infinity.
+fn realAt(element: u32) -> f32 {
+  let x = input_at(within(element));
+  return select(x, nan(), magnitudeBits(x) > INFINITY_BITS);
+}
+
 fn integerAt(element: u32) -> vec2u { return truncated(realAt(element)); }
 #endif
 
@@ -62,9 +67,9 @@ fn wordAt(word: u32) -> u32 {
 #elif TO == complex64
   return select(0u, bitcast<u32>(realAt(word / 2u)), word % 2u == 0u);
 #elif TO == float16
-  return packHalves(toFloat16(vec4(realAt(2u * word), realAt(2u * word + 1u), 0.0, 0.0))).x;
+  return toFloat16(vec4(realAt(2u * word), realAt(2u * word + 1u), 0.0, 0.0)).x;
 #elif TO == bfloat16
-  return packHalves(toBfloat16(vec4(realAt(2u * word), realAt(2u * word + 1u), 0.0, 0.0))).x;
+  return toBfloat16(vec4(realAt(2u * word), realAt(2u * word + 1u), 0.0, 0.0)).x;
 #elif TO == int32
   return u32(int32At(word));
 #elif TO == int64
@@ -80,7 +85,7 @@ fn wordAt(word: u32) -> u32 {
 fn run(group: u32) {
   let whole = params.bytes / 4u;
   for (var first = 4u * THREADS * group + local; first < whole; first += 4u * THREADS * params.groups) {
-    var words: vec4u;
+    var words = vec4u();
     #unroll k 4
     words[k] = wordAt(min(first + k * THREADS, whole - 1u));
     #end

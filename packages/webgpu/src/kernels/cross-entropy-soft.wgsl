@@ -1,8 +1,6 @@
-// Cross-entropy with probabilities or smoothing: a position costs -Σ share · log-probability, where a class's share
+// Cross-entropy with probabilities, or with smoothing and weights: a position costs -Σ share · log-probability, where a class's share
 // is its weight times its smoothed target.
 #include class-loss
-#param sharpness f32
-#param spread f32
 
 #if probabilities_ELEMENT
 #include row-in probabilities
@@ -11,7 +9,7 @@
 #endif
 
 fn sharesOf(row: Row, chunk: u32, label: u32) -> Held {
-  var shares: Held;
+  var shares = Held();
   #unroll k HELD
   let classes = classesOf(row, chunk * HELD + k);
 #if probabilities_ELEMENT
@@ -25,7 +23,7 @@ fn sharesOf(row: Row, chunk: u32, label: u32) -> Held {
     let weights = bitcast<vec4f>(vec4(weight[at.x], weight[at.y], weight[at.z], weight[at.w]));
     smoothed = only(!isZero4(weights) & !isZero4(smoothed), weights * smoothed);
   }
-  shares[k] = only(isClass(classes) & vec4(label < params.classes), smoothed);
+  shares[k] = only(isClass(row, chunk * HELD + k) & vec4(label < params.classes), smoothed);
   #end
   return shares;
 }
@@ -41,7 +39,7 @@ fn run(group: u32) {
     let label = labelAt(row.position);
     let skipped = select(0.0, nan(), label == FAULTY);
 #endif
-    var shares: Held;
+    var shares = Held();
     var shareSum = Sum();
     for (var chunk = 0u; chunk < chunkCount(); chunk++) {
       shares = sharesOf(row, chunk, label);
@@ -76,6 +74,7 @@ fn run(group: u32) {
       #end
       cost = plus(cost, sum4(terms));
     }
+    if (params.grad != ABSENT) { grad_finishRows(first); }
     let total = teamSum(cost.total);
     if (myLane() == 0u) { emitLoss(row, select(total, skipped, label >= params.classes)); }
   }

@@ -1,10 +1,21 @@
-// Cross-entropy with one label a position.
+// Cross-entropy with one label a position. It is SMOOTHED only without weights.
 #include class-loss
 #include label
+
+// `amount` at the label's place in a slot, and 0 elsewhere.
+fn atLabel(row: Row, slot: u32, label: u32, amount: f32) -> vec4f {
+#if ACCESS == quads
+  // The second factor is the same for every slot.
+  return f32(slot * LANES + myLane() == label / 4u) * only(QUAD == vec4(label % 4u), vec4(amount));
+#else
+  return only(classesOf(row, slot) == vec4(label), vec4(amount));
+#endif
+}
 
 fn run(group: u32) {
   let by = divisor();
   let hasGrad = params.grad != ABSENT;
+  let hasLoss = params.loss != ABSENT || params.partials != ABSENT;
   for (var first = group * TEAMS; first < params.positions; first += params.groups * TEAMS) {
     let row = rowAt(first);
     let raw = rawLabel(row.position);
@@ -15,33 +26,45 @@ fn run(group: u32) {
     let isSkipped = isZero(share);
     let skipped = select(0.0, nan(), label == FAULTY);
 
-    if (params.loss != ABSENT || params.partials != ABSENT) {
+    var cost = 0.0;
+    if (hasLoss && myLane() == 0u && !isSkipped && params.sharpness > 0.0) {
       // Loaded anew, which the cache makes cheaper than searching the registers.
-      if (myLane() == 0u) {
-        var cost = skipped;
-        if (!isSkipped) { cost = -share * logProbabilities(vec4(input_class(row, label)), softmax).x; }
-        emitLoss(row, cost);
-      }
-#if IN_PLACE
-      storageBarrier();
-#endif
+      cost = -share * params.sharpness * logProbabilities(vec4(input_class(row, label)), softmax).x;
     }
-    if (!hasGrad) { continue; }
+#if input_ALIAS
+    storageBarrier();
+#endif
 
-    let scale = share * scaleAt(row.position, by);
-    let perExponential = scale / softmax.total;
-    let isConstant = vec4(isSkipped | isZero(by));
+    let isConstant = isSkipped | isZero(by);
+    let scale = select(share * scaleAt(row.position, by), 0.0, isConstant);
+    let perExponential = select(scale / softmax.total, skipped, isConstant);
+    let largest = select(softmax.largest, 0.0, isConstant);
+    var spreadCost = Sum();
     // Backwards, from the chunk in registers to those most likely to have left the cache.
-    for (var done = 0u; done < chunkCount(); done++) {
+    for (var done = 0u; done < chunkCount() && (hasGrad || SMOOTHED); done++) {
       let chunk = chunkCount() - 1u - done;
       if (done > 0u) { loadLogits(row, chunk); }
+      if (isConstant) { logits = Held(); }
+      var terms = vec4f();
       #unroll k HELD
       let slot = chunk * HELD + k;
-      let atLabel = only(classesOf(row, slot) == vec4(label), vec4(scale));
-      let slope = exp(logits[k] - softmax.largest) * perExponential - atLabel;
-      grad_setSlot(row, slot, select(slope, vec4(skipped), isConstant));
+      let shifted = logits[k] - largest;
+      var slope = exp(shifted) * perExponential - atLabel(row, slot, label, scale * params.sharpness);
+#if SMOOTHED
+      slope -= scale * params.spread;
+      terms -= params.spread * only(isClass(row, slot), shifted);
+      if (hasGrad) { grad_setSlot(row, slot, slope); }
+#else
+      grad_setSlot(row, slot, slope);
+#endif
       #end
+      spreadCost = plus(spreadCost, sum4(terms));
     }
+    if (hasGrad) { grad_finishRows(first); }
+#if SMOOTHED
+    cost += teamSum(spreadCost.total) + params.spread * f32(params.classes) * softmax.logTotal;
+#endif
+    if (myLane() == 0u) { emitLoss(row, select(cost, skipped, isSkipped)); }
   }
   publish(group, false);
 }

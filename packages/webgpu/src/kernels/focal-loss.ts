@@ -1,32 +1,33 @@
 import type { FocalLossPlan } from '@loglik/core/backend';
 import type { Memory } from '../device/memory.js';
+import { inputLayout } from '../shader/layout.js';
 import type { Gpu } from './context.js';
 import shader from './focal-loss.wgsl';
-import { labelParams, scanLabels, scannedDivisor } from './labels.js';
-import { dividesByCount, finishLoss, reducedLoss, runFlatLoss } from './loss.js';
+import { labelling, scanLabels, scannedDivisor } from './labels.js';
+import { dividesByCount, finishLoss, movesQuads, reducedLoss, runFlatLoss } from './loss.js';
 
 export function focalLoss(gpu: Gpu, plan: FocalLossPlan<Memory>): void {
   const { rows, columns, numClasses, labels, targets, gamma, labelSmoothing, fault } = plan;
   const size = rows * columns;
-  const params = { ...labelParams(numClasses, plan.ignoreIndex, plan.backgroundIndex), inner: 1 };
+  const marks = labelling(labels, numClasses, plan.ignoreIndex, plan.backgroundIndex);
   const scanned =
     labels && (dividesByCount(plan) || size === 0)
-      ? scanLabels(gpu, { positions: rows, labels, unitWeight: numClasses, params })
+      ? scanLabels(gpu, marks, { positions: rows, unitWeight: numClasses })
       : null;
-  const summed = runFlatLoss(gpu, shader, plan, {
-    size,
-    count: labels ? scannedDivisor(gpu, plan, scanned) : size,
-    inputs: { targets },
+  const count = labels ? scannedDivisor(gpu, plan, scanned) : size;
+  const asQuads = movesQuads(plan, size, targets);
+  const summed = runFlatLoss(gpu, shader, plan, { size, count, asQuads }, marks, {
     constants: {
+      targets: targets ? inputLayout(targets.dtype, asQuads) : undefined,
       SQUARED: gamma === 2,
       ROWS_IN_QUAD: !labels || columns % 4 === 0 ? 1 : columns > 1 ? 2 : 4,
     },
-    reads: { labels },
+    reads: { targets },
     params: {
-      ...params,
       rows,
       columns,
       gamma,
+      hasZeroWeight: plan.positiveWeight * plan.negativeWeight === 0,
       positiveWeight: plan.positiveWeight,
       negativeWeight: plan.negativeWeight,
       sharpness: 1 - labelSmoothing,

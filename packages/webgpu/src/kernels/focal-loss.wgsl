@@ -59,11 +59,12 @@ fn evaluate(quad: u32, cells: Cells) -> Focal {
 #include label
 #param rows u32
 #param columns u32
+#param hasZeroWeight u32
 
 struct Cells { x: vec4f, row: u32, labels: array<vec2u, ROWS_IN_QUAD> }
 
 fn fetch(quad: u32) -> Cells {
-  var cells: Cells;
+  var cells = Cells();
   cells.x = input_quad(quad, params.size);
   cells.row = 4u * quad / params.columns;
   #unroll k ROWS_IN_QUAD
@@ -74,10 +75,10 @@ fn fetch(quad: u32) -> Cells {
 
 fn evaluate(quad: u32, cells: Cells) -> Focal {
   var columns = 4u * quad - cells.row * params.columns + QUAD;
-  var marks: vec4u;
+  var marks = vec4u();
   #unroll k ROWS_IN_QUAD
   let mark = classify(cells.labels[k]);
-  if (mark == FAULTY) { firstFault = min(firstFault, cells.row + k); }
+  if (mark == FAULTY) { firstFault = min(firstFault, min(cells.row + k, params.rows - 1u)); }
   let isLater = columns >= vec4(params.columns);
   marks = select(marks, vec4(mark), isLater | vec4(k == 0u));
   if (k > 0u) { columns = select(columns, columns - params.columns, isLater); }
@@ -85,32 +86,42 @@ fn evaluate(quad: u32, cells: Cells) -> Focal {
 
   // With the sign turned at the label, every cell is a negative whose logit is z.
   let isPositive = columns == marks;
-  let z = select(cells.x, -cells.x, isPositive);
-  let size = abs(z);
-  let isLow = z < vec4f();
-  let tail = exp(-size);
+  let sign = select(vec4(1.0), vec4(-1.0), isPositive);
+  let balance = select(vec4(params.negativeWeight), vec4(params.positiveWeight), isPositive);
+  var z = sign * cells.x;
+  // Everything that needs a second look is behind this one test.
+  let isUnusual = (boundBits(z) >= 0x70000000u) | any(marks - FAULTY < vec4(2u)) | any(columns >= vec4(params.labelCount))
+    | isEmptyMean | (params.hasZeroWeight != 0u);
+  let given = z;
+  if (isUnusual) { z = clamp(z, vec4(-1e30), vec4(1e30)); }
+
+  let tail = exp(-abs(z));
   let larger = 1.0 / (1.0 + tail);
+  let isLow = z < vec4f();
   let miss = select(larger, tail * larger, isLow);
   let hit = select(tail * larger, larger, isLow);
   let wrong = params.sharpness + params.spread;
   let base = log1p(tail);
-  let finiteSize = min(size, vec4(-LOWEST));
-  let entropy = base + select(wrong * size, params.spread * finiteSize, isLow);
-  let balance = select(vec4(params.negativeWeight), vec4(params.positiveWeight), isPositive);
+  let entropy = base + select(vec4(wrong), vec4(-params.spread), isLow) * z;
 #if SQUARED
   let weighted = balance * miss * miss;
 #else
-  let weighted = balance * focusOf(base + only(isLow, size));
+  let weighted = balance * focusOf(base - min(z, vec4f()));
 #endif
-  let slope = weighted * (wrong * miss + hit * (params.gamma * min(entropy, vec4(1e30)) - params.spread));
+  let slope = weighted * (wrong * miss + hit * (params.gamma * entropy - params.spread));
+  var focal = Focal(weighted * entropy, sign * slope * scaleOf(quad));
 
-  let isFaulty = marks == vec4(FAULTY);
-  let isSkipped = (marks == vec4(IGNORED)) | (columns >= vec4(params.labelCount)) | isZero4(balance);
-  let isSpecial = isFaulty | isSkipped | isNan4(z);
-  let special = only(isFaulty | !isSkipped, vec4(nan()));
-  var scaled = select(select(slope, -slope, isPositive) * scaleOf(quad), special, isSpecial);
-  if (isEmptyMean) { scaled = only(isFaulty, special); }
-  return Focal(select(weighted * entropy, special, isSpecial), scaled);
+  if (isUnusual) {
+    let isFaulty = marks == vec4(FAULTY);
+    let isSkipped = (marks == vec4(IGNORED)) | (columns >= vec4(params.labelCount)) | isZero4(balance);
+    let isSpecial = isFaulty | isSkipped | isNan4(given);
+    let special = only(isFaulty | !isSkipped, vec4(nan()));
+    // Beyond the clamp, the cost grows with the logit.
+    let cost = select(focal.cost, unlessZero(focal.cost / z, given), abs(z) >= vec4(1e30));
+    focal = Focal(select(cost, special, isSpecial), select(focal.slope, special, isSpecial));
+    if (isEmptyMean) { focal.slope = only(isFaulty, special); }
+  }
+  return focal;
 }
 #endif
 

@@ -1,5 +1,5 @@
 import { isComplex, type GatherAxis, type GatherPlan } from '@loglik/core/backend';
-import { THREADS } from '../device/launcher.js';
+import { THREADS } from '../shader/launch.js';
 import type { Memory } from '../device/memory.js';
 import { loopingGroups, type Gpu } from './context.js';
 import sumShader from './gather-sum.wgsl';
@@ -14,15 +14,14 @@ function sumInto(
   out: Memory,
   accumulate: boolean,
 ): void {
-  const { groups, constants, params, outputs, segments } = planStridedSum(gpu, kept, summed);
+  const grid = planStridedSum(gpu, kept, summed);
+  const { outputs, segments } = grid;
   const isLast = segments === 1;
   const sums = isLast ? out : gpu.scratch(4 * segments * outputs);
-  gpu.run(sumShader, {
-    groups,
-    constants: { ...constants, ACCUMULATES: isLast && accumulate },
+  gpu.run(sumShader, grid, {
+    constants: { ACCUMULATES: isLast && accumulate },
     reads: { input },
     writes: { out: sums },
-    params,
   });
   if (!isLast) sumSlices(gpu, sums, segments, outputs, out, accumulate);
 }
@@ -46,18 +45,13 @@ export function gather(gpu: Gpu, { dtype, axes, summed, input, out }: GatherPlan
   const kept = axes.map(inWords);
   if (parts > 1) kept.push([parts, 1, 0, 0]);
 
-  if (summed.length > 0 && dtype !== 'int32')
-    return sumInto(gpu, input, kept, summed.map(inWords), out, false);
+  if (summed.length > 0) return sumInto(gpu, input, kept, summed.map(inWords), out, false);
   const size = sizeOf(kept);
   gpu.run(copyShader, {
     groups: loopingGroups(size, 4 * THREADS, gpu.tuning.maxGroups),
-    constants: { KEPT_AXES: kept.length || 1, SUMMED_AXES: summed.length },
+    constants: { AXES: kept.length || 1 },
     reads: { input },
     writes: { out },
-    params: {
-      axes: [...packAxes(kept), ...packAxes(summed.map(inWords))],
-      size,
-      terms: sizeOf(summed.map(inWords)),
-    },
+    params: { axes: packAxes(kept), size },
   });
 }

@@ -17,7 +17,7 @@ fn termsAt(output: u32, at: vec4u, targetAt: vec4u, varianceAt: vec4u, keep: vec
   let given = vec4(variance_or(output, 1.0));
   let terms = gaussian(input_gather(at) - targets_gather(targetAt), given);
 #if UNREDUCED
-  var scale: vec4f;
+  var scale = vec4f();
   #unroll k 4
   scale[k] = scaleAt(at[k], by);
   if (keep[k] && params.loss != ABSENT) { loss[at[k]] = terms.cost[k]; }

@@ -1,12 +1,20 @@
 import type { GaussianNllLossPlan, Typed } from '@loglik/core/backend';
 import type { Memory } from '../device/memory.js';
-import { tensorLayout } from '../shader/layout.js';
+import { inputLayout, resultLayout } from '../shader/layout.js';
 import type { Gpu } from './context.js';
 import { convert } from './convert.js';
 import { sumSlices } from './gather.js';
 import groupedShader from './gaussian-nll-loss-grouped.wgsl';
 import flatShader from './gaussian-nll-loss.wgsl';
-import { allocatePartials, finishLoss, reducedLoss, runFlatLoss, scaling, unreducedLoss } from './loss.js';
+import {
+  allocatePartials,
+  finishLoss,
+  movesQuads,
+  reducedLoss,
+  runFlatLoss,
+  scaling,
+  unreducedLoss,
+} from './loss.js';
 import { packAxes, planStridedSum, type Axis } from './strided-sum.js';
 
 type Plan = GaussianNllLossPlan<Memory>;
@@ -33,30 +41,37 @@ function runFlat(gpu: Gpu, plan: Plan): void {
   const variance = typeof plan.variance === 'number' ? null : plan.variance;
   const gradVariance = variance && plan.gradVariance && { memory: plan.gradVariance, dtype: variance.dtype };
   const axes = axesOf(plan);
-  const target = { memory: plan.target, dtype };
   const isTargetDense = axes.every(
     ([length, stride, targetStride]) => length === 1 || stride === targetStride,
   );
   const layout = varianceSize === 1 ? 'single' : varianceSize === size ? 'dense' : 'strided';
-  const strided = {
-    targets: isTargetDense ? undefined : dtype,
-    variance: layout === 'strided' ? dtype : undefined,
-  };
-
-  const summed = runFlatLoss(gpu, flatShader, plan, {
+  const isDense = layout === 'dense';
+  const asQuads = movesQuads(
+    plan,
     size,
-    count: size,
-    inputs: { ...(isTargetDense && { targets: target }), ...(layout === 'dense' && { variance }) },
-    results: layout === 'dense' ? { gradVariance } : {},
-    constants: {
-      ...tensorLayout(false, strided),
-      DENSE_TARGET: isTargetDense,
-      VARIANCE: layout,
-      AXES: strided.targets || strided.variance ? axes.length : 0,
+    isTargetDense ? plan.target : null,
+    ...(isDense ? [variance, gradVariance] : []),
+  );
+
+  const summed = runFlatLoss(
+    gpu,
+    flatShader,
+    plan,
+    { size, count: size, asQuads },
+    {
+      constants: {
+        targets: inputLayout(dtype, asQuads && isTargetDense),
+        variance: layout === 'single' ? undefined : inputLayout(dtype, asQuads && isDense),
+        gradVariance: isDense && gradVariance ? resultLayout(dtype, asQuads) : undefined,
+        DENSE_TARGET: isTargetDense,
+        VARIANCE: layout,
+        AXES: isTargetDense && layout !== 'strided' ? 0 : axes.length,
+      },
+      reads: { targets: plan.target, variance },
+      writes: { gradVariance: isDense ? gradVariance : null },
+      params: { axes: packAxes(axes), eps, constant, hostVariance: variance ? 0 : (plan.variance as number) },
     },
-    reads: { targets: target, variance },
-    params: { axes: packAxes(axes), eps, constant, hostVariance: variance ? 0 : (plan.variance as number) },
-  });
+  );
   const finish = (totalWeight: Memory | null): void =>
     finishLoss(gpu, plan, {
       partials: [summed],
@@ -76,25 +91,22 @@ function runGrouped(gpu: Gpu, plan: Plan, variance: Typed<Memory>): void {
   const axes = axesOf(plan);
   const kept: Axis[] = size === 0 ? [[varianceSize, 0, 0, 1]] : axes.filter((axis) => axis[3] !== 0);
   const summed: Axis[] = size === 0 ? [[0, 0, 0, 0]] : axes.filter((axis) => axis[3] === 0);
-  const { groups, constants, params, outputs, segments } = planStridedSum(gpu, kept, summed);
+  const grid = planStridedSum(gpu, kept, summed);
+  const { groups, outputs, segments } = grid;
   const partials = allocatePartials(gpu, groups);
-  const scale = scaling(plan, size);
   const isSplit = segments > 1;
   const sums = gradVariance && isSplit ? gpu.scratch(4 * segments * outputs) : gradVariance;
-  gpu.run(groupedShader, {
-    groups,
+  gpu.run(groupedShader, grid, scaling(plan, size), {
     constants: {
-      ...constants,
-      ...tensorLayout(
-        false,
-        { input: dtype, targets: dtype },
-        { grad: dtype, sums: isSplit ? 'float32' : variance.dtype },
-      ),
+      input: inputLayout(dtype, false),
+      targets: inputLayout(dtype, false),
+      grad: resultLayout(dtype, false),
+      sums: resultLayout(isSplit ? 'float32' : variance.dtype, false),
       UNREDUCED: plan.reduction === 'none',
     },
-    reads: { ...scale.reads, input, targets: plan.target, variance },
+    reads: { input, targets: plan.target, variance },
     writes: { grad, sums, loss: unreducedLoss(plan), partials: partials?.memory ?? null },
-    params: { ...params, ...scale.params, eps, constant },
+    params: { eps, constant },
   });
   if (gradVariance && sums && isSplit) {
     const to = { memory: gradVariance, dtype: variance.dtype };

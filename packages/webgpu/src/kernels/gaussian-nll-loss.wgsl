@@ -49,7 +49,7 @@ fn run(group: u32) {
 #if gradVariance_ELEMENT
     gradVariance_setQuad(quad, varianceSlope, params.size);
 #elif VARIANCE == single
-    weightSum = plus(weightSum, sum4(only(isInside(quad), varianceSlope)));
+    weightSum = plus(weightSum, sumInside(quad, varianceSlope));
 #endif
   }
 #if VARIANCE == single

@@ -1,47 +1,49 @@
 import type { ReductionPlan, Typed } from '@loglik/core/backend';
 import { ceilDiv } from '../arithmetic.js';
-import { THREADS, type Launch } from '../device/launcher.js';
+import { THREADS, type Launch } from '../shader/launch.js';
 import type { Memory } from '../device/memory.js';
 import { loopingGroups, type Gpu } from './context.js';
 import scanShader from './labels.wgsl';
 import { allocatePartials, dividesByCount, finishLoss, type Partials } from './loss.js';
 
-/** The parameters of label.wgsl. */
-export function labelParams(
+/** What label.wgsl needs. */
+export function labelling(
+  labels: Typed<Memory> | null,
   labelCount: number,
   ignoreIndex: number,
   backgroundIndex = ignoreIndex,
-): Launch['params'] {
+): Launch {
   return {
-    labelCount,
-    ignoreLow: ignoreIndex >>> 0,
-    ignoreHigh: Math.floor(ignoreIndex / 2 ** 32),
-    backgroundLow: backgroundIndex >>> 0,
-    backgroundHigh: Math.floor(backgroundIndex / 2 ** 32),
+    reads: { labels },
+    params: {
+      labelCount,
+      ignoreLow: ignoreIndex >>> 0,
+      ignoreHigh: Math.floor(ignoreIndex / 2 ** 32),
+      backgroundLow: backgroundIndex >>> 0,
+      backgroundHigh: Math.floor(backgroundIndex / 2 ** 32),
+    },
   };
 }
 
 interface Scan {
   positions: number;
-  labels: Typed<Memory>;
+  inner?: number;
   weight?: Memory | null;
   /** The weight of a kept position when there is no `weight`. */
   unitWeight?: number;
-  params: Launch['params'];
   /** For `nllLoss`, whose whole forward is one more load a position. */
   picks?: { input: Typed<Memory> | null; loss: Memory | null };
 }
 
 /** Sums the weights of the kept positions, and finds the first bad label. */
-export function scanLabels(gpu: Gpu, scan: Scan): Partials | null {
-  const { positions, labels, weight = null, unitWeight = 1, picks } = scan;
+export function scanLabels(gpu: Gpu, labels: Launch, scan: Scan): Partials | null {
+  const { positions, inner = 1, weight = null, unitWeight = 1, picks } = scan;
   const groups = loopingGroups(positions, 4 * THREADS, ceilDiv(gpu.tuning.maxGroups, 8));
   const partials = allocatePartials(gpu, groups);
-  gpu.run(scanShader, {
-    groups,
-    reads: { labels, weight, input: picks?.input ?? null },
+  gpu.run(scanShader, { groups }, labels, {
+    reads: { weight, input: picks?.input ?? null },
     writes: { partials: partials?.memory ?? null, loss: picks?.loss ?? null },
-    params: { ...scan.params, positions, unitWeight },
+    params: { positions, inner, unitWeight },
   });
   return partials;
 }

@@ -10,12 +10,12 @@
 fn run(group: u32) {
   for (var first = 4u * THREADS * group + local; first < params.positions; first += 4u * THREADS * params.groups) {
     let positions = first + QUAD * THREADS;
-    var marks: vec4u;
+    var marks = vec4u();
     #unroll k 4
     marks[k] = labelAt(min(positions[k], params.positions - 1u));
     #end
-    var weights: vec4f;
-    var picked: vec4f;
+    var weights = vec4f();
+    var picked = vec4f();
     #unroll k 4
     let position = positions[k];
     if (position < params.positions && marks[k] != IGNORED) {

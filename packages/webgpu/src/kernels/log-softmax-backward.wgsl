@@ -7,7 +7,7 @@ fn run(group: u32) {
   for (var first = group * TEAMS; first < params.positions; first += params.groups * TEAMS) {
     let row = rowAt(first);
     var logs = output_chunk(row, chunkCount() - 1u, 0.0);
-    var upstream: Held;
+    var upstream = Held();
     var sum = Sum();
     for (var chunk = 0u; chunk < chunkCount(); chunk++) {
       upstream = gradOutput_chunk(row, chunk, 0.0);
@@ -29,5 +29,6 @@ fn run(group: u32) {
       out_setSlot(row, chunk * HELD + k, upstream[k] - probabilities * total);
       #end
     }
+    out_finishRows(first);
   }
 }

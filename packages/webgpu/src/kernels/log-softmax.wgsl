@@ -13,5 +13,6 @@ fn run(group: u32) {
       out_setSlot(row, chunk * HELD + k, logProbabilities(logits[k], softmax));
       #end
     }
+    out_finishRows(first);
   }
 }

@@ -1,8 +1,8 @@
 import type { FaultSlot, LossPlan, ReductionPlan, Typed } from '@loglik/core/backend';
 import { faultWord } from '../device/fault-format.js';
-import { THREADS, memoryOf, type Bound, type Launch } from '../device/launcher.js';
+import { THREADS, memoryOf, type Bound, type Grid, type Launch } from '../shader/launch.js';
 import { isRagged, type Memory } from '../device/memory.js';
-import { tensorLayout } from '../shader/layout.js';
+import { inputLayout, resultLayout } from '../shader/layout.js';
 import { loopingGroups, type Gpu } from './context.js';
 import finishShader from './finish-loss.wgsl';
 
@@ -22,10 +22,7 @@ export function dividesByCount({ reduction, normalizer }: ReductionPlan<Memory>)
 }
 
 /** The inputs of scale.wgsl. `count`, on the host or the device, is the mean's own divisor. */
-export function scaling(
-  plan: ReductionPlan<Memory>,
-  count: number | Bound,
-): Required<Pick<Launch, 'reads' | 'params'>> {
+export function scaling(plan: ReductionPlan<Memory>, count: number | Bound): Launch {
   const { reduction, normalizer, gradOutput } = plan;
   const divisor = reduction === 'mean' ? (normalizer ?? count) : 1;
   return {
@@ -68,13 +65,10 @@ export function finishLoss(gpu: Gpu, plan: ReductionPlan<Memory>, finish: Finish
   const faults = (suspects && finish.fault?.memory) ?? null;
   if (!loss && !totalWeight && !faults) return;
   const [first, second] = partials;
-  const { reads, params } = scaling(plan, count ?? 1);
-  gpu.run(finishShader, {
-    groups: 1,
-    reads: { ...reads, first: first?.memory ?? null, second: second?.memory ?? null, suspects },
+  gpu.run(finishShader, { groups: 1 }, scaling(plan, count ?? 1), {
+    reads: { first: first?.memory ?? null, second: second?.memory ?? null, suspects },
     writes: { loss, totalWeight, faults },
     params: {
-      ...params,
       firstCount: first?.count ?? 0,
       secondCount: second?.count ?? 0,
       hostWeight,
@@ -85,52 +79,43 @@ export function finishLoss(gpu: Gpu, plan: ReductionPlan<Memory>, finish: Finish
   });
 }
 
-interface FlatLoss extends Omit<Launch, 'groups' | 'writes'> {
-  size: number;
-  count: number | Bound;
-  /** Operands and results of the input's shape, beside the usual ones. */
-  inputs: Readonly<Record<string, Typed<Memory> | null>>;
-  results?: Readonly<Record<string, Typed<Memory> | null>>;
+type FlatPlan = LossPlan<Memory> & { input: Memory };
+
+/** Whether whole quads can be moved: `others` are the loss's own tensors of the input's shape. */
+export function movesQuads(plan: FlatPlan, size: number, ...others: Bound[]): boolean {
+  if (size % 4 === 0) return true;
+  const { input, grad, loss, gradOutput } = plan;
+  const unreduced =
+    plan.reduction === 'none' ? [loss, typeof gradOutput === 'number' ? null : gradOutput] : [];
+  return ![input, grad, ...unreduced, ...others].map(memoryOf).some(isRagged);
 }
 
-function dtypesOf(tensors: FlatLoss['inputs']): Record<string, Typed<Memory>['dtype'] | undefined> {
-  return Object.fromEntries(Object.entries(tensors).map(([name, tensor]) => [name, tensor?.dtype]));
-}
-
-/** Runs a shader that includes flat-loss.wgsl. */
+/** Runs a shader that includes flat-loss.wgsl. `count` is the mean's own divisor. */
 export function runFlatLoss(
   gpu: Gpu,
   shader: string,
-  plan: LossPlan<Memory> & { input: Memory },
-  flat: FlatLoss,
+  plan: FlatPlan,
+  { size, count, asQuads }: { size: number; count: number | Bound; asQuads: boolean },
+  ...more: Launch[]
 ): Partials | null {
-  const { dtype, gradOutput } = plan;
+  const { dtype, input, grad, gradOutput } = plan;
   const isUnreduced = plan.reduction === 'none';
-  const inputs = {
-    ...flat.inputs,
-    input: { memory: plan.input, dtype },
-    ...(isUnreduced && typeof gradOutput !== 'number' && { gradOutput }),
-  };
-  const writes = { ...flat.results, grad: plan.grad, loss: unreducedLoss(plan) };
-  const asQuads =
-    flat.size % 4 === 0 || ![...Object.values(inputs), ...Object.values(writes)].map(memoryOf).some(isRagged);
-  const groups = loopingGroups(flat.size, 4 * THREADS, gpu.tuning.maxGroups);
+  const groups = loopingGroups(size, 4 * THREADS, gpu.tuning.maxGroups);
   const partials = allocatePartials(gpu, groups);
-  const scale = scaling(plan, flat.count);
-  gpu.run(shader, {
+  const grid: Grid = {
     groups,
     constants: {
-      ...flat.constants,
-      ...tensorLayout(asQuads, dtypesOf(inputs), {
-        ...dtypesOf(flat.results ?? {}),
-        grad: dtype,
-        loss: 'float32',
-      }),
+      input: inputLayout(dtype, asQuads),
+      gradOutput:
+        isUnreduced && typeof gradOutput !== 'number' ? inputLayout(gradOutput.dtype, asQuads) : undefined,
+      grad: resultLayout(dtype, asQuads),
+      loss: resultLayout('float32', asQuads),
       UNREDUCED: isUnreduced,
     },
-    reads: { ...scale.reads, ...flat.reads, ...inputs },
-    writes: { ...writes, partials: partials?.memory ?? null },
-    params: { ...scale.params, ...flat.params, size: flat.size },
-  });
+    reads: { input },
+    writes: { grad, loss: unreducedLoss(plan), partials: partials?.memory ?? null },
+    params: { size },
+  };
+  gpu.run(shader, grid, scaling(plan, count), ...more);
   return partials;
 }

@@ -1,12 +1,12 @@
 import { isComplex, type MatmulOperand, type MatmulPlan, type Triangle } from '@loglik/core/backend';
 import { ceilDiv, clamp, roundUp } from '../arithmetic.js';
-import { THREADS } from '../device/launcher.js';
+import { THREADS } from '../shader/launch.js';
 import type { Memory } from '../device/memory.js';
 import type { Gpu } from './context.js';
 import { sumSlices } from './gather.js';
 import shader from './matmul.wgsl';
 import { scalarBytes } from './matrix.js';
-import { adjoint, denseView, describeViews, transposed, type View } from './view.js';
+import { adjoint, denseView, transposed, type View } from './view.js';
 
 interface Product extends Pick<MatmulPlan<Memory>, 'dtype' | 'batch' | 'rows' | 'columns' | 'depth'> {
   left: View;
@@ -26,14 +26,18 @@ interface Product extends Pick<MatmulPlan<Memory>, 'dtype' | 'batch' | 'rows' | 
 const SIDE = { lower: 1, upper: -1, full: 0 } as const;
 const OPPOSITE = { lower: 'upper', upper: 'lower', full: 'full' } as const;
 
+/** The products that a large GPU makes while one step waits for its loads. */
+const STEP_COST = 2 ** 24;
+
 /** A team of `side`² invocations, each with `blocks`² blocks of 4 × 4, makes one square tile. */
 function chooseTile(
   { tuning }: Gpu,
-  { dtype, batch, rows, columns }: Product,
+  { dtype, batch, rows, columns, slices = 1 }: Product,
 ): { side: number; blocks: number } {
   const area = (tile: number): number => roundUp(rows, tile) * roundUp(columns, tile);
-  // Small tiles pad less, but load more for each product.
-  const cost = (side: number): number => area(4 * side) * (1 + 16 / side);
+  // Small tiles pad less, but load more for each product and take more steps, which a small job has to wait out.
+  const cost = (side: number): number =>
+    slices * batch * area(4 * side) * (1 + 16 / side) + STEP_COST / Math.max(side, 4);
   const side = [16, 8, 4, 2, 1].reduce((best, next) => (cost(next) < cost(best) ? next : best));
   const isWide =
     side === 16 &&
@@ -63,16 +67,23 @@ export function multiply(gpu: Gpu, product: Product): void {
   }
   const { side, blocks } = chooseTile(gpu, product);
   const step = Math.max(side / blocks, 4);
-  const teamBytes = 2 * step * (side * blocks + 1) * 4 * scalarBytes(product);
+  const stagedBytes = 2 * step * 4 * scalarBytes(product);
+  // An extra quad, where there is room for it, spreads a column over the banks.
+  const pitch = Math.min(side * blocks + 1, Math.floor(gpu.tuning.sharedBytes / stagedBytes));
+  const teamBytes = pitch * stagedBytes;
   const fitting = 2 ** Math.floor(Math.log2(gpu.tuning.sharedBytes / teamBytes));
   const teams = side >= 8 ? 1 : Math.min(THREADS / 2 / side ** 2, fitting);
   const [down, across] = [ceilDiv(rows, 4 * side * blocks), ceilDiv(columns, 4 * side * blocks)];
   // Both operands are seen as `[lines, depth]`.
-  const views = describeViews({ left, right: transposed(right), out }, isComplex(product.dtype), false);
+  const turned = transposed(right);
   gpu.run(shader, {
     groups: ceilDiv(slices * batch * down * across, teams),
     constants: {
-      ...views.constants,
+      COMPLEX: isComplex(product.dtype),
+      left_TRANSPOSED: left.isTransposed,
+      right_TRANSPOSED: turned.isTransposed,
+      out_TRANSPOSED: false,
+      PITCH: pitch,
       THREADS: teams * side ** 2,
       SIDE: side,
       BLOCKS: blocks,
@@ -83,7 +94,9 @@ export function multiply(gpu: Gpu, product: Product): void {
     reads: { left: left.memory, right: right.memory },
     writes: { out: out.memory },
     params: {
-      ...views.params,
+      left,
+      right: turned,
+      out,
       batch,
       rows,
       columns,
@@ -92,8 +105,8 @@ export function multiply(gpu: Gpu, product: Product): void {
       across,
       slices,
       sliceDepth: ceilDiv(depth, slices),
-      left_side: SIDE[leftTriangle],
-      right_side: SIDE[OPPOSITE[rightTriangle]],
+      leftSide: SIDE[leftTriangle],
+      rightSide: SIDE[OPPOSITE[rightTriangle]],
       neededSide: SIDE[needed],
       sign: effect === 'subtract' ? -1 : 1,
     },

@@ -15,8 +15,6 @@ const TEAM_SIZE = SIDE * SIDE;
 const TEAMS = THREADS / TEAM_SIZE;
 const QUADS = SIDE * BLOCKS;
 const TILE = 4u * QUADS;
-// The extra quad spreads a column over the banks.
-const PITCH = QUADS + 1u;
 
 fn linesOf(quad: u32) -> vec4u { return quad / SIDE * 4u * SIDE + quad % SIDE + QUAD * SIDE; }
 
@@ -24,9 +22,9 @@ fn linesOf(quad: u32) -> vec4u { return quad / SIDE * 4u * SIDE + quad % SIDE + 
 #include matmul-operand right
 #include view out
 #if EFFECT == add
-#update out
+#update out Scalar
 #else
-#write out
+#write out Scalar
 #endif
 
 fn store(matrix: u32, row: u32, columns: vec4u, sums: Quad) {
@@ -75,8 +73,8 @@ fn run(group: u32) {
 #if SIDE == 8 || SIDE == 16
   // A workgroup of one team can skip what is 0 or not needed. Several teams must keep step.
   if (i32(top - edge) * params.neededSide < 0) { return; }
-  let leftReach = reach(top, params.left_side);
-  let rightReach = reach(edge, params.right_side);
+  let leftReach = reach(top, params.leftSide);
+  let rightReach = reach(edge, params.rightSide);
   start = max(start, max(leftReach.x, rightReach.x));
   end = min(end, min(leftReach.y, rightReach.y));
   let span = max(end, start) - start;
@@ -87,9 +85,9 @@ fn run(group: u32) {
   let x = local % SIDE;
   let y = local / SIDE % SIDE;
   let staged = local / TEAM_SIZE * STEP * PITCH;
-  var sums: array<Block, BLOCKS * BLOCKS>;
-  var nextLeft: array<Quad, LOADS>;
-  var nextRight: array<Quad, LOADS>;
+  var sums = array<Block, BLOCKS * BLOCKS>();
+  var nextLeft = array<Quad, LOADS>();
+  var nextRight = array<Quad, LOADS>();
   if (span > 0u) {
     nextLeft = left_fetch(matrix, top, params.rows, start);
     nextRight = right_fetch(matrix, edge, params.columns, start);
@@ -103,7 +101,7 @@ fn run(group: u32) {
       nextRight = right_fetch(matrix, edge, params.columns, start + done + STEP);
     }
     for (var k = 0u; k < STEP; k++) {
-      var b: array<Quad, BLOCKS>;
+      var b = array<Quad, BLOCKS>();
       #unroll j BLOCKS
       b[j] = right_staged[staged + k * PITCH + j * SIDE + x];
       #end

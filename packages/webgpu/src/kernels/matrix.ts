@@ -1,7 +1,7 @@
 import { isComplex, type MatrixPlan } from '@loglik/core/backend';
 import { ceilDiv, powerOfTwoAbove, roundUp } from '../arithmetic.js';
 import { faultWord } from '../device/fault-format.js';
-import { THREADS, type Launch } from '../device/launcher.js';
+import { THREADS, type Grid, type Launch } from '../shader/launch.js';
 import type { Memory } from '../device/memory.js';
 import checkShader from './check-diagonal.wgsl';
 import type { Gpu } from './context.js';
@@ -29,10 +29,7 @@ export function fitsOneTeam(gpu: Gpu, plan: Plan): boolean {
 }
 
 /** The bindings and parameters of matrix-fault.wgsl. */
-export function reporting(
-  { fault, n }: Plan,
-  status: Memory | null,
-): Required<Pick<Launch, 'writes' | 'params'>> {
+export function reporting({ fault, n }: Plan, status: Memory | null): Launch {
   return {
     writes: { status, faults: fault?.memory ?? null },
     params: { faultWord: faultWord(fault), faultRadix: n + 1 },
@@ -40,12 +37,7 @@ export function reporting(
 }
 
 /** Plans a shader that includes triangle-team.wgsl and shelves `shelves` rows of blocks for each team. */
-export function planTriangleTeams(
-  gpu: Gpu,
-  plan: Plan,
-  n: number,
-  shelves: number,
-): Required<Pick<Launch, 'groups' | 'constants' | 'params'>> {
+export function planTriangleTeams(gpu: Gpu, plan: Plan, n: number, shelves: number): Grid {
   const teamSize = triangleBlocks(n);
   const teamSlots = shelves * ceilDiv(n, 4);
   const slots = Math.min(shelfCapacity(gpu, plan), 128);
@@ -53,7 +45,7 @@ export function planTriangleTeams(
   const teams = Math.max(Math.floor(Math.min(room / teamSize, slots / teamSlots)), 1);
   return {
     groups: ceilDiv(plan.batch, teams),
-    constants: { THREADS: roundUp(teams * teamSize, 64), SLOTS: slots },
+    constants: { COMPLEX: isComplex(plan.dtype), THREADS: roundUp(teams * teamSize, 64), SLOTS: slots },
     params: { batch: plan.batch, n, teams },
   };
 }
@@ -63,13 +55,10 @@ export function checkDiagonals(gpu: Gpu, plan: Plan, factor: Memory): Memory {
   const { batch, n } = plan;
   const status = plan.info ?? gpu.scratch(4 * batch);
   const lanes = Math.min(powerOfTwoAbove(n), THREADS);
-  const { writes, params } = reporting(plan, status);
-  gpu.run(checkShader, {
-    groups: ceilDiv(batch, THREADS / lanes),
+  gpu.run(checkShader, { groups: ceilDiv(batch, THREADS / lanes) }, reporting(plan, status), {
     constants: { COMPLEX: isComplex(plan.dtype) },
     reads: { factor },
-    writes,
-    params: { ...params, batch, n, lanes },
+    params: { batch, n, lanes },
   });
   return status;
 }

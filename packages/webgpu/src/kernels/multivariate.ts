@@ -6,7 +6,7 @@ import type {
   MultivariateResidualPlan,
 } from '@loglik/core/backend';
 import { clamp, powerOfTwoAbove } from '../arithmetic.js';
-import { THREADS, type Launch } from '../device/launcher.js';
+import { THREADS, type Launch } from '../shader/launch.js';
 import type { Memory } from '../device/memory.js';
 import { planSquareTiles } from './blend.js';
 import { loopingGroups, type Gpu } from './context.js';
@@ -18,14 +18,10 @@ import lossShader from './multivariate-loss.wgsl';
 import vectorShader from './multivariate-vectors.wgsl';
 
 /** Writes `[vectors, n]` from `[n, vectors]`, or the other way round. One of `groups` and `columns` is 1. */
-function moveVectors(
-  gpu: Gpu,
-  { groups, n, columns }: MultivariateLayout,
-  launch: Omit<Launch, 'groups'>,
-): void {
+function moveVectors(gpu: Gpu, { groups, n, columns }: MultivariateLayout, ...more: Launch[]): void {
   const size = groups * n * columns;
-  const grid = loopingGroups(size, THREADS, gpu.tuning.maxGroups);
-  gpu.run(vectorShader, { ...launch, groups: grid, params: { ...launch.params, size, n, columns } });
+  const grid = { groups: loopingGroups(size, THREADS, gpu.tuning.maxGroups), params: { size, n, columns } };
+  gpu.run(vectorShader, grid, ...more);
 }
 
 export function multivariateResidual(gpu: Gpu, plan: MultivariateResidualPlan<Memory>): void {
@@ -38,8 +34,8 @@ export function multivariateResidual(gpu: Gpu, plan: MultivariateResidualPlan<Me
 }
 
 export function multivariateGradient(gpu: Gpu, plan: MultivariateGradientPlan<Memory>): void {
-  const { reads, params } = scaling(plan, plan.groups * plan.columns);
-  moveVectors(gpu, plan, { reads: { ...reads, input: plan.solved }, writes: { out: plan.out }, params });
+  const scale = scaling(plan, plan.groups * plan.columns);
+  moveVectors(gpu, plan, scale, { reads: { input: plan.solved }, writes: { out: plan.out } });
 }
 
 export function multivariateLoss(gpu: Gpu, plan: MultivariateLossPlan<Memory>): void {
@@ -76,11 +72,9 @@ export function multivariateCovarianceGradient(
     repeats = 1;
   }
   const scale = scaling({ ...plan, gradOutput }, plan.groups * columns);
-  const tiles = planSquareTiles(plan.groups, n);
-  gpu.run(covarianceShader, {
-    groups: tiles.groups,
-    reads: { ...scale.reads, outer, solved },
+  gpu.run(covarianceShader, planSquareTiles(plan.groups, n), scale, {
+    reads: { outer, solved },
     writes: { out },
-    params: { ...scale.params, ...tiles.params, repeats },
+    params: { repeats },
   });
 }

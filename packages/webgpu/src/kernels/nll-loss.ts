@@ -1,17 +1,17 @@
 import type { NllLossPlan } from '@loglik/core/backend';
-import { THREADS } from '../device/launcher.js';
+import { THREADS } from '../shader/launch.js';
 import { isRagged, type Memory } from '../device/memory.js';
-import { tensorLayout } from '../shader/layout.js';
+import { resultLayout } from '../shader/layout.js';
 import { loopingGroups, type Gpu } from './context.js';
-import { labelParams, scanLabels } from './labels.js';
+import { labelling, scanLabels } from './labels.js';
 import { dividesByCount, finishLoss, reducedLoss, scaling, unreducedLoss } from './loss.js';
 import gradientShader from './nll-loss.wgsl';
 
 export function nllLoss(gpu: Gpu, plan: NllLossPlan<Memory>): void {
   const { dtype, outer, classes, inner, labels, weight, grad, fault } = plan;
-  const params = { ...labelParams(classes, plan.ignoreIndex), inner };
+  const marks = labelling(labels, classes, plan.ignoreIndex);
   const picks = { input: plan.input && { memory: plan.input, dtype }, loss: unreducedLoss(plan) };
-  const scanned = scanLabels(gpu, { positions: outer * inner, labels, weight, params, picks });
+  const scanned = scanLabels(gpu, marks, { positions: outer * inner, inner, weight, picks });
   const totalWeight = plan.totalWeight ?? (grad && dividesByCount(plan) ? gpu.scratch(4) : null);
   finishLoss(gpu, plan, {
     partials: [scanned],
@@ -23,15 +23,14 @@ export function nllLoss(gpu: Gpu, plan: NllLossPlan<Memory>): void {
   if (!grad) return;
 
   const size = outer * classes * inner;
-  const scale = scaling(plan, totalWeight);
-  gpu.run(gradientShader, {
-    groups: loopingGroups(size, 4 * THREADS, gpu.tuning.maxGroups),
+  const groups = loopingGroups(size, 4 * THREADS, gpu.tuning.maxGroups);
+  gpu.run(gradientShader, { groups }, marks, scaling(plan, totalWeight), {
     constants: {
-      ...tensorLayout(size % 4 === 0 || !isRagged(grad), {}, { grad: dtype }),
+      grad: resultLayout(dtype, size % 4 === 0 || !isRagged(grad)),
       LONG_ROWS: inner === 1 && classes >= 3,
     },
-    reads: { ...scale.reads, labels, weight },
+    reads: { weight },
     writes: { grad },
-    params: { ...scale.params, ...params, size, positions: outer * inner },
+    params: { size, positions: outer * inner, inner },
   });
 }

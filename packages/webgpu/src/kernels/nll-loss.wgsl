@@ -33,7 +33,7 @@ fn run(group: u32) {
 #else
     let line = 4u * quad / params.inner;
     var at = vec3(line / classes, line % classes, 4u * quad - line * params.inner);
-    var result: vec4f;
+    var result = vec4f();
     #unroll k 4
     result[k] = gradientOf(at.x * params.inner + at.z, vec4(at.y), by).x;
     at.z++;

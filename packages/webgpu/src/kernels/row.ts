@@ -1,8 +1,7 @@
 import type { Dtype } from '@loglik/core';
 import { isHalf, type ClassLayout } from '@loglik/core/backend';
 import { ceilDiv, clamp, powerOfTwoAbove } from '../arithmetic.js';
-import { THREADS, type Launch } from '../device/launcher.js';
-import { tensorLayout } from '../shader/layout.js';
+import { THREADS, type Grid } from '../shader/launch.js';
 import type { Tuning } from '../tuning.js';
 import { loopingGroups, type Gpu } from './context.js';
 
@@ -21,6 +20,16 @@ function seatAlong(quads: number, maxHeld: number, { quadsPerLane, maxThreads }:
   return { threads: Math.max(lanes, THREADS), lanes };
 }
 
+/** Staged rows: few lanes, since their stores coalesce anyway, and a workgroup whose rows fit in 12 KiB. */
+function seatStaged(quads: number, maxHeld: number, t: Tuning): Seating {
+  return {
+    threads: THREADS / 2,
+    lanes: powerOfTwoAbove(
+      quads / Math.min(maxHeld, (t as Tuning & { stagedHeld?: number }).stagedHeld ?? 5),
+    ),
+  };
+}
+
 /** Strided rows: neighbours take neighbouring positions, and lanes are added only as a row outgrows its registers. */
 function seatAcross(
   quads: number,
@@ -35,32 +44,29 @@ function seatAcross(
   return { threads: Math.max(lanes * abreast, THREADS), lanes };
 }
 
-/** The grid, constants and parameters of a shader that includes row.wgsl. `inputs` are all kept in registers. */
+/** The grid, constants and parameters of a shader that includes row.wgsl and keeps `rowsHeld` rows in registers. */
 export function planRows(
   { tuning }: Gpu,
   { outer, classes, inner, dtype }: ClassLayout & { dtype: Dtype },
-  inputs: Readonly<Record<string, Dtype>>,
-  result: string,
-): Required<Pick<Launch, 'groups' | 'constants' | 'params'>> {
+  rowsHeld: number,
+): Grid & { asQuads: boolean } {
   const positions = outer * inner;
   const isContiguous = inner === 1;
-  const access = !isContiguous
-    ? 'elements'
-    : classes % 4 === 0
-      ? 'quads'
-      : isHalf(dtype)
-        ? 'pairs'
-        : 'elements';
+  const isAligned = isContiguous && classes % 4 === 0;
+  const isStaged = isContiguous && !isAligned && classes > 1 && classes <= tuning.stagedClasses;
+  const access = isAligned && classes > 0 ? 'quads' : isContiguous && isHalf(dtype) ? 'pairs' : 'elements';
   const quads = Math.max(1, ceilDiv(classes, 4));
-  const maxHeld = ceilDiv(tuning.heldQuads, Object.keys(inputs).length);
-  const { threads, lanes } = isContiguous
-    ? seatAlong(quads, maxHeld, tuning)
-    : seatAcross(quads, maxHeld, positions, inner, tuning);
+  const maxHeld = ceilDiv(tuning.heldQuads, rowsHeld);
+  const { threads, lanes } = isStaged
+    ? seatStaged(quads, maxHeld, tuning)
+    : isContiguous
+      ? seatAlong(quads, maxHeld, tuning)
+      : seatAcross(quads, maxHeld, positions, inner, tuning);
   const chunks = ceilDiv(quads, lanes * maxHeld);
   return {
+    asQuads: access === 'quads',
     groups: loopingGroups(positions, threads / lanes, ceilDiv(tuning.maxGroups * THREADS, threads)),
     constants: {
-      ...tensorLayout(access === 'quads', inputs, { [result]: dtype }),
       THREADS: threads,
       LANES: lanes,
       STRIDE: isContiguous ? 1 : threads / lanes,
@@ -68,6 +74,8 @@ export function planRows(
       STREAMED: chunks > 1,
       CONTIGUOUS: isContiguous,
       ACCESS: access,
+      STAGED: isStaged,
+      PAIRED: isHalf(dtype) && inner % 2 === 0 && tuning.subgroup > 0,
     },
     params: { positions, classes, inner, chunks },
   };

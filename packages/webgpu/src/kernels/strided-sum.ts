@@ -1,5 +1,5 @@
 import { ceilDiv, clamp, powerOfTwoAbove, roundUp } from '../arithmetic.js';
-import { THREADS, type Launch } from '../device/launcher.js';
+import { THREADS, type Grid } from '../shader/launch.js';
 import { loopingGroups, type Gpu } from './context.js';
 
 /** A size, and the strides of up to three operands. */
@@ -14,7 +14,7 @@ export function packAxes(axes: readonly Axis[]): number[] {
   return axes.length > 0 ? axes.toReversed().flat() : [1, 0, 0, 0];
 }
 
-export interface StridedSum extends Required<Pick<Launch, 'groups' | 'constants' | 'params'>> {
+export interface StridedSum extends Grid {
   outputs: number;
   /** When more than 1, the shader leaves `[segments, outputs]` sums, still to be added. */
   segments: number;

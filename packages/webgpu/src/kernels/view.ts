@@ -1,8 +1,7 @@
-import type { Launch } from '../device/launcher.js';
+import type { Constant } from '../shader/launch.js';
 import type { Memory } from '../device/memory.js';
-import type { Constants } from '../shader/preprocess.js';
 
-/** A batch of matrices within larger ones, in elements. See view.wgsl. */
+/** A batch of matrices within larger ones, in elements. As a parameter, it is what view.wgsl needs. */
 export interface View {
   memory: Memory;
   offset: number;
@@ -29,7 +28,7 @@ export function transposed(view: View, really = true): View {
 }
 
 export function adjoint(view: View, really = true): View {
-  return really ? { ...transposed(view), isConjugated: !view.isConjugated } : view;
+  return really ? { ...view, isTransposed: !view.isTransposed, isConjugated: !view.isConjugated } : view;
 }
 
 /** The part from a row and a column on. */
@@ -38,23 +37,7 @@ export function from(view: View, row: number, column: number): View {
   return { ...view, offset: view.offset + skipped };
 }
 
-/** What a shader needs to see each view under its name. With `asBlocks`, real rows move four elements at a time where they can. */
-export function describeViews(
-  views: Readonly<Record<string, View>>,
-  isComplex: boolean,
-  asBlocks: boolean,
-): { constants: Constants; params: Launch['params'] } {
-  const constants: Record<string, Constants[string]> = { COMPLEX: isComplex };
-  const params: Record<string, number | boolean> = {};
-  for (const [name, view] of Object.entries(views)) {
-    // A block is turned in registers, which is not worth a pipeline of its own.
-    if (asBlocks) params[`${name}_transposed`] = view.isTransposed;
-    else constants[`${name}_TRANSPOSED`] = view.isTransposed;
-    constants[`${name}_ELEMENT`] = isComplex ? 'vec2f' : asBlocks && view.pitch % 4 === 0 ? 'vec4f' : 'f32';
-    params[`${name}_offset`] = view.offset;
-    params[`${name}_pitch`] = view.pitch;
-    params[`${name}_batchPitch`] = view.batchPitch;
-    params[`${name}_isConjugated`] = view.isConjugated;
-  }
-  return { constants, params };
+/** The constants of block-in.wgsl and block-out.wgsl: aligned real rows move four elements at a time. */
+export function blockLayout({ pitch }: View, isComplex: boolean): Record<string, Constant> {
+  return { ELEMENT: !isComplex && pitch % 4 === 0 ? 'vec4f' : 'Scalar' };
 }

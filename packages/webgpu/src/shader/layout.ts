@@ -1,27 +1,20 @@
 import type { Dtype } from '@loglik/core';
 import { isHalf } from '@loglik/core/backend';
-import type { Constants } from './preprocess.js';
+import type { Constant } from './launch.js';
 
-/**
- * The constants of tensor-in.wgsl and tensor-out.wgsl. With `asQuads`, floats move four at a time. Without, two
- * invocations can share a word of a 16-bit result, which is then atomic.
- */
-export function tensorLayout(
-  asQuads: boolean,
-  inputs: Readonly<Record<string, Dtype | undefined>>,
-  results: Readonly<Record<string, Dtype | undefined>> = {},
-): Constants {
-  const constants: Record<string, Constants[string]> = {};
-  for (const tensors of [inputs, results]) {
-    for (const name in tensors) {
-      const dtype = tensors[name];
-      if (!dtype) continue;
-      const word = tensors === results && isHalf(dtype) ? 'atomic<u32>' : 'u32';
-      const quad = dtype === 'float32' ? 'vec4u' : isHalf(dtype) ? 'vec2u' : word;
-      constants[`${name}_DTYPE`] = dtype;
-      constants[`${name}_HALF`] = isHalf(dtype);
-      constants[`${name}_ELEMENT`] = asQuads ? quad : word;
-    }
-  }
-  return constants;
+type Layout = Readonly<Record<string, Constant>>;
+
+function layoutOf(dtype: Dtype, asQuads: boolean, word: string): Layout {
+  const quad = dtype === 'float32' ? 'vec4u' : isHalf(dtype) ? 'vec2u' : word;
+  return { DTYPE: dtype, HALF: isHalf(dtype), ELEMENT: asQuads ? quad : word };
+}
+
+/** The constants of tensor-in.wgsl. With `asQuads`, floats move four at a time. */
+export function inputLayout(dtype: Dtype, asQuads: boolean): Layout {
+  return layoutOf(dtype, asQuads, 'u32');
+}
+
+/** The constants of tensor-out.wgsl. Two invocations can share a word of 16-bit floats, which is therefore atomic. */
+export function resultLayout(dtype: Dtype, asQuads: boolean): Layout {
+  return layoutOf(dtype, asQuads, isHalf(dtype) ? 'atomic<u32>' : 'u32');
 }

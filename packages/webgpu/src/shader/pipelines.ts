@@ -1,6 +1,8 @@
 import type { Check, Monitor } from '../device/check.js';
 import { COMPUTE_STAGE } from '../device/flags.js';
-import { PARAM_BYTES, preprocess, type Constants, type Shader } from './preprocess.js';
+import { memoryOf, type Buffers, type Constant, type Launch } from './launch.js';
+import { PARAM_BYTES } from './params.js';
+import { preprocess, type Constants, type Shader } from './preprocess.js';
 
 export interface Pipeline extends Omit<Shader, 'code'> {
   readonly id: number;
@@ -9,12 +11,43 @@ export interface Pipeline extends Omit<Shader, 'code'> {
   readonly check: Check;
 }
 
+/** A tree of pipelines by all that they are specialised on. Walking it is much cheaper than spelling out a key. */
+class Branch {
+  pipeline: Pipeline | undefined;
+  readonly #children = new Map<Constant, Branch>();
+
+  child(key: Constant): Branch {
+    let child = this.#children.get(key);
+    if (!child) this.#children.set(key, (child = new Branch()));
+    return child;
+  }
+}
+
+/** `member` is `ALIAS` for a buffer that is read, where `value` names the written one that it is. */
+type Visit = (name: string, member: string | undefined, value: Constant) => void;
+
+function forEachConstant(parts: readonly Launch[], { reads, writes }: Buffers, visit: Visit): void {
+  for (const { constants } of parts) {
+    for (const name in constants) {
+      const value = constants[name];
+      if (typeof value !== 'object') visit(name, undefined, value);
+      else for (const member in value) visit(name, member, value[member]);
+    }
+  }
+  for (const [name, bound] of reads) {
+    if (bound && 'dtype' in bound) visit(name, 'DTYPE', bound.dtype);
+    const { buffer } = memoryOf(bound)!;
+    for (const [writer, written] of writes)
+      if (memoryOf(written)!.buffer === buffer) visit(name, 'ALIAS', writer);
+  }
+}
+
 /** Compiles each specialisation of a shader once. Sizes are parameters, so their number is bounded. */
 export class Pipelines {
   readonly #device: GPUDevice;
   readonly #monitor: Monitor;
   readonly #common: Constants;
-  readonly #bySource = new Map<string, Map<string, Pipeline>>();
+  readonly #root = new Branch();
   #nextId = 0;
 
   constructor(device: GPUDevice, monitor: Monitor, common: Constants) {
@@ -23,16 +56,21 @@ export class Pipelines {
     this.#common = common;
   }
 
-  get(source: string, constants: Constants, aliases: ReadonlyMap<string, string>): Pipeline {
-    let cache = this.#bySource.get(source);
-    if (!cache) this.#bySource.set(source, (cache = new Map()));
-    const key = JSON.stringify(constants) + [...aliases].join();
-    let pipeline = cache.get(key);
-    if (!pipeline) {
-      pipeline = this.#compile(preprocess(source, { ...this.#common, ...constants }, aliases));
-      cache.set(key, pipeline);
+  get(source: string, parts: readonly Launch[], buffers: Buffers): Pipeline {
+    let branch = this.#root.child(source);
+    forEachConstant(parts, buffers, (name, member, value) => {
+      branch = (member ? branch.child(name).child(member) : branch.child(name)).child(value);
+    });
+    if (!branch.pipeline) {
+      const constants = { ...this.#common };
+      forEachConstant(
+        parts,
+        buffers,
+        (name, member, value) => (constants[member ? `${name}_${member}` : name] = value),
+      );
+      branch.pipeline = this.#compile(preprocess(source, constants));
     }
-    return pipeline;
+    return branch.pipeline;
   }
 
   #compile({ code, ...shader }: Shader): Pipeline {

@@ -1,10 +1,12 @@
 import { LIBRARY } from '../wgsl/library.js';
+import type { Constant } from './launch.js';
+import { ParamLayout, type Field } from './params.js';
 
 /**
  * What a shader is specialised on. Numbers and booleans also become WGSL constants; strings serve `#if` and
  * name types.
  */
-export type Constants = Readonly<Record<string, number | boolean | string>>;
+export type Constants = Readonly<Record<string, Constant>>;
 
 export interface Binding {
   name: string;
@@ -15,23 +17,11 @@ export interface Binding {
   aliasOf?: string;
 }
 
-export interface Param {
-  name: string;
-  /** `u32`, `i32`, `f32`, or an array of `vec4u`. */
-  type: string;
-  /** In words. */
-  offset: number;
-}
-
 export interface Shader {
   code: string;
   bindings: Binding[];
-  params: Param[];
-  paramWords: number;
+  params: ParamLayout;
 }
-
-/** The size of the uniform block that a shader sees. */
-export const PARAM_BYTES = 512;
 
 function holds(condition: string, constants: Constants): boolean {
   return condition.split('||').some((clause) =>
@@ -56,7 +46,7 @@ function holds(condition: string, constants: Constants): boolean {
 class Expansion {
   readonly lines: string[] = [];
   readonly bindings: Binding[] = [];
-  readonly fields: Omit<Param, 'offset'>[] = [];
+  readonly fields: Field[] = [];
   readonly #included = new Set<string>();
   readonly #constants: Constants;
 
@@ -104,36 +94,22 @@ class Expansion {
   }
 }
 
-function layOut(fields: Expansion['fields']): Pick<Shader, 'params' | 'paramWords'> {
-  let paramWords = 0;
-  // Arrays come first, where they are aligned.
-  const params = fields
-    .map((field) => ({ ...field, words: 4 * Number(/, (\d+)>/.exec(field.type)?.[1] ?? 0) || 1 }))
-    .sort((a, b) => b.words - a.words)
-    .map(({ name, type, words }) => ({ name, type, offset: (paramWords += words) - words }));
-  return { params, paramWords };
-}
-
-/** `aliases` maps a binding that is read to the written one that has the same buffer. */
-export function preprocess(
-  source: string,
-  constants: Constants,
-  aliases: ReadonlyMap<string, string>,
-): Shader {
+/** The constant `name_ALIAS` names the written binding that has the same buffer as the binding `name`. */
+export function preprocess(source: string, constants: Constants): Shader {
   const expansion = new Expansion(constants);
   expansion.add(`#include prelude\n${source}`);
   const { lines, bindings, fields } = expansion;
-  const { params, paramWords } = layOut(fields);
+  const params = new ParamLayout(fields);
 
   for (const [name, value] of Object.entries(constants)) {
-    if (typeof value !== 'string')
+    if (typeof value === 'number' || typeof value === 'boolean')
       lines.push(`const ${name} = ${value}${typeof value === 'number' ? 'u' : ''};`);
   }
-  lines.push(`struct Params { ${params.map(({ name, type }) => `${name}: ${type}`).join(', ')} }`);
+  lines.push(params.declaration);
   lines.push('@group(0) @binding(0) var<uniform> params: Params;');
   let slot = 1;
   for (const binding of bindings) {
-    binding.aliasOf = aliases.get(binding.name);
+    binding.aliasOf = constants[`${binding.name}_ALIAS`] as string | undefined;
     const { name, type, role } = bindings.find((other) => other.name === binding.aliasOf) ?? binding;
     const isAtomic = type.startsWith('atomic');
     const load = isAtomic ? `atomicLoad(&${name}[i])` : `${name}[i]`;
@@ -142,5 +118,5 @@ export function preprocess(
     const access = role === 'read' ? 'read' : 'read_write';
     lines.push(`@group(0) @binding(${slot++}) var<storage, ${access}> ${name}: array<${type}>;`);
   }
-  return { code: lines.join('\n'), bindings, params, paramWords };
+  return { code: lines.join('\n'), bindings, params };
 }

@@ -16,7 +16,7 @@ fn locate(index: u32, first: u32, count: u32) -> vec3u {
 
 // Row i holds the ith offset of each of four indices.
 fn locate4(indices: vec4u, first: u32, count: u32) -> array<vec4u, 3> {
-  var offsets: array<vec4u, 3>;
+  var offsets = array<vec4u, 3>();
   #unroll k 4
   let located = locate(indices[k], first, count);
   offsets[0][k] = located.x;

@@ -5,8 +5,8 @@
 fn $_block(matrix: u32, i: u32, j: u32, size: vec2u) -> Block {
   let start = $_index(matrix, 4u * i, 4u * j);
   let left = size - 4u * vec2(i, j);
-  let room = select(left, left.yx, $_isTransposed());
-  var stored: Block;
+  let room = select(left, left.yx, $_isTurned());
+  var stored = Block();
   #unroll r 4
   let line = start + min(r, room.x - 1u) * params.$_pitch;
 #if $_ELEMENT == vec4f
@@ -17,6 +17,6 @@ fn $_block(matrix: u32, i: u32, j: u32, size: vec2u) -> Block {
   stored[r] = pick(Quad(), loaded, (QUAD < vec4(room.y)) & vec4(r < room.x));
 #endif
   #end
-  if ($_isTransposed()) { return flipped(stored); }
+  if ($_isTurned()) { return flipped(stored); }
   return stored;
 }

@@ -7,7 +7,7 @@ fn negated(a: Block) -> Block { return Block(a[0] * -1.0, a[1] * -1.0, a[2] * -1
 fn adjoint(a: Block) -> Block { return conjBlock(flipped(a)); }
 
 fn flipped(a: Block) -> Block {
-  var result: Block;
+  var result = Block();
   #unroll r 4
   result[r] = quadOf(entry(a[0], r), entry(a[1], r), entry(a[2], r), entry(a[3], r));
   #end

@@ -5,6 +5,9 @@
 #include operand weight
 #include row-out grad
 #write loss f32
+// A smoothed target is target · sharpness + spread.
+#param sharpness f32
+#param spread f32
 
 // One lane of the team calls it.
 fn emitLoss(row: Row, cost: f32) {

@@ -28,10 +28,15 @@ fn scaleOf(quad: u32) -> vec4f { return vec4(commonScale); }
 fn quadCount() -> u32 { return (params.size + 3u) / 4u; }
 fn isInside(quad: u32) -> vec4<bool> { return 4u * quad + QUAD < vec4(params.size); }
 
+fn sumInside(quad: u32, x: vec4f) -> f32 {
+  if (quad < params.size / 4u) { return sum4(x); }
+  return sum4(only(isInside(quad), x));
+}
+
 fn emitLoss(quad: u32, cost: vec4f) {
 #if UNREDUCED
   if (params.loss != ABSENT) { loss_setQuad(quad, cost, params.size); }
 #else
-  lossSum = plus(lossSum, sum4(only(isInside(quad), cost)));
+  lossSum = plus(lossSum, sumInside(quad, cost));
 #endif
 }

@@ -1,9 +1,9 @@
 // Stages STEP columns of one tile of `$`, which is `[lines, depth]`. A quad holds four lines that are SIDE apart, so
 // that neighbouring invocations load and store neighbouring elements at any alignment.
-#read $
+#read $ Scalar
 #include view $
 #param $_isConjugated u32
-#param $_side i32
+#param $Side i32
 
 var<workgroup> $_staged: array<Quad, TEAMS * STEP * PITCH>;
 
@@ -14,7 +14,7 @@ fn $_place(n: u32) -> vec2u {
 }
 
 fn $_fetch(matrix: u32, firstLine: u32, lineCount: u32, start: u32) -> array<Quad, LOADS> {
-  var quads: array<Quad, LOADS>;
+  var quads = array<Quad, LOADS>();
   #unroll n LOADS
   let place = $_place(n);
   let lines = firstLine + linesOf(place.x);
@@ -31,7 +31,7 @@ fn $_stage(quads: array<Quad, LOADS>, firstLine: u32, start: u32, end: u32) {
   #unroll n LOADS
   let place = $_place(n);
   let k = start + place.y;
-  let counts = vec4(k < end) & (vec4i(firstLine + linesOf(place.x) - k) * params.$_side >= vec4i());
+  let counts = vec4(k < end) & (vec4i(firstLine + linesOf(place.x) - k) * params.$Side >= vec4i());
   var quad = pick(Quad(), quads[n], counts);
   if (params.$_isConjugated != 0u) { quad = conjQuad(quad); }
   $_staged[(local / TEAM_SIZE * STEP + place.y) * PITCH + place.x] = quad;

@@ -1,4 +1,5 @@
 // The start of every shader, which then defines `run(group: u32)`.
+// Give every local `var` an initializer: inside a loop, Dawn can leave one without at its last value.
 #if SUBGROUP
 enable subgroups;
 #endif
@@ -41,3 +42,6 @@ fn opaque(x: f32) -> f32 { return fromBits(bitcast<u32>(x)); }
 const QUAD = vec4(0u, 1u, 2u, 3u);
 fn sum4(x: vec4f) -> f32 { return (x.x + x.y) + (x.z + x.w); }
 fn only(keep: vec4<bool>, x: vec4f) -> vec4f { return select(vec4f(), x, keep); }
+
+// At least the largest magnitude's bits, and above infinity's if there is a NaN.
+fn boundBits(x: vec4f) -> u32 { return bitcast<u32>(sum4(abs(x))); }

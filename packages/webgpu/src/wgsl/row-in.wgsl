@@ -2,11 +2,11 @@
 
 fn $_slot(row: Row, slot: u32) -> vec4f {
 #if $_ELEMENT == vec4u || $_ELEMENT == vec2u
-  return $_quad(row.start / 4u + min(slot * LANES + myLane(), params.classes / 4u - 1u), 0u);
+  return $_quad(row.start / 4u + within(slot, slot * LANES + myLane(), params.classes / 4u - 1u), 0u);
 #elif ACCESS == pairs && $_HALF
   let first = row.start / 2u + 2u * slot * LANES + myLane();
   let last = (row.start + params.classes - 1u) / 2u;
-  return vec4($_widen($_load(min(first, last))), $_widen($_load(min(first + LANES, last))));
+  return vec4($_widen($_load(within(slot, first, last))), $_widen($_load(within(slot, first + LANES, last))));
 #else
   return $_gather(offsetsOf(row, slot));
 #endif
@@ -14,11 +14,15 @@ fn $_slot(row: Row, slot: u32) -> vec4f {
 
 // Slots past the row's end hold `filler`.
 fn $_chunk(row: Row, chunk: u32, filler: f32) -> Held {
-  var held: Held;
+  var held = Held();
   #unroll k HELD
-  let slot = chunk * HELD + k;
-  held[k] = select(vec4(filler), $_slot(row, slot), isClass(classesOf(row, slot)));
+  held[k] = $_slot(row, chunk * HELD + k);
   #end
+  if (!STREAMED || chunk == 0u || 4u * LANES * HELD * (chunk + 1u) > params.classes) {
+    #unroll k HELD
+    held[k] = select(vec4(filler), held[k], isClass(row, chunk * HELD + k));
+    #end
+  }
   return held;
 }
 

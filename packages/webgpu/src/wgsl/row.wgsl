@@ -42,15 +42,31 @@ fn classesOf(row: Row, slot: u32) -> vec4u {
 #endif
 }
 
-fn isClass(classes: vec4u) -> vec4<bool> {
-#if ACCESS == quads
-  return vec4(classes.x < params.classes);
+// Whether a slot is known, when compiling, to lie wholly within the row.
+fn isWhole(slot: u32) -> bool {
+#if STREAMED
+  return false;
+#elif ACCESS == pairs
+  return slot > 0u && slot + 1u < HELD;
 #else
-  return classes < vec4(params.classes);
+  return slot + 1u < HELD;
 #endif
 }
 
-// Past the row's end it repeats the last class, so that loads need no branch.
+fn isClass(row: Row, slot: u32) -> vec4<bool> {
+  if (isWhole(slot)) { return vec4(true); }
+#if ACCESS == quads
+  return vec4(classesOf(row, slot).x < params.classes);
+#else
+  return classesOf(row, slot) < vec4(params.classes);
+#endif
+}
+
+// Past the row's end, loads repeat its last place, and so need no branch.
+fn within(slot: u32, place: u32, last: u32) -> u32 { return select(min(place, last), place, isWhole(slot)); }
+
 fn offsetsOf(row: Row, slot: u32) -> vec4u {
-  return row.start + min(classesOf(row, slot), vec4(params.classes - 1u)) * select(params.inner, 1u, CONTIGUOUS);
+  let classes = classesOf(row, slot);
+  let clamped = select(min(classes, vec4(params.classes - 1u)), classes, isWhole(slot));
+  return row.start + clamped * select(params.inner, 1u, CONTIGUOUS);
 }

@@ -18,17 +18,15 @@ fn loadLogits(row: Row, chunk: u32) { logits = input_chunk(row, chunk, fromBits(
 fn softmaxOf(row: Row) -> Softmax {
   var largest = LOWEST;
   var sum = Sum();
-  // As signed and as unsigned numbers, these pass infinity's bits only for +Infinity and NaN.
-  var highestSigned = 0;
-  var highestUnsigned = 0u;
+  // The logits' sum, scaled so that it cannot overflow, ends as NaN or +Infinity only if one of them is.
+  var trace = 0.0;
   for (var chunk = 0u; chunk < chunkCount(); chunk++) {
     loadLogits(row, chunk);
     let before = largest;
     #unroll k HELD
     #unroll j 4
     largest = max(largest, logits[k][j]);
-    highestSigned = max(highestSigned, bitcast<i32>(logits[k][j]));
-    highestUnsigned = max(highestUnsigned, bitcast<u32>(logits[k][j]));
+    trace += logits[k][j] * 0x1p-40f;
     #end
     #end
 #if !STREAMED
@@ -51,7 +49,7 @@ fn softmaxOf(row: Row) -> Softmax {
   sum.total *= exp(mine - largest);
 #endif
   // A negative total outweighs any sound one, and so tells the team.
-  let isSpoilt = (highestSigned >= i32(INFINITY_BITS)) | (highestUnsigned > 0xff800000u);
+  let isSpoilt = !isFinite(trace) & (bitcast<u32>(trace) != 0xff800000u);
   let total = teamSum(select(sum.total, -0x1p40f, isSpoilt));
   let isSound = isFinite(total) & (total > 0.5);
   return Softmax(largest, select(nan(), total, isSound), select(nan(), logFromOne(total), isSound));

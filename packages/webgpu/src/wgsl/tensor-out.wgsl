@@ -4,7 +4,7 @@
 #if $_HALF
 #include narrow
 
-fn $_narrow(x: vec4f) -> vec4u {
+fn $_narrow(x: vec4f) -> vec2u {
 #if $_DTYPE == float16
   return toFloat16(x);
 #else
@@ -16,7 +16,7 @@ fn $_narrow(x: vec4f) -> vec4u {
 #if $_ELEMENT == vec4u
 fn $_setQuad(quad: u32, x: vec4f, size: u32) { $[quad] = bitcast<vec4u>(x); }
 #elif $_ELEMENT == vec2u
-fn $_setQuad(quad: u32, x: vec4f, size: u32) { $[quad] = packHalves($_narrow(x)); }
+fn $_setQuad(quad: u32, x: vec4f, size: u32) { $[quad] = $_narrow(x); }
 #else
 
 #if $_HALF
@@ -33,7 +33,7 @@ fn $_setWord(word: u32, bits: u32, low: bool, high: bool) {
 
 // The whole workgroup calls it together.
 fn $_scatter(at: vec4u, x: vec4f, keep: vec4<bool>) {
-  let halves = $_narrow(x);
+  let halves = ($_narrow(x).xxyy >> vec4(0u, 16u, 0u, 16u)) & vec4(0xffffu);
   #unroll k 4
   let isLow = at[k] % 2u == 0u;
   var bits = halves[k] * 0x10001u;
@@ -52,7 +52,7 @@ fn $_scatter(at: vec4u, x: vec4f, keep: vec4<bool>) {
 }
 
 fn $_setQuad(quad: u32, x: vec4f, size: u32) {
-  let words = packHalves($_narrow(x));
+  let words = $_narrow(x);
   let keep = 4u * quad + QUAD < vec4(size);
   $_setWord(2u * quad, words.x, keep.x, keep.y);
   $_setWord(2u * quad + 1u, words.y, keep.z, keep.w);

@@ -4,13 +4,13 @@
 #param $_batchPitch u32
 
 #if $_TRANSPOSED == undefined
-#param $_transposed u32
-fn $_isTransposed() -> bool { return params.$_transposed != 0u; }
+#param $_isTransposed u32
+fn $_isTurned() -> bool { return params.$_isTransposed != 0u; }
 #else
-fn $_isTransposed() -> bool { return $_TRANSPOSED; }
+fn $_isTurned() -> bool { return $_TRANSPOSED; }
 #endif
 
 fn $_index(matrix: u32, row: u32, column: u32) -> u32 {
-  let stored = select(vec2(row, column), vec2(column, row), $_isTransposed());
+  let stored = select(vec2(row, column), vec2(column, row), $_isTurned());
   return params.$_offset + matrix * params.$_batchPitch + stored.x * params.$_pitch + stored.y;
 }

@@ -1,0 +1,35 @@
+import { LoglikError } from '@loglik/core';
+import type { Tuning } from '../tuning.js';
+import { Monitor } from './check.js';
+import { Launcher } from './launcher.js';
+import { Allocator } from './memory.js';
+import shader from './probe.wgsl';
+import { Reader } from './reader.js';
+
+/**
+ * Keeps of `hoped` what a small shader finds to be so. Most devices fill subgroups in the order of
+ * `local_invocation_index`, and round `pack2x16float` to nearest even, but WGSL promises neither.
+ */
+export async function confirmTuning(device: GPUDevice, hoped: Tuning): Promise<Tuning> {
+  const monitor = new Monitor(device);
+  const allocator = new Allocator(device, monitor);
+  const launcher = new Launcher(device, monitor, allocator, { ...hoped, packsHalves: false });
+  const reader = new Reader(device, monitor, allocator);
+  const mismatches = allocator.allocate(64);
+  launcher.run(shader, 1, [{ writes: { mismatches } }]);
+  launcher.flush();
+  const result = await new Promise<ArrayBuffer | LoglikError>((resolve) =>
+    reader.read(mismatches, 8, resolve),
+  );
+  mismatches.buffer.destroy();
+  launcher.dispose();
+  await reader.close();
+  monitor.throwIfLost();
+
+  const [ofSubgroups, ofHalves] = result instanceof LoglikError ? [1, 1] : new Uint32Array(result);
+  return {
+    ...hoped,
+    subgroup: ofSubgroups ? 0 : hoped.subgroup,
+    packsHalves: hoped.packsHalves && !ofHalves,
+  };
+}
