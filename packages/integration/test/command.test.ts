@@ -39,6 +39,23 @@ test('the command fails a wrong backend at every method, and writes its record',
   expect(methods).toEqual(['tensor']);
 });
 
+test.for([
+  ['--robustness', 'in flight, exactly', /^FAIL .* call \d+ gave/m],
+  ['--robustness', 'never read', /^FAIL .* heap memory grew/m],
+  ['--huge', 'matrices: cholesky .*17,17', /^FAIL .* in tile 1075 of 1076/m],
+] as const)('%s fails a wrong backend at "%s"', async ([flag, filter, message]) => {
+  const exit = await runNode([
+    CONFORMANCE,
+    program('wrong-backend.mjs'),
+    flag,
+    '--tier',
+    'quick',
+    '--filter',
+    filter,
+  ]);
+  expect(exit).toEqual({ code: 1, output: expect.stringMatching(message) });
+});
+
 test("the command runs a module's variants", async () => {
   const args = [program('wrong-backend.mjs'), '--variants', '--tier', 'quick', '--filter', '^logSoftmax '];
   const { code, output } = await runNode([CONFORMANCE, ...args]);

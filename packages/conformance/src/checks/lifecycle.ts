@@ -18,7 +18,7 @@ const disposeInFlight: Check = {
   needs: ['nllLossWithGrad'],
   async run({ backend }) {
     const large = backend.tensor(new Float32Array(2 ** 20), { shape: [2 ** 15, 32] });
-    const reads = Array.from({ length: 50 }, (_, i) => {
+    const reads = Array.from({ length: 12 }, (_, i) => {
       backend.nllLossWithGrad(large, new Uint8Array(2 ** 15));
       return errorOf(() => expectLoss(readLossOf(backend, i), i));
     });

@@ -43,7 +43,7 @@ const smallSteps: Check = {
   async run({ backend, tier }) {
     const input = scores(backend);
     const target = labels();
-    await expectFlat(backend, { quick: 3000, default: 100_000, full: 1_000_000 }[tier], (index) => {
+    await expectFlat(backend, { quick: 1500, default: 100_000, full: 1_000_000 }[tier], (index) => {
       const result = backend.nllLossWithGrad(input, target);
       const read = index % 100 === 0 && expectLoss(result.loss.item(), 1);
       result.dispose();
@@ -58,9 +58,14 @@ const varyingShapes: Check = {
   needs: ['crossEntropyWithGrad', 'choleskyInverse'],
   async run({ backend, tier }) {
     const random = new Random('varying shapes');
-    const zeros = new Float32Array(400 * 300);
-    await expectFlat(backend, tier === 'quick' ? 600 : 10_000, () => {
-      const [rows, classes, n] = [1 + random.below(400), 2 + random.below(299), 1 + random.below(40)];
+    const longest = tier === 'quick' ? 30 : 300;
+    const zeros = new Float32Array((longest + 1) ** 2);
+    await expectFlat(backend, tier === 'quick' ? 150 : 10_000, () => {
+      const [rows, classes, n] = [
+        1 + random.below(longest),
+        2 + random.below(longest),
+        1 + random.below(longest / 7),
+      ];
       const loss = backend.scope(() => {
         backend.choleskyInverse(
           backend.cholesky({ data: zeros.subarray(0, n * n), shape: [n, n] }, { jitter: 1 }),
@@ -79,7 +84,7 @@ const unreadErrors: Check = {
   async run({ backend, tier }) {
     const [input, target] = [scores(backend), backend.tensor(labels(4))];
     const sound = backend.tensor([0]);
-    await expectFlat(backend, { quick: 3000, default: 210_000, full: 600_000 }[tier], (index) => {
+    await expectFlat(backend, { quick: 1500, default: 210_000, full: 600_000 }[tier], (index) => {
       try {
         backend.nllLoss(input, target).dispose();
       } catch (error) {

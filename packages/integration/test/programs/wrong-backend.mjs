@@ -1,4 +1,5 @@
-// A backend for the conformance command: the CPU's, with the last value of each op's results 0.1% too large.
+// A backend for the conformance command: the CPU's, with the last value of each op's results 0.1% too large,
+// and a leak in every call.
 import { createCpu } from '@loglik/cpu';
 
 const isTensor = (value) => typeof value?.read === 'function';
@@ -10,7 +11,10 @@ function spoil(tensor) {
     values[values.length - 1] *= 1.001;
     return values;
   };
+  tensor.item = async () => (await tensor.read())[0];
 }
+
+const leaked = [];
 
 export default async function createWrong() {
   const k = await createCpu();
@@ -18,6 +22,7 @@ export default async function createWrong() {
   const spoiled = ops.map((op) => [
     op,
     (...args) => {
+      leaked.push(Array.from({ length: 1000 }, () => 0.5));
       const result = k[op](...args);
       for (const tensor of [result, ...Object.values(result)].filter(isTensor)) spoil(tensor);
       return result;
