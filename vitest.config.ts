@@ -6,7 +6,7 @@ export default defineConfig(({ mode }) => {
   const isStress = mode === 'stress';
   return {
     test: {
-      include: [`{packages/*,apps/*,examples,.}/test/**/*.${isStress ? 'stress.test' : 'test'}.ts`],
+      include: [`{test,{packages/*,apps/*,examples}/test}/**/*.${isStress ? 'stress.test' : 'test'}.ts`],
       exclude: ['**/node_modules/**', ...(isStress ? [] : ['**/*.stress.test.ts'])],
       globalSetup: 'test/global-setup.ts',
       reporters: ['default', new TestSummary()],

@@ -14,7 +14,7 @@ interface BuildOptions {
   isQuiet?: boolean;
 }
 
-export const listIn = (variable: string): string[] => process.env[variable]?.split(',').filter(Boolean) ?? [];
+const listIn = (variable: string): string[] => process.env[variable]?.split(',').filter(Boolean) ?? [];
 
 export const isCudaRequired = (): boolean =>
   listIn('LOGLIK_REQUIRE').some((x) => x === 'nvcc' || x === 'cuda');

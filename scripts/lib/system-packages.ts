@@ -55,7 +55,9 @@ const NEEDS = {
   },
 } satisfies Record<string, Need>;
 
-export type NeedName = keyof typeof NEEDS;
+type NeedName = keyof typeof NEEDS;
+
+export const isMet = (name: NeedName): boolean => NEEDS[name].isMet();
 
 /** How to run apt-get here with no password, if that can be done and the user has not turned it off. */
 function findApt(): Command | undefined {
