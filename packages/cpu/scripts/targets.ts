@@ -74,7 +74,10 @@ export function nativeTarget(arch: string, compiler: string, flags: readonly str
 }
 
 export function wasmTarget(compiler: string): Target {
+  // Strength reduction would turn the constant offsets of loads, which are free, into additions.
   const flags = [
+    '-mllvm',
+    '-disable-lsr',
     '--target=wasm32',
     '-Os',
     '-msimd128',

@@ -12,10 +12,11 @@ import { openWasm } from './wasm/engine.js';
 
 export interface Variant {
   name: string;
-  create(): Promise<Backend>;
+  /** `threads` replaces the variant's own count, and may exceed the processors. */
+  create(threads?: number): Promise<Backend>;
 }
 
-/** With `threads` far above the work's worth, these split even the smallest call. */
+/** Short tasks split even a small call among the threads. */
 const METHODS: Record<string, { threads: number; thresholds: Partial<Thresholds> }> = {
   default: { threads: 1, thresholds: {} },
   'rows, small blocks': {
@@ -45,7 +46,7 @@ const METHODS: Record<string, { threads: number; thresholds: Partial<Thresholds>
 function variantsOf(engine: string, open: (threads: number) => Engine | Promise<Engine>): Variant[] {
   return Object.entries(METHODS).map(([method, { threads, thresholds }]) => ({
     name: `${engine}: ${method}`,
-    create: async () => createBackend(createDriver(await open(threads), thresholds)),
+    create: async (count = threads) => createBackend(createDriver(await open(count), thresholds)),
   }));
 }
 

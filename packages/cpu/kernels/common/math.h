@@ -1,8 +1,8 @@
-// exp and log on vectors, to about two units in the last place. NaN gives NaN.
-// The polynomials interpolate at the Chebyshev nodes of their ranges.
+// exp and log on vectors and pairs, to about three units in the last place. NaN gives NaN.
+// The polynomials are fitted for a small largest relative error on their ranges.
 #pragma once
 
-#include "simd.h"
+#include "pair.h"
 
 namespace loglik::LOGLIK_ISA {
 
@@ -17,10 +17,12 @@ struct MathConstants<float> {
   static constexpr float kRounder = 0x1.8p23f;
   static constexpr float kLn2High = 0x1.62ep-1f, kLn2Low = 3.19461849e-5f;
   static constexpr float kSmallestNormal = 0x1p-126f;
-  static constexpr float kExpUnderflow = -87.3365f;
+  // Here the power of two has no bits set, and the result is 0.
+  static constexpr float kExpUnderflow = -88;
   static constexpr int kExpHeadroom = 0;
-  // (exp(r) - 1 - r) / r² for |r| ≤ ln 2 / 2.
-  static constexpr float kExp[] = {0.5f, 0.166665770f, 0.0416665547f, 0.00836317307f, 0.00139261761f};
+  // exp(r) for |r| ≤ ln 2 / 2.
+  static constexpr float kExp[] = {
+      1, 0.999999707f, 0.499991495f, 0.166676362f, 0.0418979307f, 0.00829031483f};
   // (2 atanh(s) / s - 2) / s², in s², for |s| ≤ 1 / 3.
   static constexpr float kAtanh[] = {0.666666403f, 0.400075606f, 0.282366198f, 0.268514980f};
 };
@@ -32,28 +34,32 @@ struct MathConstants<double> {
   static constexpr double kRounder = 0x1.8p52;
   static constexpr double kLn2High = 0x1.62e42feep-1, kLn2Low = 1.9082149292705877e-10;
   static constexpr double kSmallestNormal = 0x1p-1022;
-  static constexpr double kExpUnderflow = -746;
+  static constexpr double kExpUnderflow = -750;
   // The power of two is built this much too large and scaled back, so that results can be subnormal.
   static constexpr int kExpHeadroom = 60;
-  static constexpr double kExp[] = {0.5000000000000001,     0.16666666666666669,    0.041666666666624164,
-                                    0.008333333333330065,   0.0013888888917196719,  0.00019841269863040545,
-                                    2.4801521322368692e-05, 2.7557268480310024e-06, 2.7620075879983367e-07,
+  static constexpr double kExp[] = {1,
+                                    1,
+                                    0.5000000000000001,
+                                    0.16666666666666669,
+                                    0.041666666666624164,
+                                    0.008333333333330065,
+                                    0.0013888888917196719,
+                                    0.00019841269863040545,
+                                    2.4801521322368692e-05,
+                                    2.7557268480310024e-06,
+                                    2.7620075879983367e-07,
                                     2.5100375832561234e-08};
   static constexpr double kAtanh[] = {
       0.6666666666666666,  0.40000000000014585, 0.2857142856710876,  0.22222222717427864, 0.18181789436132859,
       0.15385570064958623, 0.13314144209654935, 0.12001072809590713, 0.08800738486144674, 0.1616404561194353};
 };
 
-// The even and odd terms are two chains, which halves the latency.
-template <class T, int kCount>
-LOGLIK_INLINE Vec<T> polynomial(const T (&coefficients)[kCount], Vec<T> x, Vec<T> square) {
-  Vec<T> chains[2];
-  LOGLIK_UNROLL
-  for (int i = kCount - 1; i >= 0; i--) {
-    const Vec<T> coefficient = splat(coefficients[i]);
-    chains[i % 2] = i >= kCount - 2 ? coefficient : fma(chains[i % 2], square, coefficient);
-  }
-  return fma(chains[1], x, chains[0]);
+template <class V, int kCount>
+LOGLIK_INLINE V polynomial(const LaneOf<V> (&coefficients)[kCount], V x) {
+  V sum = all<V>(coefficients[kCount - 1]);
+  unrolled<kCount - 1>([&](auto i)
+                           LOGLIK_LAMBDA { sum = fma(sum, x, all<V>(coefficients[kCount - 2 - i])); });
+  return sum;
 }
 
 // For x ≤ 0.
@@ -61,21 +67,27 @@ template <class V, class T = LaneOf<V>>
 LOGLIK_INLINE V exp_nonpositive(V x) {
   using C = MathConstants<T>;
   constexpr T kBiasedRounder = C::kRounder + C::kBias + C::kExpHeadroom;
-  const V rounded = fma(x, splat(T(1.4426950408889634)), splat(kBiasedRounder));
+  x = max(all<V>(C::kExpUnderflow), x);
+  const V rounded = fma(x, all<V>(1.4426950408889634), all<V>(kBiasedRounder));
   const V n = rounded - kBiasedRounder;
-  const V r = fnma(n, splat(C::kLn2Low), fnma(n, splat(C::kLn2High), x));
-  const V power = (V)((typename C::Bits)rounded << C::kFractionBits);
-  const V square = r * r;
-  V result = (fma(polynomial(C::kExp, r, square), square, r) + T(1)) * power;
-  if constexpr (C::kExpHeadroom) result *= T(1) / T(uint64_t(1) << C::kExpHeadroom);
-  return x < C::kExpUnderflow ? V{} : result;
+  // As a float, ln 2 is off by only 2e-9, so one step is enough if the product is not rounded.
+  const V r = kHasFma && kIsFloat<T> ? fnma(n, all<V>(0.6931471805599453), x)
+                                     : fnma(n, all<V>(C::kLn2Low), fnma(n, all<V>(C::kLn2High), x));
+  const V power =
+      each(rounded, [](Vec<T> v) LOGLIK_LAMBDA { return (Vec<T>)((typename C::Bits)v << C::kFractionBits); });
+  const V result = polynomial(C::kExp, r) * power;
+  return C::kExpHeadroom ? result * (T(1) / T(uint64_t(1) << C::kExpHeadroom)) : result;
+}
+
+template <class V, class T = LaneOf<V>>
+LOGLIK_NOINLINE V exp_anywhere(V x) {
+  const V small = exp_nonpositive(-abs(x));
+  return x > T(0) ? T(1) / small : small;
 }
 
 template <class V, class T = LaneOf<V>>
 LOGLIK_INLINE V exp(V x) {
-  const V small = exp_nonpositive(-abs(x));
-  if (LOGLIK_UNLIKELY(any(x > T(0)))) return x > T(0) ? T(1) / small : small;
-  return small;
+  return LOGLIK_UNLIKELY(any(x > T(0))) ? each(x, exp_anywhere<Vec<T>>) : exp_nonpositive(x);
 }
 
 // ln(1 + x), for x from -1/2 to 1.
@@ -84,7 +96,7 @@ LOGLIK_INLINE V log1p_reduced(V x) {
   // This is 2 atanh(s), with 2s written as x - xs so that the leading term is exact.
   const V s = x / (x + T(2));
   const V z = s * s;
-  return fnma(s, fnma(z, polynomial(MathConstants<T>::kAtanh, z, z * z), x), x);
+  return fnma(s, fnma(z, polynomial(MathConstants<T>::kAtanh, z), x), x);
 }
 
 // ln(x · 2^shift), for a positive, normal, finite x.
@@ -92,11 +104,14 @@ template <class V, class T = LaneOf<V>>
 LOGLIK_INLINE V log_normal(V x, T shift = 0) {
   using C = MathConstants<T>;
   using Bits = typename C::Bits;
-  const Bits one = (Bits)splat(T(1));
-  const Bits biased = ((Bits)x + (one - (Bits)splat(T(0.7071067811865476)))) >> C::kFractionBits;
-  const V fraction = (V)((Bits)x - (biased << C::kFractionBits) + one);
-  const V n = (V)(biased | (Bits)splat(C::kRounder)) - (C::kRounder + C::kBias - shift);
-  return fma(n, splat(C::kLn2High), fma(n, splat(C::kLn2Low), log1p_reduced(fraction - T(1))));
+  const Bits one = (Bits)splat(T(1)), to_next_power = one - (Bits)splat(T(0.7071067811865476));
+  const auto exponent = [=](Vec<T> v) LOGLIK_LAMBDA { return ((Bits)v + to_next_power) >> C::kFractionBits; };
+  const V fraction = each(
+      x, [=](Vec<T> v) LOGLIK_LAMBDA { return (Vec<T>)((Bits)v - (exponent(v) << C::kFractionBits) + one); });
+  const V biased =
+      each(x, [=](Vec<T> v) LOGLIK_LAMBDA { return (Vec<T>)(exponent(v) | (Bits)splat(C::kRounder)); });
+  const V n = biased - (C::kRounder + C::kBias - shift);
+  return fma(n, all<V>(C::kLn2High), fma(n, all<V>(C::kLn2Low), log1p_reduced(fraction - T(1))));
 }
 
 template <class V, class T = LaneOf<V>>
@@ -109,7 +124,7 @@ LOGLIK_NOINLINE V log_anywhere(V x) {
 template <class V, class T = LaneOf<V>>
 LOGLIK_INLINE V log(V x) {
   const auto is_normal = (x >= MathConstants<T>::kSmallestNormal) & (x < kInfinity<T>);
-  return LOGLIK_UNLIKELY(any(~is_normal)) ? log_anywhere(x) : log_normal(x);
+  return LOGLIK_UNLIKELY(any(~is_normal)) ? each(x, log_anywhere<Vec<T>>) : log_normal(x);
 }
 
 }  // namespace loglik::LOGLIK_ISA

@@ -56,13 +56,13 @@ struct Weave {
 template <int kGroup, class V, int kWidth>
 LOGLIK_INLINE void transpose_groups(V (&rows)[kWidth]) {
   if constexpr (kGroup < kWidth) {
-    LOGLIK_UNROLL
-    for (int i = 0; i < kWidth; i++) {
-      if (i & kGroup) continue;
-      const V a = rows[i], b = rows[i + kGroup];
-      rows[i] = shuffle<Weave<kWidth, kGroup, 0>>(a, b);
-      rows[i + kGroup] = shuffle<Weave<kWidth, kGroup, 1>>(a, b);
-    }
+    unrolled<kWidth>([&](auto i) LOGLIK_LAMBDA {
+      if constexpr (!(i & kGroup)) {
+        const V a = rows[i], b = rows[i + kGroup];
+        rows[i] = shuffle<Weave<kWidth, kGroup, 0>>(a, b);
+        rows[i + kGroup] = shuffle<Weave<kWidth, kGroup, 1>>(a, b);
+      }
+    });
     transpose_groups<kGroup * 2>(rows);
   }
 }
@@ -71,18 +71,14 @@ LOGLIK_INLINE void transpose_groups(V (&rows)[kWidth]) {
 template <class V, int kWidth>
 LOGLIK_INLINE void transpose(V (&rows)[kWidth]) {
   constexpr int kGroup = 16 / sizeof(LaneOf<V>);
-  LOGLIK_UNROLL
-  for (int round = 1; round < kGroup; round *= 2) {
+  unrolled<kGroup / 2>([&](auto) LOGLIK_LAMBDA {
     V zipped[kWidth];
-    LOGLIK_UNROLL
-    for (int i = 0; i < kWidth; i += 2) {
-      const int first = i / kGroup * kGroup + i % kGroup / 2;
-      zipped[i] = shuffle<Zip<kWidth, kGroup, 0>>(rows[first], rows[first + kGroup / 2]);
-      zipped[i + 1] = shuffle<Zip<kWidth, kGroup, 1>>(rows[first], rows[first + kGroup / 2]);
-    }
-    LOGLIK_UNROLL
-    for (int i = 0; i < kWidth; i++) rows[i] = zipped[i];
-  }
+    unrolled<kWidth>([&](auto i) LOGLIK_LAMBDA {
+      constexpr int kFirst = i / kGroup * kGroup + i % kGroup / 2;
+      zipped[i] = shuffle<Zip<kWidth, kGroup, i % 2>>(rows[kFirst], rows[kFirst + kGroup / 2]);
+    });
+    unrolled<kWidth>([&](auto i) LOGLIK_LAMBDA { rows[i] = zipped[i]; });
+  });
   transpose_groups<kGroup>(rows);
 }
 

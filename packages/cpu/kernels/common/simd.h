@@ -30,6 +30,7 @@ constexpr int kVectorBytes = 16, kRegisters = 32;
 constexpr int kVectorBytes = 16, kRegisters = 16;
 #endif
 
+constexpr bool kHasFma = kVectorBytes > 16 || kRegisters > 16;
 constexpr int kCacheLine = 64;
 
 template <class T, int kCount>
@@ -46,7 +47,11 @@ using Vec = typename VectorOf<T, kLanes<T>>::Type;
 template <class T>
 using Mask = decltype(Vec<T>{} < Vec<T>{});
 template <class V>
-using LaneOf = decltype(+V{}[0]);
+struct Lane {
+  using Type = decltype(+V{}[0]);
+};
+template <class V>
+using LaneOf = typename Lane<V>::Type;
 
 template <class T>
 constexpr bool kIsFloat = sizeof(T) == 4;
@@ -65,6 +70,12 @@ struct Constant {
   constexpr operator int() const { return kValue; }
 };
 
+// Calls body(Constant<i>{}) for each i below the count. Arrays indexed so are sure to live in registers.
+template <int kCount, class Body>
+LOGLIK_INLINE void unrolled(Body body) {
+  if constexpr (kCount > 0) unrolled<kCount - 1>(body), body(Constant<kCount - 1>{});
+}
+
 // With a NaN on either side these give `b`, which is what one x86 or WebAssembly instruction does.
 template <class T>
 LOGLIK_INLINE constexpr T min(T a, T b) {
@@ -74,6 +85,15 @@ template <class T>
 LOGLIK_INLINE constexpr T max(T a, T b) {
   return a > b ? a : b;
 }
+
+// GCC compares and blends instead, when one side is a constant.
+#if defined(__AVX512F__)
+LOGLIK_INLINE Vec<float> max(Vec<float> a, Vec<float> b) { return _mm512_maskz_max_ps(0xffff, a, b); }
+LOGLIK_INLINE Vec<double> max(Vec<double> a, Vec<double> b) { return _mm512_maskz_max_pd(0xff, a, b); }
+#elif defined(__AVX2__)
+LOGLIK_INLINE Vec<float> max(Vec<float> a, Vec<float> b) { return _mm256_max_ps(a, b); }
+LOGLIK_INLINE Vec<double> max(Vec<double> a, Vec<double> b) { return _mm256_max_pd(a, b); }
+#endif
 
 constexpr Index divide_up(Index a, Index b) { return a / b + (a % b != 0); }
 constexpr Index round_up(Index a, Index b) { return divide_up(a, b) * b; }
@@ -203,7 +223,13 @@ LOGLIK_INLINE V fma(V a, V b, V c) {
 // c - a · b.
 template <class V>
 LOGLIK_INLINE V fnma(V a, V b, V c) {
-#if defined(__AVX2__) || defined(__aarch64__)
+#if defined(__AVX512F__)
+  if constexpr (kIsFloat<LaneOf<V>>) return _mm512_fnmadd_ps(a, b, c);
+  if constexpr (!kIsFloat<LaneOf<V>>) return _mm512_fnmadd_pd(a, b, c);
+#elif defined(__AVX2__)
+  if constexpr (kIsFloat<LaneOf<V>>) return _mm256_fnmadd_ps(a, b, c);
+  if constexpr (!kIsFloat<LaneOf<V>>) return _mm256_fnmadd_pd(a, b, c);
+#elif defined(__aarch64__)
   return fma(-a, b, c);
 #else
   return c - a * b;

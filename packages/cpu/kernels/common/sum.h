@@ -2,6 +2,7 @@
 #pragma once
 
 #include "context.h"
+#include "pair.h"
 #include "shuffle.h"
 
 namespace loglik::LOGLIK_ISA {
@@ -9,19 +10,21 @@ namespace loglik::LOGLIK_ISA {
 // How many terms an accumulator takes plainly, before its value moves into a `Sum`.
 constexpr Index kPlainTerms = 32;
 
-// Keeps the rounding error of each addition. V is a number or a vector. Start it with `{}`.
+// Keeps the rounding error of each addition. V is a number, a vector or a pair. Begin with `{}` or `start`.
 template <class V>
 class Sum {
  public:
+  LOGLIK_INLINE void start(V term) { high_ = term, low_ = V{}; }
+
   LOGLIK_INLINE void add(V term) {
     const V total = high_ + term;
     const V taken = total - high_;
-    low_ += (high_ - (total - taken)) + (term - taken);
+    low_ = low_ + ((high_ - (total - taken)) + (term - taken));
     high_ = total;
   }
 
   // The error is NaN once the sum is infinite.
-  LOGLIK_INLINE V value() const { return low_ == low_ ? high_ + low_ : high_; }
+  LOGLIK_INLINE V value() const { return select(low_ == low_, high_ + low_, high_); }
 
  private:
   V high_, low_;

@@ -8,11 +8,9 @@ namespace {
 template <class T>
 LOGLIK_INLINE void transpose_square(T* to, Index to_stride, const T* from, Index from_stride) {
   Vec<T> square[kLanes<T>];
-  LOGLIK_UNROLL
-  for (int i = 0; i < kLanes<T>; i++) square[i] = load(from + i * from_stride);
+  unrolled<kLanes<T>>([&](auto i) LOGLIK_LAMBDA { square[i] = load(from + i * from_stride); });
   transpose(square);
-  LOGLIK_UNROLL
-  for (int i = 0; i < kLanes<T>; i++) store(to + i * to_stride, square[i]);
+  unrolled<kLanes<T>>([&](auto i) LOGLIK_LAMBDA { store(to + i * to_stride, square[i]); });
 }
 
 // Missing rows repeat the last one, and `length` elements of each transposed row are stored.
@@ -20,15 +18,13 @@ template <class T>
 LOGLIK_NOINLINE void transpose_part(T* to, Index to_stride, const T* from, Index from_stride, Index rows,
                                     Index columns, Index length) {
   Vec<T> square[kLanes<T>];
-  LOGLIK_UNROLL
-  for (int i = 0; i < kLanes<T>; i++) {
+  unrolled<kLanes<T>>([&](auto i) LOGLIK_LAMBDA {
     square[i] = load_up_to(from + min<Index>(i, rows - 1) * from_stride, columns);
-  }
+  });
   transpose(square);
-  LOGLIK_UNROLL
-  for (int i = 0; i < kLanes<T>; i++) {
+  unrolled<kLanes<T>>([&](auto i) LOGLIK_LAMBDA {
     if (i < columns) store_up_to(to + i * to_stride, square[i], length);
-  }
+  });
 }
 
 }  // namespace
@@ -55,38 +51,40 @@ void transpose_copy(T* to, Index to_stride, const T* from, Index from_stride, In
 }
 
 template <class T>
-void rows_to_lanes(Vec<T>* to, const T* from, Index stride, Index rows, Index columns, Index readable) {
+void rows_to_lanes(Vec<T>* to, Index step, const T* from, Index stride, Index rows, Index columns,
+                   Index readable) {
   constexpr Index kSide = kLanes<T>;
-  for (Index column = 0; column < columns; column += kSide) {
-    T* target = reinterpret_cast<T*>(to + column);
-    if (rows == kSide && (kSide - 1) * stride + column + kSide <= readable) {
-      transpose_square(target, kSide, from + column, stride);
-    } else {
-      transpose_part(target, kSide, from + column, stride, rows, columns - column, kSide);
-    }
-  }
+  const Index safe = rows < kSide ? 0 : min(columns, readable - (kSide - 1) * (stride + 1));
+  T* target = reinterpret_cast<T*>(to);
+  Index column = 0;
+  for (; column < safe; column += kSide)
+    transpose_square(target + column * step * kSide, step * kSide, from + column, stride);
+  for (; column < columns; column += kSide)
+    transpose_part(target + column * step * kSide, step * kSide, from + column, stride, rows,
+                   columns - column, kSide);
 }
 
 template <class T>
-void lanes_to_rows(T* to, Index stride, const Vec<T>* from, Index rows, Index columns, Index spoilable) {
+void lanes_to_rows(T* to, Index stride, const Vec<T>* from, Index step, Index rows, Index columns,
+                   Index spoilable) {
   constexpr Index kSide = kLanes<T>;
+  const Index safe = rows < kSide ? 0 : max(columns - kSide + 1, spoilable - (kSide - 1) * (stride + 1));
+  const T* source = reinterpret_cast<const T*>(from);
   // The last columns go first, so that what they spill into the next row is then overwritten.
-  for (Index column = (columns - 1) / kSide * kSide; column >= 0; column -= kSide) {
-    const T* source = reinterpret_cast<const T*>(from + column);
+  Index column = (columns - 1) & -kSide;
+  for (; column >= max<Index>(safe, 0); column -= kSide) {
     const Index length = min(kSide, columns - column);
-    if (rows == kSide && (length == kSide || (kSide - 1) * stride + column + kSide <= spoilable)) {
-      transpose_square(to + column, stride, source, kSide);
-    } else {
-      transpose_part(to + column, stride, source, kSide, length, rows, length);
-    }
+    transpose_part(to + column, stride, source + column * step * kSide, step * kSide, length, rows, length);
   }
+  for (; column >= 0; column -= kSide)
+    transpose_square(to + column, stride, source + column * step * kSide, step * kSide);
 }
 
 template void transpose_copy(float*, Index, const float*, Index, Index, Index);
 template void transpose_copy(double*, Index, const double*, Index, Index, Index);
-template void rows_to_lanes(Vec<float>*, const float*, Index, Index, Index, Index);
-template void rows_to_lanes(Vec<double>*, const double*, Index, Index, Index, Index);
-template void lanes_to_rows(float*, Index, const Vec<float>*, Index, Index, Index);
-template void lanes_to_rows(double*, Index, const Vec<double>*, Index, Index, Index);
+template void rows_to_lanes(Vec<float>*, Index, const float*, Index, Index, Index, Index);
+template void rows_to_lanes(Vec<double>*, Index, const double*, Index, Index, Index, Index);
+template void lanes_to_rows(float*, Index, const Vec<float>*, Index, Index, Index, Index);
+template void lanes_to_rows(double*, Index, const Vec<double>*, Index, Index, Index, Index);
 
 }  // namespace loglik::LOGLIK_ISA

@@ -148,8 +148,7 @@ class BroadcastFold {
       if (end - begin <= kPlainTerms) break;
       for (Index i = 0; i < count; i += kLanes<double>) {
         Sum<Vec<double>>& total = totals[i / kLanes<double>];
-        if (block - begin == kPlainTerms) total = {};
-        total.add(load(sums + i));
+        block - begin == kPlainTerms ? total.start(load(sums + i)) : total.add(load(sums + i));
         store(sums + i, total.value());
       }
     }

@@ -17,8 +17,6 @@ struct CrossEntropyPlan : ClassLossPlan {
 template <class T>
 class Tile {
  public:
-  using V = Vec<T>;
-
   Tile(const CrossEntropyPlan& plan, Index first, Index count, Tally& tally)
       : plan_(plan), scale_buffer_(plan.reduction) {
     scales_ = scale_buffer_.read(first, count);
@@ -38,25 +36,29 @@ class Tile {
 
   template <bool kAlong>
   LOGLIK_NOINLINE void operator()(const Group<T, kAlong>& group) const {
+    using V = typename Group<T, kAlong>::V;
     const bool has_labels = bool(plan_.labels.array), has_shares = !has_labels || plan_.smoothing != 0;
-    const Mask<T> is_kept = has_labels ? group.gather(kept_) != T(0) : ~Mask<T>{};
-    if (!any(is_kept)) return skip(group);
+    const V zero = all<V>(0), kept = has_labels ? group.gather(kept_) : all<V>(1);
+    if (!any(kept != zero)) return skip(group);
 
     const T* weights = static_cast<const T*>(plan_.weight);
-    const V own = splat(T(1 - plan_.smoothing)), spread = splat(T(plan_.smoothing / plan_.classes));
-    const auto share = [=](auto cell) LOGLIK_LAMBDA {
-      const V probability = has_labels ? (is_kept ? spread : V{}) : fma(cell.second(), own, spread);
-      if (!weights) return probability;
-      return probability == T(0) ? V{} : times(cell.of_class(weights), probability);
+    const T own = T(1 - plan_.smoothing);
+    const V spread = kept * T(plan_.smoothing / plan_.classes);
+    const auto share = [&](auto cell) LOGLIK_LAMBDA {
+      using Cells = decltype(cell.first());
+      const Cells probability =
+          has_labels ? Cells(spread) : fma(cell.second(), all<Cells>(own), Cells(spread));
+      return weights ? where(probability != T(0), times(cell.of_class(weights), probability)) : probability;
     };
 
-    const V peak = group.max();
-    const V label_share = has_labels ? group.gather(label_shares_) : V{};
-    V mass = label_share, loss = has_labels ? times(label_share, peak - group.pick(labels_)) : V{};
+    const V picked = has_labels ? group.pick(labels_) : zero, peak = group.peak();
+    const V label_share = has_labels ? group.gather(label_shares_) : zero;
+    V mass = label_share, loss = times(label_share, peak - picked);
     if (has_shares) {
-      mass += group.sum(share);
+      mass = mass + group.sum(share);
       if (plan_.loss)
-        loss += group.sum([&](auto cell) LOGLIK_LAMBDA { return times(share(cell), peak - cell.first()); });
+        loss = loss +
+               group.sum([&](auto cell) LOGLIK_LAMBDA { return times(share(cell), peak - cell.first()); });
     }
 
     // The output holds the exponentials until their sum is known.
@@ -64,28 +66,27 @@ class Tile {
     const Lookahead ahead = group.ahead;
     const V total = group.sum([&](auto cell) LOGLIK_LAMBDA {
       cell.look_ahead(ahead);
-      const V e = exp_nonpositive(cell.first() - peak);
+      const auto e = exp_nonpositive(cell.first() - peak);
       if (is_saved) cell.put(e);
       return e;
     });
 
-    if (plan_.grad) {
-      const V scale = group.gather(scales_), factor = mass * scale / total;
-      const Mask<T> has_mass = mass != T(0);
-      group.write([&](const Slab<T>& slab) LOGLIK_LAMBDA {
-        if (!is_saved)
-          group.put(slab, [&](auto cell) LOGLIK_LAMBDA { return exp_nonpositive(cell.first() - peak); });
-        const auto softmax = [&](auto cell)
-                                 LOGLIK_LAMBDA { return (V)((Mask<T>)(cell.out() * factor) & has_mass); };
-        if (has_shares) {
-          group.put(slab, [&](auto cell) LOGLIK_LAMBDA { return softmax(cell) - times(share(cell), scale); });
-        } else {
-          group.put(slab, softmax);
-        }
-        if (has_labels) group.subtract_at(slab, labels_, times(label_share, scale));
-      });
-    }
-    if (plan_.loss) group.scatter(losses, loss + times(mass, log(total)));
+    const auto has_mass = mass != zero;
+    if (plan_.loss) group.scatter(losses, fma(mass, log(select(has_mass, total, all<V>(1))), loss));
+    if (!plan_.grad) return;
+
+    const V scale = group.gather(scales_), factor = mass * scale / total;
+    group.write([&](const Slab<T>& slab) LOGLIK_LAMBDA {
+      if (!is_saved)
+        group.put(slab, [&](auto cell) LOGLIK_LAMBDA { return exp_nonpositive(cell.first() - peak); });
+      const auto softmax = [&](auto cell) LOGLIK_LAMBDA { return where(has_mass, cell.out() * factor); };
+      if (has_shares) {
+        group.put(slab, [&](auto cell) LOGLIK_LAMBDA { return softmax(cell) - times(share(cell), scale); });
+      } else {
+        group.put(slab, softmax);
+      }
+      if (has_labels) group.subtract_at(slab, labels_, times(label_share, scale));
+    });
   }
 
   T* losses;
@@ -93,10 +94,10 @@ class Tile {
  private:
   template <bool kAlong>
   void skip(const Group<T, kAlong>& group) const {
-    group.scatter(losses, V{});
+    group.scatter(losses, splat(T(0)));
     if (!plan_.grad) return;
     group.write([&](const Slab<T>& slab)
-                    LOGLIK_LAMBDA { group.put(slab, [](auto) LOGLIK_LAMBDA { return V{}; }); });
+                    LOGLIK_LAMBDA { group.put(slab, [](auto) LOGLIK_LAMBDA { return splat(T(0)); }); });
   }
 
   const CrossEntropyPlan& plan_;

@@ -24,18 +24,17 @@ struct FocalPlan : LossPlan {
   double positive_weight, negative_weight, gamma, smoothing;
 };
 
-// sigmoid(x), sigmoid(-x) and ln(1 + exp(-|x|)), each with full relative accuracy, from one exp.
-template <class T>
+// sigmoid(x), sigmoid(-x) and ln(1 + e), each with full relative accuracy, from e = exp(-|x|).
+template <class V, class T = LaneOf<V>>
 struct Logistic {
-  LOGLIK_INLINE explicit Logistic(Vec<T> x) {
-    const Vec<T> e = exp_nonpositive(-abs(x));
-    const Vec<T> larger = T(1) / (e + T(1)), smaller = e * larger;
-    p = x > T(0) ? larger : smaller;
-    q = x > T(0) ? smaller : larger;
+  LOGLIK_INLINE Logistic(V x, V e) {
+    const V larger = T(1) / (e + T(1)), smaller = e * larger;
+    p = select(x > T(0), larger, smaller);
+    q = select(x > T(0), smaller, larger);
     tail = log1p_reduced(e);
   }
 
-  Vec<T> p, q, tail;
+  V p, q, tail;
 };
 
 template <class T>
@@ -47,21 +46,34 @@ struct Cells {
   Index count;
 };
 
+// Leaves exp(-|x|) in the losses. As a pass of its own it has registers enough for four vectors at once.
+template <class T>
+LOGLIK_NOINLINE void exponentiate(const Cells<T> cells) {
+  for_vectors<T, 4>(cells.count, [&](auto at) LOGLIK_LAMBDA {
+    at.prefetch(cells.grads, 0);
+    at.put(cells.losses, exp_nonpositive(-abs(at.get(cells.input))));
+  });
+}
+
 // Cells whose target is 0. A cell whose target is 1 is the same function of -x.
 template <class T, bool kIsSquare, bool kIsSmoothed>
 LOGLIK_NOINLINE void negative_cells(const Cells<T> cells, T weight, T gamma, T floor) {
-  for_vectors<T>(cells.count, [&](auto at) LOGLIK_LAMBDA {
-    const Vec<T> x = at.get(cells.input);
-    const auto [p, q, tail] = Logistic<T>(x);
-    Vec<T> entropy = tail + max(x, Vec<T>{}), slope = p, focus;
+  exponentiate(cells);
+  for_vectors<T, 2>(cells.count, [&](auto at) LOGLIK_LAMBDA {
+    using V = decltype(at.get(cells.input));
+    at.prefetch(cells.input, kTile<T>);
+    const V x = at.get(cells.input), zero = all<V>(0);
+    const Logistic<V> logistic(x, at.get(cells.losses));
+    const V p = logistic.p, q = logistic.q, tail = logistic.tail;
+    V entropy = tail + max(x, zero), slope = p, focus;
     if constexpr (kIsSmoothed) {
-      entropy = tail + times(x > T(0) ? splat(1 - floor) : splat(-floor), x);
-      slope = fnma(q, splat(floor), p * (1 - floor));
+      entropy = tail + times(select(x > zero, all<V>(1 - floor), all<V>(-floor)), x);
+      slope = fnma(q, all<V>(floor), p * (1 - floor));
     }
     if constexpr (kIsSquare) {
       focus = p * weight * p;
     } else {
-      focus = gamma == 0 ? splat(weight) : exp_nonpositive((min(x, Vec<T>{}) - tail) * gamma) * weight;
+      focus = gamma == 0 ? all<V>(weight) : exp_nonpositive((min(x, zero) - tail) * gamma) * weight;
     }
     at.put(cells.losses, focus * entropy);
     at.put(cells.grads, fma(focus * q * gamma, entropy, focus * slope) * at.get(cells.scales));
@@ -84,9 +96,11 @@ template <class T, bool kIsSquare>
 LOGLIK_NOINLINE void dense_cells(const FocalPlan& plan, const Cells<T> cells, const T* targets) {
   const T gamma = T(plan.gamma), floor = T(plan.smoothing / 2), kept = T(1 - plan.smoothing);
   const T positive_weight = T(plan.positive_weight), negative_weight = T(plan.negative_weight);
+  exponentiate(cells);
   for_vectors<T>(cells.count, [&](auto at) LOGLIK_LAMBDA {
+    at.prefetch(cells.input, kTile<T>), at.prefetch(targets, kTile<T>);
     const Vec<T> x = at.get(cells.input), t = at.get(targets), u = T(1) - t;
-    const auto [p, q, tail] = Logistic<T>(x);
+    const auto [p, q, tail] = Logistic<Vec<T>>(x, at.get(cells.losses));
     const Vec<T> smooth_t = fma(t, splat(kept), splat(floor)), smooth_u = fma(u, splat(kept), splat(floor));
     const Vec<T> entropy = tail + times(x > T(0) ? smooth_u : -smooth_t, x);
     const Vec<T> slope = fnma(q, smooth_t, p * smooth_u);

@@ -55,9 +55,9 @@ class Worker {
     T* terms = is_own_variance ? destination(plan_.grad_variance, first, term_buffer_) : term_buffer_;
     const V eps = splat(T(plan_.eps)), constant = splat(T(plan_.constant)), half = splat(T(0.5));
 
-    const auto element = [=](auto at, V inverse, V base) LOGLIK_LAMBDA {
-      const V difference = at.get(inputs) - at.get(targets), slope = difference * inverse,
-              scale = at.get(scales);
+    const auto element = [=](auto at, auto inverse, auto base) LOGLIK_LAMBDA {
+      const auto difference = at.get(inputs) - at.get(targets), slope = difference * inverse,
+                 scale = at.get(scales);
       at.put(losses, fma(difference * half, slope, base));
       at.put(grads, slope * scale);
       return fnma(slope, slope, inverse) * half * scale;
@@ -74,9 +74,9 @@ class Worker {
     } else {
       const T* variances = variances_.read(first, count);
       Mask<T> is_negative{};
-      for_vectors<T>(count, [&](auto at) LOGLIK_LAMBDA {
-        const V variance = at.or_else(at.get(variances), half), v = max(eps, variance);
-        is_negative |= variance < T(0);
+      for_vectors<T, 2>(count, [&](auto at) LOGLIK_LAMBDA {
+        const auto variance = at.or_else(at.get(variances), 1), v = max(eps, variance);
+        is_negative |= merge(variance < T(0), [](auto a, auto b) LOGLIK_LAMBDA { return a | b; });
         at.put(terms, element(at, T(1) / v, fma(log(v), half, constant)));
       });
       for (Index i = 0; LOGLIK_UNLIKELY(any(is_negative)) && i < count; i++) {

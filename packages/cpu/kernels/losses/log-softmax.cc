@@ -8,8 +8,8 @@ struct Forward {
   template <class T, bool kAlong>
   LOGLIK_NOINLINE void operator()(const Group<T, kAlong>& group) const {
     const Lookahead ahead = group.ahead;
-    const Vec<T> peak = group.max();
-    const Vec<T> log_total = log(group.sum([&](auto cell) LOGLIK_LAMBDA {
+    const auto peak = group.peak();
+    const auto log_total = log(group.sum([&](auto cell) LOGLIK_LAMBDA {
       cell.look_ahead(ahead);
       return exp_nonpositive(cell.first() - peak);
     }));
@@ -27,11 +27,11 @@ struct Backward {
     const RowOperands& operands = group.stage.tiling().operands;
     const uintptr_t second_ahead =
         ahead.first + (uintptr_t(operands.second.data) - uintptr_t(operands.first.data));
-    const Vec<T> total = group.sum([](auto cell) LOGLIK_LAMBDA { return cell.first(); });
+    const auto total = group.sum([](auto cell) LOGLIK_LAMBDA { return cell.first(); });
     group.write([&](const Slab<T>& slab) LOGLIK_LAMBDA {
       group.put(slab, [&](auto cell) LOGLIK_LAMBDA {
         cell.look_ahead(ahead);
-        prefetch(second_ahead + cell.number * ahead.step);
+        cell.look_ahead(second_ahead, ahead.step);
         return fnma(exp(cell.second()), total, cell.first());
       });
     });

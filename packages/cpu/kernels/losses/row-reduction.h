@@ -6,22 +6,28 @@
 
 namespace loglik::LOGLIK_ISA {
 
-// A vector of a slab. `At` is a `WholeVector` or `PartVector`.
+// Some vectors of a slab: its `number`th along a row, or those of its `number`th class. `At` says how many.
 template <class T, bool kAlong, class At>
 struct Cell {
-  LOGLIK_INLINE Vec<T> first() const { return at.get(slab.first); }
-  LOGLIK_INLINE Vec<T> second() const { return at.get(slab.second); }
-  LOGLIK_INLINE Vec<T> out() const { return at.get(slab.out); }
-  LOGLIK_INLINE void put(Vec<T> value) const { at.put(slab.out, value); }
+  using V = decltype(At{}.get(nullptr));
+
+  LOGLIK_INLINE V first() const { return at.get(slab.first); }
+  LOGLIK_INLINE V second() const { return at.get(slab.second); }
+  LOGLIK_INLINE V out() const { return at.get(slab.out); }
+  LOGLIK_INLINE void put(V value) const { at.put(slab.out, value); }
 
   // From an array with one element a class.
-  LOGLIK_INLINE Vec<T> of_class(const T* values) const {
-    return kAlong ? at.get(values + slab.begin) : splat(values[slab.begin + number]);
+  LOGLIK_INLINE V of_class(const T* values) const {
+    return kAlong ? at.get(values + slab.begin) : all<V>(values[slab.begin + number]);
+  }
+
+  LOGLIK_INLINE void look_ahead(uintptr_t start, uintptr_t step) const {
+    unrolled<divide_up(sizeof(V), kCacheLine)>(
+        [&](auto line) LOGLIK_LAMBDA { prefetch(start + number * step + line * kCacheLine); });
   }
 
   LOGLIK_INLINE void look_ahead(const Lookahead& ahead) const {
-    prefetch(ahead.first + number * ahead.step);
-    prefetch(ahead.out + number * ahead.step);
+    look_ahead(ahead.first, ahead.step), look_ahead(ahead.out, ahead.step);
   }
 
   const Slab<T>& slab;
@@ -29,81 +35,90 @@ struct Cell {
   Index number;
 };
 
-// One position with its classes along the lanes, or a position a lane.
+// One position with its classes along the lanes, or a position in each lane of several vectors.
 template <class T, bool kAlong>
 struct Group {
-  using V = Vec<T>;
+  using Lanes = Vectors<T, kAlong ? 1 : kGroupVectors>;
+  // A value for each position.
+  using V = decltype(Lanes{}.get(nullptr));
+  static constexpr Index kPositions = kAlong ? 1 : kGroupVectors * kLanes<T>;
 
   bool is_resident() const { return stage.tiling().is_resident(); }
 
   // These move per-position values between the group's lanes and an array over the tile.
   LOGLIK_INLINE V gather(const T* values) const {
     if constexpr (kAlong) return splat(values[place]);
-    if (step == 1) return load_up_to(values + place, count);
-    V gathered{};
-    for (Index lane = 0; lane < count; lane++) gathered[lane] = values[place + lane * step];
-    return gathered;
+    T lanes[kPositions];
+    return Lanes{}.get(is_whole() ? values + place : collect(lanes, values));
   }
 
   LOGLIK_INLINE void scatter(T* values, V value) const {
-    if (!kAlong && step == 1) return store_up_to(values + place, value, count);
-    for (Index lane = 0; lane < lanes(); lane++) values[place + lane * step] = value[lane];
+    T lanes[sizeof(V) / sizeof(T)];
+    Lanes{}.put(is_whole() ? values + place : lanes, value);
+    for (Index lane = 0; !is_whole() && lane < positions(); lane++) values[place + lane * step] = lanes[lane];
   }
 
   // The first operand at each position's class. Where that is negative, the lane holds anything.
   LOGLIK_INLINE V pick(const Index* classes) const {
-    V picked{};
-    if (!kAlong && count == kLanes<T> && is_resident()) {
-      LOGLIK_UNROLL
-      for (int lane = 0; lane < kLanes<T>; lane++) {
-        picked[lane] =
-            resident.first[LOGLIK_ISA::max<Index>(classes[place + lane * step], 0) * resident.stride + lane];
+    T lanes[kPositions];
+    if (positions() < kPositions) fill(lanes, kPositions, T(0));
+    classes += place;
+    if (is_resident()) {
+      const Slab<T> slab = resident;
+      for (Index lane = 0, end = positions(), stride = step; lane < end; lane++)
+        lanes[lane] = slab.first[max<Index>(classes[lane * stride], 0) * slab.stride + lane];
+    } else {
+      const RowTiling& tiling = stage.tiling();
+      for (Index lane = 0; lane < positions(); lane++) {
+        const Index offset =
+            tiling.layout.offset(position + lane) + max<Index>(classes[lane], 0) * tiling.layout.inner;
+        lanes[lane] = T(read_number(tiling.operands.first, offset));
       }
-      return picked;
     }
-    const RowTiling& tiling = stage.tiling();
-    T values[kLanes<T>] = {};
-    for (Index lane = 0; lane < lanes(); lane++) {
-      const Index c = LOGLIK_ISA::max<Index>(classes[place + lane * step], 0);
-      values[lane] = is_resident()
-                         ? resident.first[c * resident.stride + lane]
-                         : T(read_number(tiling.operands.first,
-                                         tiling.layout.offset(position + lane) + c * tiling.layout.inner));
-    }
-    return kAlong ? splat(values[0]) : load(values);
+    if constexpr (kAlong) return splat(lanes[0]);
+    return Lanes{}.get(lanes);
   }
 
   // Subtracts from the slab's output at each position's class.
-  LOGLIK_INLINE void subtract_at(const Slab<T>& slab, const Index* classes, V amounts) const {
-    T values[kLanes<T>];
-    store(values, amounts);
-    for (Index lane = 0; lane < lanes(); lane++) {
-      const Index c = classes[place + lane * step] - slab.begin;
-      if (size_t(c) < size_t(slab.count)) slab.out[c * slab.stride + lane] -= values[lane];
+  LOGLIK_INLINE void subtract_at(const Slab<T> slab, const Index* classes, V amounts) const {
+    T lanes[sizeof(V) / sizeof(T)];
+    Lanes{}.put(lanes, amounts);
+    classes += place;
+    for (Index lane = 0, end = positions(), stride = step; lane < end; lane++) {
+      const Index c = classes[lane * stride] - slab.begin;
+      if (size_t(c) < size_t(slab.count)) slab.out[c * slab.stride + lane] -= lanes[lane];
     }
   }
 
   // The largest of the first operand. With a NaN among them it is one of the others, or NaN.
-  LOGLIK_INLINE V max() const {
-    const auto larger = [](V a, V b) LOGLIK_LAMBDA { return LOGLIK_ISA::max(a, b); };
-    V peak = splat(-kInfinity<T>);
+  LOGLIK_INLINE V peak() const {
+    const auto larger = [](auto a, auto b) LOGLIK_LAMBDA { return max(a, b); };
+    V peak = all<V>(-kInfinity<T>);
     for_slabs([&](const Slab<T> slab) LOGLIK_LAMBDA {
-      peak =
-          fold<4>(slab, 0, cells(slab), peak, larger, [](auto cell) LOGLIK_LAMBDA { return cell.first(); });
+      peak = max(peak, fold(slab, 0, cells(slab), -kInfinity<T>, larger,
+                            [](auto cell) LOGLIK_LAMBDA { return cell.first(); }));
     });
-    return kAlong ? splat(across_lanes(peak, larger)[0]) : peak;
+    if constexpr (kAlong) peak = splat(across_lanes(peak, larger)[0]);
+    return peak;
   }
 
   template <class Term>
   LOGLIK_INLINE V sum(Term term) const {
-    const auto plus = [](V a, V b) LOGLIK_LAMBDA { return a + b; };
-    Sum<V> sum{};
+    constexpr Index kBlock = (kAlong ? kGroupVectors : 1) * kPlainTerms;
+    const auto plus = [](auto a, auto b) LOGLIK_LAMBDA { return a + b; };
+    V total = all<V>(0);
+    Sum<V> blocks;
+    Index count = 0;
     for_slabs([&](const Slab<T> slab) LOGLIK_LAMBDA {
-      for (Index begin = 0, end = cells(slab); begin < end; begin += 2 * kPlainTerms) {
-        sum.add(fold<2>(slab, begin, min(end, begin + 2 * kPlainTerms), V{}, plus, term));
+      for (Index begin = 0, end = cells(slab); begin < end; begin += kBlock, count++) {
+        const V block = fold(slab, begin, min(end, begin + kBlock), 0, plus, term);
+        // Short rows are one block, and their latency matters.
+        count == 0 ? blocks.start(total = block) : blocks.add(block);
       }
     });
-    return kAlong ? across_lanes(sum.value(), plus) : sum.value();
+    if (count > 1) total = blocks.value();
+    if constexpr (kAlong) total = across_lanes(total, plus);
+    return total;
   }
 
   // Calls body(slab), which fills the slab's output.
@@ -118,12 +133,7 @@ struct Group {
   // Sets each of the slab's outputs to value(cell).
   template <class Value>
   static LOGLIK_INLINE void put(const Slab<T> slab, Value value) {
-    const auto visit = [&](auto cell) LOGLIK_LAMBDA { cell.put(value(cell)); };
-    const Index whole = whole_cells(slab);
-    for (Index i = 0; i < whole; i++) visit(whole_cell(slab, i));
-    if constexpr (kAlong) {
-      if (whole < cells(slab)) visit(last_cell(slab));
-    }
+    for_cells(slab, 0, cells(slab), [&](auto cell) LOGLIK_LAMBDA { cell.put(value(cell)); });
   }
 
   const RowStage<T>& stage;
@@ -134,7 +144,14 @@ struct Group {
   Index count;
 
  private:
-  LOGLIK_INLINE Index lanes() const { return kAlong ? 1 : count; }
+  LOGLIK_INLINE Index positions() const { return kAlong ? 1 : count; }
+  LOGLIK_INLINE bool is_whole() const { return !kAlong && count == kPositions && step == 1; }
+
+  LOGLIK_NOINLINE const T* collect(T* lanes, const T* values) const {
+    for (Index lane = 0; lane < kPositions; lane++)
+      lanes[lane] = lane < count ? values[place + lane * step] : 0;
+    return lanes;
+  }
 
   static LOGLIK_INLINE Index cells(const Slab<T>& slab) {
     return whole_cells(slab) + (kAlong && slab.count % kLanes<T>);
@@ -143,13 +160,18 @@ struct Group {
     return kAlong ? slab.count / kLanes<T> : slab.count;
   }
 
-  static LOGLIK_INLINE auto whole_cell(const Slab<T>& slab, Index i) {
-    return Cell<T, kAlong, WholeVector<T>>{slab, {i * (kAlong ? kLanes<T> : slab.stride)}, i};
-  }
-
-  static LOGLIK_INLINE auto last_cell(const Slab<T>& slab) {
-    const Index i = whole_cells(slab);
-    return Cell<T, kAlong, PartVector<T>>{slab, {i * kLanes<T>, slab.count % kLanes<T>}, i};
+  template <class Body>
+  static LOGLIK_INLINE void for_cells(const Slab<T>& slab, Index begin, Index end, Body body) {
+    using Several = Cell<T, kAlong, Vectors<T, kGroupVectors>>;
+    if constexpr (kAlong) {
+      const Index whole = min(end, whole_cells(slab));
+      Index i = begin;
+      for (; i + kGroupVectors <= whole; i += kGroupVectors) body(Several{slab, {i * kLanes<T>}, i});
+      for (; i < whole; i++) body(Cell<T, true, Vectors<T>>{slab, {i * kLanes<T>}, i});
+      if (i < end) body(Cell<T, true, PartVector<T>>{slab, {i * kLanes<T>, slab.count % kLanes<T>}, i});
+    } else {
+      for (Index i = begin; i < end; i++) body(Several{slab, {i * slab.stride}, i});
+    }
   }
 
   template <class Body>
@@ -160,35 +182,26 @@ struct Group {
     }
   }
 
-  // Combining `start` in more than once must be harmless.
-  template <int kChains, class Combine, class Term>
-  static LOGLIK_INLINE V fold(const Slab<T>& slab, Index begin, Index end, V start, Combine combine,
+  // `start` must not change what it is combined with.
+  template <class Combine, class Term>
+  static LOGLIK_INLINE V fold(const Slab<T>& slab, Index begin, Index end, T start, Combine combine,
                               Term term) {
-    V chains[kChains];
-    LOGLIK_UNROLL
-    for (int chain = 0; chain < kChains; chain++) chains[chain] = start;
-    const Index whole = min(end, whole_cells(slab));
-    Index i = begin;
-    for (; i + kChains <= whole; i += kChains) {
-      LOGLIK_UNROLL
-      for (int chain = 0; chain < kChains; chain++)
-        chains[chain] = combine(chains[chain], term(whole_cell(slab, i + chain)));
-    }
-    for (; i < whole; i++) chains[0] = combine(chains[0], term(whole_cell(slab, i)));
-    if constexpr (kAlong) {
-      const auto last = last_cell(slab);
-      if (i < end) chains[1] = combine(chains[1], last.at.or_else(term(last), start));
-    }
-    LOGLIK_UNROLL
-    for (int chain = 1; chain < kChains; chain++) chains[0] = combine(chains[0], chains[chain]);
-    return chains[0];
+    V result = all<V>(start);
+    for_cells(slab, begin, end, [&](auto cell) LOGLIK_LAMBDA {
+      if constexpr (kAlong) {
+        result = combine(result, merge(cell.at.or_else(term(cell), start), combine));
+      } else {
+        result = combine(result, term(cell));
+      }
+    });
+    return result;
   }
 };
 
 // Calls op(group) for the groups of the tile that has `count` positions from `first` on.
 template <class T, class Op>
 void for_groups(const RowStage<T>& stage, Index first, Index count, const Op& op) {
-  constexpr Index kWidth = kLanes<T>;
+  constexpr Index kWidth = Group<T, false>::kPositions;
   const RowTiling& tiling = stage.tiling();
   const RowOperands& operands = tiling.operands;
   const Index classes = tiling.layout.classes, inner = tiling.layout.inner;
@@ -206,7 +219,7 @@ void for_groups(const RowStage<T>& stage, Index first, Index count, const Op& op
     for (Index place = 0; place < count; place++) {
       const Index position = first + place;
       const Slab<T> slab = tiling.is_resident() ? stage.fetch(position, 1, 0) : Slab<T>{};
-      Lookahead ahead = lookahead(position * classes, distance, kWidth);
+      Lookahead ahead = lookahead(position * classes, distance, kLanes<T>);
       ahead.out += 1024;
       op(Group<T, true>{stage, slab, ahead, position, place, 1, 1});
       if (tiling.is_resident() && operands.out) stage.deliver(position, 1, slab);
@@ -223,8 +236,9 @@ void for_groups(const RowStage<T>& stage, Index first, Index count, const Op& op
       const Index shift = is_transposed ? start * classes + within * kWidth : start;
       Slab<T> slab = tile;
       if (tiling.is_resident()) slab.first += shift, slab.second += shift, slab.out += shift;
-      const Lookahead ahead = is_transposed ? lookahead(origin + shift, count * classes, kWidth * inner)
-                                            : lookahead(origin + shift, count, inner);
+      const Lookahead ahead =
+          is_transposed ? lookahead(origin + (start + within * kWidth) * classes, count * classes, kWidth)
+                        : lookahead(origin + shift, count, inner);
       op(Group<T, false>{stage, slab, ahead, first + start + within, start + within, step, lanes});
     }
   }

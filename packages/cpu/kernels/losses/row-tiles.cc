@@ -19,34 +19,44 @@ LOGLIK_INLINE void for_runs(const ClassLayout& layout, Index position, Index cou
   }
 }
 
+// Where the transposed form keeps its block `i`, a multiple of the lanes: each group has `block` rows of its
+// own.
+template <class T>
+Vec<T>* transposed_at(T* buffer, Index i, Index block) {
+  const Index vector = i / kLanes<T>;
+  return reinterpret_cast<Vec<T>*>(buffer) + vector / kGroupVectors * kGroupVectors * block +
+         vector % kGroupVectors;
+}
+
 }  // namespace
 
 RowTiling::RowTiling(const Context& context, const ClassLayout& layout, const RowOperands& operands,
                      Dtype compute)
     : layout(layout), operands(operands), slab_classes(layout.classes) {
   const Index classes = layout.classes, inner = layout.inner;
-  const Index element = size_of(compute), lanes = kVectorBytes / element;
+  const Index element = size_of(compute), lanes = kGroupVectors * kVectorBytes / element;
   const Index tile = Index(context.thresholds().tile_bytes) / element;
   const Index capacity = max(64 * tile, layout.size() / 256);
   const bool is_converted =
       operands.first.dtype != compute || (operands.second && operands.second.dtype != compute);
   buffers = operands.second ? 2 : 1;
 
-  if (inner == 1 && classes >= context.thresholds().row_classes) {
+  // Short runs can be transposed if whole blocks fit. Failing that, one position at a time wastes least.
+  const bool has_runs = inner >= 8, fits = classes * inner <= capacity / lanes && 4 * layout.outer >= lanes;
+  if (!has_runs && (!fits || (inner == 1 && classes >= context.thresholds().row_classes))) {
     form = Form::kAlong;
-    tile_positions = max<Index>(1, min(kLabelTile, tile / classes));
-    if (is_converted) slab_classes = min(classes, capacity);
-    buffer_size = is_converted ? slab_classes : 0;
-  } else if (inner < lanes && classes * inner <= capacity / lanes && (inner == 1 || layout.outer > inner)) {
+    tile_positions = max<Index>(inner, min(kLabelTile, tile / classes));
+    const bool is_staged = is_converted || inner > 1;
+    if (is_staged) slab_classes = min(classes, capacity);
+    buffer_size = is_staged ? slab_classes : 0;
+  } else if (!has_runs) {
     form = Form::kTransposed;
     tile_positions = max<Index>(1, min(kLabelTile, tile / classes) / (lanes * inner)) * lanes * inner;
-    buffer_size = tile_positions * classes + lanes * lanes;
+    buffer_size = tile_positions * classes + lanes * kVectorBytes / element;
     buffers += is_converted;
   } else {
     form = Form::kRuns;
-    // Runs shorter than two cache lines waste much of what they fetch.
-    const Index wanted = min(kLabelTile, max(tile / classes, 2 * kCacheLine / element));
-    tile_positions = max<Index>(1, min(wanted, capacity / classes) / lanes) * lanes;
+    tile_positions = max<Index>(1, min(kLabelTile, tile / classes) / lanes) * lanes;
     slab_classes = min(classes, max<Index>(1, capacity / tile_positions));
     buffer_size = tile_positions * slab_classes;
   }
@@ -62,13 +72,17 @@ template <class T>
 const T* RowStage<T>::fetch_operand(Array from, T* buffer, Index position, Index count,
                                     const Slab<T>& slab) const {
   const ClassLayout& layout = tiling_.layout;
-  if (tiling_.form == Form::kAlong)
-    return read(from, position * layout.classes + slab.begin, slab.count, buffer);
-  if (tiling_.form == Form::kTransposed) {
+  if (tiling_.form == Form::kAlong) {
+    const Index inner = layout.inner, offset = layout.offset(position) + slab.begin * inner;
+    if (inner == 1) return read(from, offset, slab.count, buffer);
+    const bool is_direct = from.dtype == kDtypeOf<T>;
+    for (Index c = 0; c < slab.count; c++)
+      buffer[c] = is_direct ? from.as<T>()[offset + c * inner] : T(read_number(from, offset + c * inner));
+  } else if (tiling_.form == Form::kTransposed) {
     const Index block = layout.classes * layout.inner, blocks = count / layout.inner;
     const T* source = read(from, position * layout.classes, blocks * block, spare_buffer());
     for (Index i = 0; i < blocks; i += kLanes<T>) {
-      rows_to_lanes(reinterpret_cast<Vec<T>*>(buffer + i * block), source + i * block, block,
+      rows_to_lanes(transposed_at(buffer, i, block), kGroupVectors, source + i * block, block,
                     min<Index>(kLanes<T>, blocks - i), block, (blocks - i) * block);
     }
   } else if (from.dtype == kDtypeOf<T>) {
@@ -89,9 +103,10 @@ Slab<T> RowStage<T>::fetch(Index position, Index count, Index begin) const {
   const ClassLayout& layout = tiling_.layout;
   Slab<T> slab{nullptr, nullptr, buffer_, begin, min(tiling_.slab_classes, layout.classes - begin), 1};
   if (tiling_.form == Form::kAlong) {
-    slab.out = destination(out, position * layout.classes + begin, buffer_);
+    if (layout.inner == 1) slab.out = destination(out, position * layout.classes + begin, buffer_);
   } else {
-    slab.stride = tiling_.form == Form::kRuns ? tiling_.tile_positions : layout.inner * kLanes<T>;
+    slab.stride =
+        tiling_.form == Form::kRuns ? tiling_.tile_positions : layout.inner * kGroupVectors * kLanes<T>;
   }
   slab.first = fetch_operand(first, buffer_, position, count, slab);
   slab.second =
@@ -103,13 +118,19 @@ template <class T>
 void RowStage<T>::deliver(Index position, Index count, const Slab<T>& slab) const {
   const Array out = tiling_.operands.out;
   const ClassLayout& layout = tiling_.layout;
-  if (tiling_.form == Form::kAlong)
-    return commit(out, position * layout.classes + slab.begin, slab.out, slab.count);
-  if (tiling_.form == Form::kTransposed) {
+  if (tiling_.form == Form::kAlong) {
+    const Index inner = layout.inner, offset = layout.offset(position) + slab.begin * inner;
+    if (inner == 1) return commit(out, offset, slab.out, slab.count);
+    const bool is_direct = out.dtype == kDtypeOf<T>;
+    for (Index c = 0; c < slab.count; c++) {
+      is_direct ? void(out.as<T>()[offset + c * inner] = slab.out[c])
+                : write_from(out, offset + c * inner, slab.out + c, 1);
+    }
+  } else if (tiling_.form == Form::kTransposed) {
     const Index block = layout.classes * layout.inner, blocks = count / layout.inner;
     T* target = destination(out, position * layout.classes, spare_buffer());
     for (Index i = 0; i < blocks; i += kLanes<T>) {
-      lanes_to_rows(target + i * block, block, reinterpret_cast<const Vec<T>*>(slab.out + i * block),
+      lanes_to_rows(target + i * block, block, transposed_at(slab.out, i, block), kGroupVectors,
                     min<Index>(kLanes<T>, blocks - i), block, (blocks - i) * block);
     }
     commit(out, position * layout.classes, target, blocks * block);

@@ -5,6 +5,9 @@
 
 namespace loglik::LOGLIK_ISA {
 
+// The vectors that a row reduction has in flight. Across positions, they hold at most 32 of them.
+constexpr int kGroupVectors = kVectorBytes == 64 ? 2 : 4;
+
 // One or two inputs and at most one output, all of the layout's shape.
 struct RowOperands {
   Array first, second, out;
@@ -29,9 +32,9 @@ struct Lookahead {
 // How a layout is cut into tiles of positions.
 struct RowTiling {
   enum class Form {
-    // A vector runs along one position's classes.
+    // Vectors run along one position's classes.
     kAlong,
-    // A vector has one class of several positions. They come from whole blocks of `[classes, inner]`...
+    // Vectors have one class of several positions. They come from whole blocks of `[classes, inner]`...
     kTransposed,
     // ...or from runs along `inner`.
     kRuns,

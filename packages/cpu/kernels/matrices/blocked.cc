@@ -40,9 +40,12 @@ struct Tiles {
   template <int kVectors>
   static LOGLIK_INLINE void accumulate(Pack (&sums)[kRows][kVectors], const T* a, const Row* b, Index depth) {
     for_cells(kVectors, [&](int r, int v) LOGLIK_LAMBDA { sums[r][v] = {}; });
-    _Pragma("GCC unroll 2") for (Index k = 0; k < depth; k++) {
+#if !defined(__wasm__)  // Its engines put all of an unrolled loop's loads first, and run out of registers.
+#pragma GCC unroll 2
+#endif
+    for (const Row* end = b + depth; b != end; b++, a += sizeof(Row) / sizeof(T)) {
       for_cells(kVectors, [&](int r, int v) LOGLIK_LAMBDA {
-        add_product<true>(sums[r][v], broadcast(a, k, r), b[k].packs[v]);
+        add_product<true>(sums[r][v], broadcast(a, 0, r), b->packs[v]);
       });
     }
   }

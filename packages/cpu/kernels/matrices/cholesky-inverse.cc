@@ -8,10 +8,12 @@ namespace {
 
 // In place: each row of a step needs only rows that still hold the step before.
 template <class F>
-Vec<typename F::Real> invert_lanes(const View<typename F::Pack> l, Index n) {
+LOGLIK_NOINLINE Vec<typename F::Real> invert_lanes(const View<typename F::Pack> l, Index n,
+                                                   const GroupLookahead<F> ahead) {
   using Pack = typename F::Pack;
   const auto places = invert_diagonal(l, n);
   for (Index i = 0; i < n; i++) {
+    ahead.fetch(i);
     const Pack factor = Pack{} - l(i, i);
     for_products<false, true>(&l(i, 0), l.column_stride, l, i, i,
                               [&](Index j, Pack sum) LOGLIK_LAMBDA { l(i, j) = sum * factor; });
@@ -21,6 +23,7 @@ Vec<typename F::Real> invert_lanes(const View<typename F::Pack> l, Index n) {
     }
   }
   for (Index i = 0; i < n; i++) {
+    ahead.fetch(n + i);
     for_products<true>(&l(i, i), l.row_stride, l.from(i, 0), i + 1, n - i,
                        [&](Index j, Pack sum) LOGLIK_LAMBDA { l(j, i) = conj(sum), l(i, j) = sum; });
     if constexpr (F::kIsComplex) l(i, i) = {{l(i, i).part[0]}};
@@ -67,14 +70,15 @@ void run_inverse(Context& context, const MatrixPlan& plan) {
   const Index n = plan.n;
   const double multiply_adds = double(n) * n * n / 3;
   if (suits_lanes<F>(context, plan.batch, n)) {
-    return plan.for_lanes<F>(context, multiply_adds, LaneMatrix<F>::size(n, n),
-                             [&](Index first, Index count, auto* packs) {
-                               const LaneMatrix<F> matrix(packs, n, n);
-                               matrix.load(plan.input, first, count, plan.triangle());
-                               const auto places = invert_lanes<F>(plan.as_lower(matrix.view), n);
-                               matrix.store(plan.out, first, count);
-                               return places;
-                             });
+    return plan.for_lanes<F>(
+        context, multiply_adds, LaneMatrix<F>::size(n, n), [&](Index first, Index count, auto* packs) {
+          const LaneMatrix<F> matrix(packs, n, n);
+          matrix.load(plan.input, first, count, plan.triangle());
+          const auto places =
+              invert_lanes<F>(plan.as_lower(matrix.view), n, {plan.input, plan.out, first, n, 2 * n});
+          matrix.store(plan.out, first, count);
+          return places;
+        });
   }
 
   const Index count = P::count_for(n), block = min(count, P::block(context)),

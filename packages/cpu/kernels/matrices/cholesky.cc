@@ -6,10 +6,12 @@ namespace loglik::LOGLIK_ISA {
 namespace {
 
 template <class F, class T = typename F::Real>
-Vec<T> factor_lanes(const View<typename F::Pack> l, Index n, T jitter) {
+LOGLIK_NOINLINE Vec<T> factor_lanes(const View<typename F::Pack> l, Index n, T jitter,
+                                    const GroupLookahead<F> ahead) {
   using Pack = typename F::Pack;
   Vec<T> places{};
   for (Index j = 0; j < n; j++) {
+    ahead.fetch(j);
     const View<Pack> rows = l.from(j, 0).transposed();
     for_products<true>(&l(j, 0), l.column_stride, rows, n - j, j,
                        [&](Index i, Pack sum) LOGLIK_LAMBDA { l(j + i, j) = l(j + i, j) - sum; });
@@ -53,14 +55,15 @@ void run_cholesky(Context& context, const MatrixPlan& plan, typename F::Real jit
   const Index n = plan.n;
   const double multiply_adds = double(n) * n * n / 6;
   if (suits_lanes<F>(context, plan.batch, n)) {
-    return plan.for_lanes<F>(context, multiply_adds, LaneMatrix<F>::size(n, n),
-                             [&](Index first, Index count, auto* packs) {
-                               const LaneMatrix<F> matrix(packs, n, n);
-                               matrix.load(plan.input, first, count, plan.triangle());
-                               const Vec<T> places = factor_lanes<F>(plan.as_lower(matrix.view), n, jitter);
-                               matrix.store(plan.out, first, count);
-                               return places;
-                             });
+    return plan.for_lanes<F>(
+        context, multiply_adds, LaneMatrix<F>::size(n, n), [&](Index first, Index count, auto* packs) {
+          const LaneMatrix<F> matrix(packs, n, n);
+          matrix.load(plan.input, first, count, plan.triangle());
+          const Vec<T> places =
+              factor_lanes<F>(plan.as_lower(matrix.view), n, jitter, {plan.input, plan.out, first, n, n});
+          matrix.store(plan.out, first, count);
+          return places;
+        });
   }
   plan.for_matrices<F>(
       context, multiply_adds, PackedFactor<F>::bytes(n), [&](Index matrix, char* workspace, int workers) {

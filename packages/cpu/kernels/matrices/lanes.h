@@ -23,12 +23,12 @@ class LaneMatrix {
   void load(const void* batch, Index first, Index count, Triangle triangle = Triangle::kFull) const {
     const Index row_length = columns_ * F::kParts, length = rows_ * row_length;
     const T* from = static_cast<const T*>(batch) + first * length;
-    if (is_flat()) return rows_to_lanes(vectors(0, 0), from, length, count, length, count * length);
+    if (is_flat()) return rows_to_lanes(vectors(0, 0), 1, from, length, count, length, count * length);
     for (Index row = 0; row < rows_; row++) {
       const Index begin = triangle == Triangle::kUpper ? row : 0,
                   end = triangle == Triangle::kLower ? row + 1 : columns_;
       const Index offset = row * row_length + begin * F::kParts;
-      rows_to_lanes(vectors(row, begin), from + offset, length, count, (end - begin) * F::kParts,
+      rows_to_lanes(vectors(row, begin), 1, from + offset, length, count, (end - begin) * F::kParts,
                     count * length - offset);
     }
   }
@@ -36,9 +36,9 @@ class LaneMatrix {
   void store(void* batch, Index first, Index count) const {
     const Index row_length = columns_ * F::kParts, length = rows_ * row_length;
     T* to = static_cast<T*>(batch) + first * length;
-    if (is_flat()) return lanes_to_rows(to, length, vectors(0, 0), count, length, count * length);
+    if (is_flat()) return lanes_to_rows(to, length, vectors(0, 0), 1, count, length, count * length);
     for (Index row = 0; row < rows_; row++) {
-      lanes_to_rows(to + row * row_length, length, vectors(row, 0), count, row_length,
+      lanes_to_rows(to + row * row_length, length, vectors(row, 0), 1, count, row_length,
                     count * length - (row + 1 < rows_ ? row : rows_) * row_length);
     }
   }
@@ -59,6 +59,24 @@ class LaneMatrix {
   Vec<T>* vectors(Index row, Index column) const { return reinterpret_cast<Vec<T>*>(&view(row, column)); }
 
   Index rows_, columns_;
+};
+
+// Fetches the next group's input and this one's output, a share at each step of the arithmetic.
+template <class F>
+class GroupLookahead {
+ public:
+  GroupLookahead(const void* input, const void* out, Index first, Index n, Index steps)
+      : share_(round_up(n * n * Index(sizeof(typename F::Pack)) / steps, kCacheLine)),
+        input_(uintptr_t(input) + (first + F::kWidth) * n * n * sizeof(typename F::Scalar)),
+        out_(uintptr_t(out) + first * n * n * sizeof(typename F::Scalar)) {}
+
+  LOGLIK_INLINE void fetch(Index step) const {
+    for (uintptr_t byte = step * share_; byte < (step + 1) * share_; byte += kCacheLine)
+      prefetch(input_ + byte), prefetch(out_ + byte);
+  }
+
+ private:
+  uintptr_t share_, input_, out_;
 };
 
 // How many sums `for_products` makes at once: enough to hide a multiply-add's latency.

@@ -3,7 +3,10 @@ import type { Engine } from '../engine.js';
 import { unavailable } from '../unavailable.js';
 import { Heap } from './heap.js';
 
-/** The build puts the module here, so that bundlers and servers need know nothing of it. Empty without clang. */
+/**
+ * The build puts the module here, so that bundlers and servers need know nothing of it. It is gzipped first,
+ * since a server compresses base64 poorly. Empty without clang.
+ */
 declare const WASM_BASE64: string;
 
 /** What addon/wasm.cc exports. */
@@ -25,7 +28,8 @@ async function compile(): Promise<WebAssembly.Module> {
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = text.charCodeAt(i);
   try {
-    return await WebAssembly.compile(bytes);
+    const unzipped = new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'));
+    return await WebAssembly.compile(await new Response(unzipped).arrayBuffer());
   } catch (cause) {
     const needs = "It needs WebAssembly with SIMD, and 'wasm-unsafe-eval' in any Content Security Policy.";
     throw unavailable(`the WebAssembly engine did not compile (${String(cause)}). ${needs}`, cause);
