@@ -1,26 +1,11 @@
-import { existsSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { create, globals } from 'webgpu';
 
-const SWIFTSHADER = '/usr/lib/chromium/vk_swiftshader_icd.json';
-
-async function findGpu(): Promise<GPU | undefined> {
-  const gpu = create([]);
-  return (await gpu.requestAdapter()) ? gpu : undefined;
-}
-
-async function findSoftwareGpu(): Promise<GPU | undefined> {
-  if (!existsSync(SWIFTSHADER)) return undefined;
-  process.env.VK_ICD_FILENAMES = SWIFTSHADER;
-  return findGpu();
-}
-
 Object.assign(globalThis, globals);
-// Mesa's drivers complain without it.
-process.env.XDG_RUNTIME_DIR ??= tmpdir();
 
-/** A real GPU if there is one, else Chromium's software one. */
-export const gpu = (await findGpu()) ?? (await findSoftwareGpu());
+const dawn = create([]);
+
+/** The workspace's global set-up has chosen the driver: a real GPU if there is one, else SwiftShader. */
+export const gpu = (await dawn.requestAdapter()) ? dawn : undefined;
 
 if (!gpu) {
   const reason = 'WebGPU has no adapter; on Debian, install chromium and libvulkan1';

@@ -7,6 +7,8 @@ import { gpu } from './adapter.js';
 const filter = new RegExp(
   [
     String.raw`^(crossEntropyWithGrad|logSoftmax) sweep \w+\[(300,30|3,4100|3,70,5)\]`,
+    '^nllLoss many ignored',
+    String.raw`^choleskySolve sweep complex64\[2,70,70\]`,
     String.raw`^focalLossWithGrad labels \w+\[50,80\]`,
     String.raw`^gaussianNllLossWithGrad sweep float32`,
     String.raw`^cholesky(Inverse|Solve)? sweep float32\[2,70,70\]`,

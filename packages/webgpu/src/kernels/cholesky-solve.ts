@@ -63,7 +63,7 @@ export function substitute(gpu: Gpu, plan: Plan, solve: Substitution): void {
 
 /** Few columns leave invocations free for more rows, and so for fewer dispatches. */
 function panelFor({ tuning }: Gpu, columns: number): number {
-  return tuning.panel * (columns <= 16 ? 4 : 1);
+  return tuning.panel * (columns <= 4 ? 8 : columns <= 16 ? 4 : 1);
 }
 
 /** x = L⁻¹x, a panel at a time. Up to a given row, only the first `columnsOf(row)` columns are not 0. */

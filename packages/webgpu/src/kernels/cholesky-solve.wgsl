@@ -19,8 +19,10 @@
 #param forward u32
 #param backward u32
 
-fn lowerBlock(matrix: u32, i: u32, j: u32) -> Block {
-  let block = factor_block(matrix, i, j, vec2(params.n));
+fn fetch(matrix: u32, i: u32, j: u32) -> Block { return factor_fetch(matrix, i, j, vec2(params.n)); }
+
+fn unpack(fetched: Block, i: u32, j: u32) -> Block {
+  let block = factor_unpack(fetched, i, j, vec2(params.n));
   if (params.factor_isConjugated != 0u) { return conjBlock(block); }
   return block;
 }
@@ -42,10 +44,10 @@ fn run(group: u32) {
 
   if (params.forward != 0u) {
     var next = Block();
-    if (isLive) { next = lowerBlock(matrix, i, 0u); }
+    if (isLive) { next = fetch(matrix, i, 0u); }
     for (var k = 0u; k < height; k++) {
-      let block = next;
-      if (isLive && i > k) { next = lowerBlock(matrix, i, k + 1u); }
+      let block = unpack(next, i, k);
+      if (isLive && i > k) { next = fetch(matrix, i, k + 1u); }
       if (isLive && i == k) {
         mine = solveLower(padded(block, params.n - 4u * k), mine);
         shelve(slot + k % 2u * (SLOTS / 2u), mine);
@@ -57,11 +59,11 @@ fn run(group: u32) {
   }
   if (params.backward != 0u) {
     var next = Block();
-    if (isLive) { next = lowerBlock(matrix, height - 1u, i); }
+    if (isLive) { next = fetch(matrix, height - 1u, i); }
     for (var done = 0u; done < height; done++) {
       let k = height - 1u - done;
-      let block = adjoint(next);
-      if (isLive && i < k) { next = lowerBlock(matrix, k - 1u, i); }
+      let block = adjoint(unpack(next, k, i));
+      if (isLive && i < k) { next = fetch(matrix, k - 1u, i); }
       if (isLive && i == k) {
         mine = solveUpper(padded(block, params.n - 4u * k), mine);
         shelve(slot + k % 2u * (SLOTS / 2u), mine);

@@ -3,8 +3,7 @@
 
 fn $_setBlock(matrix: u32, i: u32, j: u32, size: vec2u, block: Block) {
   let start = $_index(matrix, 4u * i, 4u * j);
-  let left = size - 4u * vec2(i, j);
-  let room = select(left, left.yx, $_isTurned());
+  let room = $_room(i, j, size);
   var stored = block;
   if ($_isTurned()) { stored = flipped(block); }
   #unroll r 4

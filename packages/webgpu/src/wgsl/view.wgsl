@@ -14,3 +14,9 @@ fn $_index(matrix: u32, row: u32, column: u32) -> u32 {
   let stored = select(vec2(row, column), vec2(column, row), $_isTurned());
   return params.$_offset + matrix * params.$_batchPitch + stored.x * params.$_pitch + stored.y;
 }
+
+// The rows and columns, as stored, from block (i, j) to the end of a matrix of `size`.
+fn $_room(i: u32, j: u32, size: vec2u) -> vec2u {
+  let left = size - 4u * vec2(i, j);
+  return select(left, left.yx, $_isTurned());
+}
