@@ -6,6 +6,8 @@ export default defineConfig({
   platform: 'neutral',
   target: 'es2022',
   splitting: true,
+  // Makes Rollup write the CommonJS chunks. Sucrase would reorder class fields and turn each `??` into a closure.
+  treeshake: true,
   dts: true,
   clean: true,
 });

@@ -6,6 +6,8 @@ export default defineConfig({
   target: 'node20',
   shims: true,
   splitting: true,
+  // Makes Rollup write the CommonJS chunks. Sucrase would reorder class fields and turn each `??` into a closure.
+  treeshake: true,
   dts: true,
   clean: true,
 });

@@ -1,12 +1,11 @@
-// Up to 32 rows. Larger inverses are the tiled solve on an identity, then the tiled product.
+// Small matrices. Larger inverses are the tiled solve on an identity, then the tiled product.
 // With both axes reversed, Lᴴ is a lower triangle with inverse Z, and A⁻¹ is Z Zᴴ. Inverting Lᴴ rather than L
 // bounds the residual that the product needs, as LAPACK's order does.
 #include "matrix/small.cuh"
 
 template <class T>
 struct SmallInverse {
-  MatrixBatch batch;
-  Index upper;
+  SmallBatch batch;
   const T* factors;
   T* out;
 };
@@ -33,20 +32,23 @@ DEVICE T hermitianDot(const T* row, const T (&own)[N], int count) {
 
 template <int N, class T>
 DEVICE void choleskyInverseSmall(const SmallInverse<T>& p) {
-  const LaneGroup<N, T> group(p.batch.count);
-  const int n = p.batch.n, lane = group.lane;
+  const LaneGroup<N, T> group(p.batch, p.batch.count);
+  const int n = group.n, lane = group.lane;
   const Index matrix = group.task;
-  const int place = group.stageFactor(p.factors + matrix * n * n, n, p.upper, Staging::kReversedAdjoint);
+  const int place = group.stageFactor(p.factors + matrix * n * n, p.batch.upper, Staging::kReversedAdjoint);
   T x[N];
 #pragma unroll
   for (int c = 0; c < N; c++) x[c] = fromReal<T>(c == lane);
   substituteForward(x, group.triangle, group.kPitch, n);
-  __syncwarp();
+  __syncthreads();
 #pragma unroll
-  for (int c = 0; c < N; c++) group.triangle[c * group.kPitch + lane] = x[c];
-  __syncwarp();
+  for (int c = 0; c < N; c++) {
+    if (isPastEnd(c, n)) break;
+    if (group.isMember) group.triangle[c * group.kPitch + lane] = x[c];
+  }
+  __syncthreads();
+  if (!group.isReal) return;
   loadRow(x, group.triangle + lane * group.kPitch);
-  if (!group.isReal || lane >= n) return;
   if (lane == 0) p.batch.report(matrix, place);
   T* last = p.out + (matrix + 1) * n * n - 1 - lane;
 #pragma unroll
@@ -57,5 +59,5 @@ DEVICE void choleskyInverseSmall(const SmallInverse<T>& p) {
   }
 }
 
-#define CHOLESKY_INVERSE(dtype, T) SMALL_KERNELS(choleskyInverseSmall, dtype, T, SmallInverse)
-FOR_MATRIX_DTYPES(CHOLESKY_INVERSE)
+#define SMALL_INVERSE(N, dtype, T) SMALL_KERNEL(choleskyInverseSmall, N, dtype, T, SmallInverse)
+FOR_SMALL_SIZES(SMALL_INVERSE)

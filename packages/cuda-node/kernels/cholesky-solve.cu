@@ -4,22 +4,24 @@
 
 template <class T>
 struct SmallSolve {
-  MatrixBatch batch;
-  Index upper, columns, forward, adjoint;
+  SmallBatch batch;
+  Index columns;
+  // The tasks of a matrix.
+  Index parts;
+  Index forward, adjoint;
   const T* factors;
   const T* rhs;
   T* out;
 };
 
-// A lane takes a right-hand column, and a group N of them.
+// A lane takes a right-hand column, and a group n of them.
 template <int N, class T>
 DEVICE void choleskySolveSmall(const SmallSolve<T>& p) {
-  const int n = p.batch.n;
-  const Index parts = greatest<Index>(divideUp<Index>(p.columns, N), 1);
-  const LaneGroup<N, T> group(p.batch.count * parts);
-  const Index task = group.task;
-  const Index matrix = parts == 1 ? task : task / parts, column = (task - matrix * parts) * N + group.lane;
-  const int place = group.stageFactor(p.factors + matrix * n * n, n, p.upper, Staging::kLower);
+  const LaneGroup<N, T> group(p.batch, p.batch.count * p.parts);
+  const int n = group.n;
+  const Index matrix = p.parts == 1 ? group.task : group.task / p.parts,
+              column = (group.task - matrix * p.parts) * n + group.lane;
+  const int place = group.stageFactor(p.factors + matrix * n * n, p.batch.upper, Staging::kLower);
   if (group.isReal && column == 0) p.batch.report(matrix, place);
   if (!group.isReal || column >= p.columns) return;
   const Index origin = matrix * n * p.columns + column;
@@ -82,33 +84,36 @@ DEVICE void choleskySolveTiled(const TiledSolve<T>& p) {
     const int rows = clampCount(p.rows - strip * S, S), columns = least(n - column, S);
     const bool hasFailed = p.places[matrix];
 
-    if (isIdentity) {
-      for (int i = threadIdx.x; i < S * S; i += 2 * S)
-        tile(i / S, i % S) = fromReal<T>(level == 0 && i / S == i % S);
-    } else {
-      tile.load(p.rhs.at(matrix, strip * S, column), rows, columns, false);
+    const Index own = matrix * strips + strip;
+
+    TileProduct<T, S> product;
+    if (!isIdentity)
+      product.startFrom(p.rhs.at(matrix, strip * S, column), rows, columns, false, -1);
+    else if (level == 0)
+      product.forEach([](int r, int c, T& sum) { sum = fromReal<T>(r == c ? -1 : 0); });
+    for (int done = 0; done < level;) {
+      const int ready = p.flow.await(own, own, done + 1);
+      product.add({p.out.at(matrix, strip * S, firstColumn), rows},
+                  {p.triangle.at(matrix, column, firstColumn), columns}, done * S, ready * S, false);
+      done = ready;
     }
-    if (level > 0) {
-      StripWatch own{p.flow.progress + matrix * strips + strip};
-      TileProduct<T, S> product;
-      product.run({p.out.at(matrix, strip * S, firstColumn), rows},
-                  {p.triangle.at(matrix, column, firstColumn), columns}, level * S, false, triangle.cells,
-                  [&](int k) { own.await(k + 1); });
-      tile.subtract(product);
-    }
-    triangle.loadTriangle(p.triangle.at(matrix, column, column), columns);
+    triangle.stageTriangle(p.triangle.at(matrix, column, column), columns);
+    tile.assign(product, -1);
+    triangle.finishTriangle(columns);
     // The identity's rows are 0 up to the diagonal, and so is their solution.
-    tile.solve(triangle, rows, columns, isIdentity && level == 0 ? warpIndex() * tile.kBand : 0);
+    tile.solve(triangle, p.triangle.isConjugate, rows, columns,
+               isIdentity && level == 0 ? warpIndex() * tile.kBand : 0);
     tile.store(p.out.at(matrix, strip * S, column), rows, columns,
-               [&](int r, int c) { return hasFailed ? poison<T>() : tile(r, c); });
-    p.flow.publish(matrix * strips + strip, level + 1);
+               [&](T value, int, int) { return hasFailed ? poison<T>() : value; });
+    p.flow.publish(own, level + 1);
   }
 }
 
-#define CHOLESKY_SOLVE(dtype, T)                          \
-  SMALL_KERNELS(choleskySolveSmall, dtype, T, SmallSolve) \
-  KERNEL(checkFactors_##dtype, 128, 1, CheckFactors<T>, checkFactors)
-FOR_MATRIX_DTYPES(CHOLESKY_SOLVE)
+#define SMALL_SOLVE(N, dtype, T) SMALL_KERNEL(choleskySolveSmall, N, dtype, T, SmallSolve)
+FOR_SMALL_SIZES(SMALL_SOLVE)
+
+#define CHECK_FACTORS(dtype, T) KERNEL(checkFactors_##dtype, 128, 1, CheckFactors<T>, checkFactors)
+FOR_MATRIX_DTYPES(CHECK_FACTORS)
 
 #define TILED_SOLVE(S, dtype, T) TILE_KERNEL(choleskySolveTiled, S, dtype, T, TiledSolve)
 FOR_TILE_SIZES(TILED_SOLVE)

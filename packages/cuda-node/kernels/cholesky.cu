@@ -4,8 +4,7 @@
 
 template <class T>
 struct SmallCholesky {
-  MatrixBatch batch;
-  Index upper;
+  SmallBatch batch;
   const T* matrices;
   T* out;
   double jitter;
@@ -13,15 +12,18 @@ struct SmallCholesky {
 
 template <int N, class T>
 DEVICE void choleskySmall(const SmallCholesky<T>& p) {
-  const LaneGroup<N, T> group(p.batch.count);
-  const int n = p.batch.n, lane = group.lane;
-  const bool upper = p.upper;
+  const LaneGroup<N, T> group(p.batch, p.batch.count);
+  const int n = group.n, lane = group.lane;
+  const bool upper = p.batch.upper;
   const Index matrix = group.task;
-  const T given = group.stage(p.matrices + matrix * n * n, n, upper, Staging::kLower);
-  group.setDiagonal(n, Staging::kLower, fromReal<T>(realPart(given) + Real<T>(p.jitter)));
+  group.stage(p.matrices + matrix * n * n, upper, Staging::kLower, [&](T& entry) {
+    entry = fromReal<T>(realPart(entry) + Real<T>(p.jitter));
+    return false;
+  });
   Real<T> diagonal = 1;
-  const int place = factorRows<N>(group.triangle, group.kPitch, n, lane, true, diagonal);
-  if (!group.isReal || lane >= n) return;
+  const int place = factorRows<N>(group.triangle, group.kPitch, n, lane, group.isMember, group.exchange(),
+                                  diagonal, [] { __syncthreads(); });
+  if (!group.isReal) return;
   if (lane == 0) p.batch.report(matrix, place);
   T* out = p.out + matrix * n * n + lane;
   const T* from = group.triangle + lane * (upper ? group.kPitch : 1);
@@ -69,34 +71,36 @@ DEVICE void choleskyTiled(const TiledCholesky<T>& p) {
     const int j = order.level, i = isDiagonal ? j : j + 1 + int(below - matrix * (order.width - 1));
     const int rows = least(n - i * S, S), columns = least(n - j * S, S);
     const View<T> out = p.out.at(matrix, i * S, j * S);
-    StripWatch own{p.flow.progress + matrix * tiles + i}, pivots{p.flow.progress + matrix * tiles + j};
+    const Index own = matrix * tiles + i, pivots = matrix * tiles + j;
 
-    tile.load(p.matrices.at(matrix, i * S, j * S), rows, columns, isDiagonal);
-    if (!isDiagonal) tile.store(p.out.at(matrix, j * S, i * S), columns, rows, [](int, int) { return T{}; });
-    if (j > 0) {
-      TileProduct<T, S> product;
-      product.run({p.out.at(matrix, i * S, 0), rows}, {p.out.at(matrix, j * S, 0).conjugated(), columns},
-                  j * S, isDiagonal, triangle.cells, [&](int k) {
-                    own.await(k + 1);
-                    pivots.await(k + 1);
-                  });
-      tile.subtract(product);
+    TileProduct<T, S> product;
+    product.startFrom(p.matrices.at(matrix, i * S, j * S), rows, columns, isDiagonal, -1);
+    if (!isDiagonal)
+      tile.forEachCell(p.out.at(matrix, j * S, i * S), columns, rows, [](T*, T* to, int, int) { *to = T{}; });
+    for (int done = 0; done < j;) {
+      const int ready = least(p.flow.await(own, pivots, done + 1), j);
+      product.add({p.out.at(matrix, i * S, 0), rows}, {p.out.at(matrix, j * S, 0).conjugated(), columns},
+                  done * S, ready * S, isDiagonal);
+      done = ready;
     }
+    tile.assign(product, -1);
     if (isDiagonal) {
       __syncthreads();
-      if (const int d = threadIdx.x; d < S)
-        tile(d, d) = fromReal<T>(d < rows ? realPart(tile(d, d)) + Real<T>(p.jitter) : 1);
+      if (const int d = threadIdx.x; d < rows)
+        tile(d, d) = fromReal<T>(realPart(tile(d, d)) + Real<T>(p.jitter));
       __syncthreads();
       tile.factor(rows, [&](int place) { atomicCAS(p.places + matrix, 0, j * S + place); });
+      if (const int d = threadIdx.x; d < rows) tile(d, d) = tile(d, S);
+      __syncthreads();
     } else {
-      pivots.await(j + 1);
-      triangle.loadTriangle(p.out.at(matrix, j * S, j * S).conjugated(), S);
-      tile.solve(triangle, rows, S);
+      p.flow.await(pivots, pivots, j + 1);
+      triangle.stageTriangle(p.out.at(matrix, j * S, j * S), S);
+      triangle.finishTriangle(S);
+      tile.solve(triangle, !p.out.isConjugate, rows, S);
     }
-    tile.store(out, rows, columns, [&](int row, int column) {
-      return !isDiagonal || column < row ? tile(row, column) : column == row ? tile(row, S) : T{};
-    });
-    p.flow.publish(matrix * tiles + i, j + 1);
+    tile.store(out, rows, columns,
+               [&](T value, int row, int column) { return isDiagonal && column > row ? T{} : value; });
+    p.flow.publish(own, j + 1);
   }
 }
 
@@ -122,10 +126,12 @@ DEVICE void choleskyFailures(const CholeskyFailures<T>& p) {
   }
 }
 
-#define CHOLESKY(dtype, T)                              \
-  SMALL_KERNELS(choleskySmall, dtype, T, SmallCholesky) \
+#define SMALL_CHOLESKY(N, dtype, T) SMALL_KERNEL(choleskySmall, N, dtype, T, SmallCholesky)
+FOR_SMALL_SIZES(SMALL_CHOLESKY)
+
+#define CHOLESKY_FAILURES(dtype, T) \
   KERNEL(choleskyFailures_##dtype, 256, 1, CholeskyFailures<T>, choleskyFailures)
-FOR_MATRIX_DTYPES(CHOLESKY)
+FOR_MATRIX_DTYPES(CHOLESKY_FAILURES)
 
 #define TILED_CHOLESKY(S, dtype, T) TILE_KERNEL(choleskyTiled, S, dtype, T, TiledCholesky)
 FOR_TILE_SIZES(TILED_CHOLESKY)

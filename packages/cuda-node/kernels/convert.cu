@@ -17,7 +17,7 @@ DEVICE To saturate(Index value) {
 template <class To, class From>
 DEVICE To converted(From value) {
   if constexpr (!std::is_integral_v<To>)
-    return narrow<To>(value);
+    return narrow<To>(std::conditional_t<std::is_integral_v<From>, double, From>(value));
   else if constexpr (std::is_integral_v<From>)
     return saturate<To>(value);
   else

@@ -94,7 +94,7 @@ struct CrossEntropy : RowOpDefaults<T> {
       totals.add(p.reduction, position, isSkipped ? constant : loss, row.weight);
     }
     row.max = sums.max;
-    row.perExponential = hard + mass == 0 ? C(0) : row.scale * (hard + mass) / sums.sum;
+    row.perExponential = hard + mass == 0 ? C(0) : row.scale * (hard + mass) * quickReciprocal(sums.sum);
     row.isConstant = isSkipped || scale.isVoid || (!kIsSoft && hard == 0);
     row.atLabel = row.isConstant ? constant : row.scale * hard;
   }
@@ -103,8 +103,11 @@ struct CrossEntropy : RowOpDefaults<T> {
     C gradient = exponential(x - row.max) * row.perExponential;
     if constexpr (kIsSoft)
       gradient = (row.perExponential == 0 ? C(0) : gradient) - row.scale * softTarget(probability, c);
-    if (!kHasExtra && c == row.picked) gradient -= row.atLabel;
-    return row.isConstant ? row.atLabel : gradient;
+    return gradient;
+  }
+
+  DEVICE C amend(const Row& row, C gradient, int c) const {
+    return row.isConstant ? row.atLabel : !kHasExtra && c == row.picked ? gradient - row.atLabel : gradient;
   }
 
   DEVICE void end() const { totals.store(p.reduction, p.totalWeight); }

@@ -34,14 +34,11 @@ struct Sigmoid {
 
   DEVICE explicit Sigmoid(C z) {
     const C e = exponential(-fabs(z));
-    C larger;
-    if constexpr (sizeof(C) == 4) {
-      larger = approximateReciprocal(1 + e);
+    const C larger = quickReciprocal(1 + e);
+    if constexpr (sizeof(C) == 4)
       tail = e * log1pRatio(e);
-    } else {
-      larger = 1 / (1 + e);
+    else
       tail = log1p(e);
-    }
     p = z >= 0 ? larger : e * larger;
     q = z >= 0 ? e * larger : larger;
   }
@@ -81,23 +78,32 @@ struct CellMasks {
   unsigned kept, positive, faulty;
 };
 
-// `offset` is the pack's place from the start of `firstRow`.
+// A pack that spans rows, or holds padding or a fault. It starts `column` cells into `row`.
 template <class T>
-DEVICE CellMasks readMasks(const FocalLoss<T>& p, Index firstRow, unsigned offset, int count) {
+DEVICE CellMasks spanningMasks(const FocalLoss<T>& p, Index row, Index value, int column, int count) {
   const int columns = p.columns, classes = p.labels.classes;
-  const unsigned rows = (__umulhi(offset, unsigned(p.multiplier)) + offset) >> int(p.shift);
   const auto below = [count](int end) { return (1u << least(greatest(end, 0), count)) - 1; };
   CellMasks masks{};
-  Index row = firstRow + rows;
-  for (int start = rows * columns - offset; start < count; start += columns, row++) {
-    const int label = p.labels.read(row, p.reduction.fault);
+#pragma unroll 1
+  for (int start = -column;; value = p.labels.values.integer(++row)) {
+    const int label = p.labels.check(row, value, p.reduction.fault);
     if (label == kFaulty)
       masks.faulty |= below(start + columns) & ~below(start);
     else if (label != kIgnored)
       masks.kept |= below(start + classes) & ~below(start);
     if (label >= 0 && unsigned(start + label) < unsigned(count)) masks.positive |= 1u << (start + label);
+    if ((start += columns) >= count) return masks;
   }
-  return masks;
+}
+
+template <class T>
+DEVICE CellMasks cellMasks(const FocalLoss<T>& p, Index row, Index value, int column, int count) {
+  constexpr int P = kPack<T>;
+  const int label = p.labels.classify(value);
+  if (count < P || column + P > int(p.labels.classes) || label == kFaulty)
+    return spanningMasks(p, row, value, column, count);
+  return {label == kIgnored ? 0u : (1u << P) - 1,
+          label >= 0 && unsigned(label - column) < P ? 1u << (label - column) : 0u, 0};
 }
 
 template <class T>
@@ -107,6 +113,8 @@ struct FocalPass {
   const FocalLoss<T>& p;
   const GradientScale<C> scale;
   const C positiveWeight, negativeWeight, gamma, halfSmoothing;
+  // The loss is reduced and its tensors aligned, so that whole packs need none of finishPack's checks.
+  const bool isPlain;
   Total<C> loss;
   Index keptCells = 0;
 
@@ -116,76 +124,72 @@ struct FocalPass {
         positiveWeight(p.positiveWeight),
         negativeWeight(p.negativeWeight),
         gamma(p.gamma),
-        halfSmoothing(p.halfSmoothing) {}
+        halfSmoothing(p.halfSmoothing),
+        isPlain(p.reduction.isReduced && !scale.isVoid && isAligned(p.input) && isAligned(p.grad)) {}
 
-  // `cellAt(i)` gives a cell's weighted loss and gradient.
-  template <class CellAt>
-  DEVICE void finishPack(Index at, int count, unsigned faulty, CellAt cellAt) {
+  // `cellAt(i, weight)` gives a cell and its weight, whose sign is for the gradient alone. Gives the losses'
+  // sum.
+  template <bool Plain, class CellAt>
+  DEVICE C finishPack(Index at, int count, unsigned faulty, CellAt cellAt) const {
     Values<T> losses, gradients;
     C sum = 0;
 #pragma unroll
     for (int i = 0; i < P; i++) {
-      const Cell<C> cell = cellAt(i);
-      sum += losses.at[i] = cell.loss;
-      gradients.at[i] = cell.gradient * scale.shared;
+      C weight;
+      const Cell<C> cell = cellAt(i, weight);
+      sum = fma(fabs(weight), cell.loss, sum);
+      losses.at[i] = fabs(weight) * cell.loss;
+      gradients.at[i] = fma(weight * scale.shared, cell.gradient, C(0));
     }
-    loss.add(sum);
-    if (!p.reduction.isReduced || scale.isVoid || faulty) {
-      const bool varies = scale.varies(p.reduction);
+    if (!Plain || faulty) {
+      const bool varies = !Plain && scale.varies(p.reduction);
       const Values<T> scales = varies ? loadRunAs<C, P>(p.reduction.gradOutput, at, count) : Values<T>{};
 #pragma unroll
       for (int i = 0; i < P; i++) {
         if (varies && gradients.at[i] != 0) gradients.at[i] *= scales.at[i];
-        if (scale.isVoid) gradients.at[i] = 0;
+        if (!Plain && scale.isVoid) gradients.at[i] = 0;
         if (faulty >> i & 1) gradients.at[i] = losses.at[i] = notANumber<C>();
       }
-      if (C* to = p.reduction.template unreducedLoss<C>()) storeValues(to + at, losses, count);
     }
-    if (p.grad) storePack(p.grad + at, pack<T>(gradients), count);
+    if constexpr (Plain) {
+      if (p.grad) storeGlobal(p.grad + at, pack<T>(gradients));
+    } else {
+      if (C* to = p.reduction.template unreducedLoss<C>()) storeValues(to + at, losses, count);
+      if (p.grad) storePack(p.grad + at, pack<T>(gradients), count);
+    }
+    return sum;
   }
 
-  template <bool Square, bool Smoothed>
-  DEVICE void labelled(Index at, int count, uint4 bits, CellMasks masks) {
+  // A skipped cell is computed at 0 with no weight, which keeps its own value, even NaN, out of the results.
+  template <bool Square, bool Plain>
+  DEVICE C labelled(Index at, int count, uint4 bits, CellMasks masks) const {
     const Values<T> x = unpack<T>(bits);
-    keptCells += __popc(masks.kept);
     const unsigned live = masks.kept & ((positiveWeight == 0 ? 0 : masks.positive) |
                                         (negativeWeight == 0 ? 0 : ~masks.positive));
-    // Detection is nearly all background, where a whole warp can do without the masks.
-    if (Square && !Smoothed && p.reduction.isReduced && !scale.isVoid &&
-        __all_sync(kWholeWarp, (live & ~masks.positive) == (1u << P) - 1)) {
-      Values<T> gradients;
-      C sum = 0;
-      const C factor = negativeWeight * scale.shared;
-#pragma unroll
-      for (int i = 0; i < P; i++) {
-        const Cell<C> cell = negativeCell<true, false>(x.at[i], gamma, halfSmoothing);
-        sum += cell.loss;
-        gradients.at[i] = cell.gradient * factor;
-      }
-      loss.add(sum * negativeWeight);
-      if (p.grad) storePack(p.grad + at, pack<T>(gradients));
-      return;
-    }
-    finishPack(at, count, masks.faulty, [&](int i) {
-      const bool isPositive = masks.positive >> i & 1;
-      const Cell<C> cell =
-          negativeCell<Square, Smoothed>(isPositive ? -x.at[i] : x.at[i], gamma, halfSmoothing);
-      const C signedWeight = isPositive ? -positiveWeight : negativeWeight;
-      return live >> i & 1 ? Cell<C>{fabs(signedWeight) * cell.loss, signedWeight * cell.gradient}
-                           : Cell<C>{};
+    return finishPack<Plain>(at, count, masks.faulty, [&](int i, C& weight) {
+      const bool isPositive = masks.positive >> i & 1, isLive = live >> i & 1;
+      weight = !isLive ? C(0) : isPositive ? -positiveWeight : negativeWeight;
+      return negativeCell<Square, !Square>(!isLive      ? C(0)
+                                           : isPositive ? -x.at[i]
+                                                        : x.at[i],
+                                           gamma, halfSmoothing);
     });
   }
 
-  DEVICE void dense(Index at, int count, uint4 bits, const Values<T>& t) {
+  DEVICE C dense(Index at, int count, uint4 bits, const Values<T>& t) const {
     const Values<T> x = unpack<T>(bits);
-    finishPack(at, count, 0, [&](int i) {
+    return finishPack<false>(at, count, 0, [&](int i, C& weight) {
       const C target = t.at[i], z = target == 1 ? -x.at[i] : x.at[i];
-      const C weight = target * positiveWeight + (1 - target) * negativeWeight;
-      const Cell<C> cell = target != 0 && target != 1 ? softCell(z, target, gamma, halfSmoothing)
-                           : gamma == 2               ? negativeCell<true, true>(z, gamma, halfSmoothing)
-                                                      : negativeCell<false, true>(z, gamma, halfSmoothing);
-      if (weight == 0 || i >= count) return Cell<C>{};
-      return Cell<C>{weight * cell.loss, (target == 1 ? -weight : weight) * cell.gradient};
+      weight = i >= count    ? C(0)
+               : target == 1 ? -positiveWeight
+                             : target * positiveWeight + (1 - target) * negativeWeight;
+      if (weight == 0) return Cell<C>{};
+      if (target == 0 || target == 1) {
+        return gamma == 2 ? negativeCell<true, true>(z, gamma, halfSmoothing)
+                          : negativeCell<false, true>(z, gamma, halfSmoothing);
+      }
+      const Cell<C> cell = softCell(z, target, gamma, halfSmoothing);
+      return Cell<C>{weight < 0 ? -cell.loss : cell.loss, cell.gradient};
     });
   }
 
@@ -196,35 +200,58 @@ struct FocalPass {
   }
 };
 
-constexpr int kThreads = 256, kPacksInFlight = 4;
+constexpr int kThreads = 256;
 
-template <bool Square, bool Smoothed, class T>
+// `Square` is gamma = 2 with no smoothing.
+template <bool Square, class T>
 DEVICE void focalLossLabels(const FocalLoss<T>& p) {
-  constexpr int P = kPack<T>, kStride = kThreads * P, kTile = kStride * kPacksInFlight;
+  constexpr int P = kPack<T>, kInFlight = sizeof(T) == 4 ? 4 : 2, kStride = kThreads * P,
+                kTile = kStride * kInFlight;
   FocalPass<T> pass(p);
   // With no columns there is no pack to check the labels.
   for (Index row = gridThread(); p.size == 0 && row < p.labels.count; row += gridThreads())
     p.labels.read(row, p.reduction.fault);
-  for (Index start = Index(blockIdx.x) * kTile; start < p.size; start += Index(gridDim.x) * kTile) {
-    const int left = clampCount(p.size - start, kTile) - int(threadIdx.x) * P;
-    const Index at = start + threadIdx.x * P;
-    uint4 bits[kPacksInFlight];
+  const unsigned columns = p.columns;
+  const auto rowsIn = [&](unsigned cells) {
+    return (__umulhi(cells, unsigned(p.multiplier)) + cells) >> int(p.shift);
+  };
+  Index row = 0;
+  unsigned column = blockIdx.x * kTile + threadIdx.x * P;
+
+  for (Index at = column; at < p.size; at += gridDim.x * kTile, column += gridDim.x * kTile) {
+    row += rowsIn(column);
+    column -= rowsIn(column) * columns;
+    Compute<T> sum = 0;
+    int keptCells = 0;
+    const auto masksOf = [&](int i, Index value, int count) {
+      const unsigned rows = rowsIn(column + i * kStride);
+      const CellMasks masks = cellMasks(p, row + rows, value, column + i * kStride - rows * columns, count);
+      keptCells += __popc(masks.kept);
+      return masks;
+    };
+    if (pass.isPlain && at + kTile <= p.size) {
+      uint4 bits[kInFlight];
 #pragma unroll
-    for (int i = 0; i < kPacksInFlight; i++)
-      bits[i] = loadPack(p.input + at + i * kStride, least(left - i * kStride, P));
-    const Index firstRow = start / p.columns;
-    const unsigned offset = at - firstRow * p.columns;
-    CellMasks masks[kPacksInFlight];
+      for (int i = 0; i < kInFlight; i++)
+        bits[i] = *reinterpret_cast<const uint4*>(p.input + at + i * kStride);
+      const auto labels = p.labels.values.template integers<kInFlight>(
+          [&](int i) { return row + rowsIn(column + i * kStride); });
 #pragma unroll
-    for (int i = 0; i < kPacksInFlight; i++) {
-      const int count = least(left - i * kStride, P);
-      masks[i] = count > 0 ? readMasks(p, firstRow, offset + i * kStride, count) : CellMasks{};
+      for (int i = 0; i < kInFlight; i++)
+        sum +=
+            pass.template labelled<Square, true>(at + i * kStride, P, bits[i], masksOf(i, labels.at[i], P));
+    } else {
+#pragma unroll 1
+      for (int i = 0; i < kInFlight && at + i * kStride < p.size; i++) {
+        const int count = clampCount(p.size - at - i * kStride, P);
+        const uint4 bits = loadPack(p.input + at + i * kStride, count);
+        const CellMasks masks =
+            masksOf(i, p.labels.values.integer(row + rowsIn(column + i * kStride)), count);
+        sum += pass.template labelled<Square, false>(at + i * kStride, count, bits, masks);
+      }
     }
-#pragma unroll
-    for (int i = 0; i < kPacksInFlight; i++) {
-      pass.template labelled<Square, Smoothed>(at + i * kStride, least(left - i * kStride, P), bits[i],
-                                               masks[i]);
-    }
+    pass.loss.add(sum);
+    pass.keptCells += keptCells;
   }
   pass.end();
 }
@@ -236,14 +263,14 @@ DEVICE void focalLossDense(const FocalLoss<T>& p) {
   for (Index at = gridThread() * P; at < p.size; at += gridThreads() * P) {
     const int count = clampCount(p.size - at, P);
     const uint4 bits = loadPack(p.input + at, count);
-    pass.dense(at, count, bits, loadRunAs<Compute<T>, P>(p.targets, at, count));
+    pass.loss.add(pass.dense(at, count, bits, loadRunAs<Compute<T>, P>(p.targets, at, count)));
   }
   pass.end();
 }
 
 #define FOCAL_KERNEL(name, T, ...) KERNEL(name, kThreads, sizeof(T) == 8 ? 2 : 4, FocalLoss<T>, __VA_ARGS__)
-#define FOCAL_LOSS(dtype, T)                                              \
-  FOCAL_KERNEL(focalLossSquare_##dtype, T, focalLossLabels<true, false>)  \
-  FOCAL_KERNEL(focalLossGeneral_##dtype, T, focalLossLabels<false, true>) \
+#define FOCAL_LOSS(dtype, T)                                        \
+  FOCAL_KERNEL(focalLossSquare_##dtype, T, focalLossLabels<true>)   \
+  FOCAL_KERNEL(focalLossGeneral_##dtype, T, focalLossLabels<false>) \
   FOCAL_KERNEL(focalLossDense_##dtype, T, focalLossDense)
 FOR_REAL_DTYPES(FOCAL_LOSS)

@@ -157,19 +157,21 @@ DEVICE void gaussianBroadcast(const GaussianBroadcast<T>& parameters) {
     for (Index first = split * teams.lanes + teams.lane(); isReal && first < summed.size;
          first += kInFlight * step) {
       Index places[kInFlight];
-      C differences[kInFlight], lossSum = 0, gradVarianceSum = 0;
+      T inputs[kInFlight], targets[kInFlight];
+      C lossSum = 0, gradVarianceSum = 0;
 #pragma unroll
       for (int k = 0; k < kInFlight; k++) {
         Index at[2] = {origin[0], origin[1]};
-        summed.advance(least(first + k * step, summed.size - 1), at);
+        summed.advance(first + k * step < summed.size ? first + k * step : first, at);
         places[k] = at[0];
-        differences[k] =
-            first + k * step < summed.size ? widen(p.input[at[0]]) - widen(p.target[at[1]]) : C(0);
+        inputs[k] = p.input[at[0]];
+        targets[k] = p.target[at[1]];
       }
 #pragma unroll
       for (int k = 0; k < kInFlight; k++) {
         if (first + k * step >= summed.size) break;
-        const Element<C> element(differences[k], spread, scale.at(reduction, places[k]), scale.isVoid);
+        const Element<C> element(widen(inputs[k]) - widen(targets[k]), spread, scale.at(reduction, places[k]),
+                                 scale.isVoid);
         lossSum += element.loss;
         gradVarianceSum += element.gradVariance;
         if (C* losses = reduction.unreducedLoss<C>()) losses[places[k]] = element.loss;
@@ -203,9 +205,9 @@ DEVICE void gaussianMergeSplits(const GaussianBroadcast<T>& p) {
 }
 
 #define GAUSSIAN_KERNEL(name, T, ...) KERNEL(name, 256, sizeof(T) == 8 ? 3 : 4, __VA_ARGS__)
-#define GAUSSIAN_NLL_LOSS(dtype, T)                                                      \
-  GAUSSIAN_KERNEL(gaussianOneVariance_##dtype, T, GaussianFlat<T>, gaussianFlat<false>)  \
-  GAUSSIAN_KERNEL(gaussianElementwise_##dtype, T, GaussianFlat<T>, gaussianFlat<true>)   \
-  GAUSSIAN_KERNEL(gaussianBroadcast_##dtype, T, GaussianBroadcast<T>, gaussianBroadcast) \
+#define GAUSSIAN_NLL_LOSS(dtype, T)                                                     \
+  GAUSSIAN_KERNEL(gaussianOneVariance_##dtype, T, GaussianFlat<T>, gaussianFlat<false>) \
+  GAUSSIAN_KERNEL(gaussianElementwise_##dtype, T, GaussianFlat<T>, gaussianFlat<true>)  \
+  KERNEL(gaussianBroadcast_##dtype, 256, 3, GaussianBroadcast<T>, gaussianBroadcast)    \
   GAUSSIAN_KERNEL(gaussianMergeSplits_##dtype, T, GaussianBroadcast<T>, gaussianMergeSplits)
 FOR_REAL_DTYPES(GAUSSIAN_NLL_LOSS)

@@ -15,6 +15,7 @@ struct LogSoftmaxBase : RowOpDefaults<T> {
   using C = Compute<T>;
   struct Row {
     static constexpr int picked = -1;
+    static constexpr bool isConstant = false;
     C max, total;
   };
   const LogSoftmaxParameters<T>& p;

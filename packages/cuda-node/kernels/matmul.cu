@@ -35,27 +35,27 @@ DEVICE void matmulTiled(const Matmul<T>& p) {
   narrowDepth(p.leftSide, row, row + S - 1, begin, end);
   narrowDepth(p.rightSide, column, column + S - 1, begin, end);
 
-  TileProduct<T, S> product;
-  product.run({p.left.at(matrix, row, begin), rows, int(p.leftSide), int(row - begin)},
-              {p.right.at(matrix, column, begin), columns, int(p.rightSide), int(column - begin)},
-              int(end - begin), p.neededSide < 0 && row == column, tile.cells, [](int) {});
-  product.forEach([&](int r, int c, T sum) { tile(r, c) = sum; });
-  __syncthreads();
   const View<T> out = p.out.at(part, row, column);
+  TileProduct<T, S> product;
+  if (p.accumulates) product.startFrom(out, rows, columns, false, 1);
+  product.add({p.left.at(matrix, row, begin), rows, int(p.leftSide), int(row - begin)},
+              {p.right.at(matrix, column, begin), columns, int(p.rightSide), int(column - begin)}, 0,
+              int(end - begin), p.neededSide < 0 && row == column);
+  tile.assign(product, 1);
+  __syncthreads();
   if (p.mirrors && row == column) {
-    tile.store(out, rows, columns, [&](int r, int c) {
+    tile.store(out, rows, columns, [&](T, int r, int c) {
+      const T lower = tile(greatest(r, c), least(r, c));
       // An imaginary part that is NaN marks a failed matrix, and stays.
-      return r == c  ? (tile(r, r) + conjugate(tile(r, r))) * Real<T>(0.5)
-             : c < r ? tile(r, c)
-                     : conjugate(tile(c, r));
+      return kIsComplex<T> && r == c ? lower * Real<T>(0.5) + conjugate(lower) * Real<T>(0.5)
+                                     : conjugate(lower, c > r);
     });
-  } else {
-    tile.store(out, rows, columns,
-               [&](int r, int c) { return p.accumulates ? out.load(r, c) + tile(r, c) : tile(r, c); });
-    if (p.mirrors)
-      tile.store(p.out.at(part, column, row), columns, rows,
-                 [&](int r, int c) { return conjugate(tile(c, r)); });
+    return;
   }
+  tile.store(out, rows, columns, [](T value, int, int) { return value; });
+  if (p.mirrors)
+    tile.store(p.out.at(part, column, row).transposed().conjugated(), rows, columns,
+               [](T value, int, int) { return value; });
 }
 
 // Products too small to fill a tile: a thread an element, with the operands shared through L1.
@@ -80,5 +80,5 @@ DEVICE void matmulDirect(const Matmul<T>& p) {
 #define DIRECT_MATMUL(dtype, T) KERNEL(matmulDirect_##dtype, 256, 4, Matmul<T>, matmulDirect)
 FOR_MATRIX_DTYPES(DIRECT_MATMUL)
 
-#define TILED_MATMUL(S, dtype, T) TILE_KERNEL(matmulTiled, S, dtype, T, Matmul)
+#define TILED_MATMUL(S, dtype, T) KERNEL(matmulTiled##S##_##dtype, 2 * S, 256 / S, Matmul<T>, matmulTiled<S>)
 FOR_TILE_SIZES(TILED_MATMUL)

@@ -27,13 +27,12 @@ struct NllPosition {
   // it.
   DEVICE int ownerClass() const { return greatest(label, 0); }
 
-  DEVICE C loss(const NllLoss<T>& p, Index element) const {
-    if (label == kFaulty) return notANumber<C>();
-    return weight == 0 || !p.input ? C(0) : -weight * widen(p.input[element]);
+  DEVICE C loss(T picked) const {
+    return label == kFaulty ? notANumber<C>() : weight == 0 ? C(0) : -weight * widen(picked);
   }
 
-  DEVICE T gradient(const NllLoss<T>& p, const GradientScale<C>& scale, Index position) const {
-    return narrow<T>(weight == 0 || scale.isVoid ? C(0) : -weight * scale.at(p.reduction, position));
+  DEVICE C gradient(const NllLoss<T>& p, const GradientScale<C>& scale, Index position) const {
+    return weight == 0 || scale.isVoid ? C(0) : -weight * scale.at(p.reduction, position);
   }
 };
 
@@ -44,24 +43,20 @@ DEVICE void nllLossGather(const NllLoss<T>& p) {
   ClassLossTotals<C> totals;
   const Index step = gridThreads(), count = p.labels.count;
   for (Index first = gridThread(); first < count; first += 4 * step) {
-    Index values[4];
-    C terms[4], weights[4];
-#pragma unroll
-    for (int i = 0; i < 4; i++) {
-      values[i] = first + i * step < count ? p.labels.values.integer(first + i * step) : p.labels.ignoreIndex;
-    }
+    const auto values = p.labels.template batch<4>(first, step, count);
+    T picked[4];
 #pragma unroll
     for (int i = 0; i < 4; i++) {
       const Index position = first + i * step, slab = p.inner == 1 ? position : position / p.inner;
-      const NllPosition<T> at(p, p.labels.classify(values[i]));
-      weights[i] = at.weight;
-      terms[i] = at.loss(p, position + (slab * (p.labels.classes - 1) + at.label) * p.inner);
+      const int label = p.labels.classify(values.at[i]);
+      picked[i] =
+          label >= 0 && p.input ? p.input[position + (slab * (p.labels.classes - 1) + label) * p.inner] : T{};
     }
 #pragma unroll
     for (int i = 0; i < 4; i++) {
       const Index position = first + i * step;
-      if (p.labels.classify(values[i]) == kFaulty) recordFault(p.reduction.fault, position, values[i]);
-      if (position < count) totals.add(p.reduction, position, terms[i], weights[i]);
+      const NllPosition<T> at(p, p.labels.check(position, values.at[i], p.reduction.fault));
+      if (position < count) totals.add(p.reduction, position, at.loss(picked[i]), at.weight);
     }
   }
   totals.store(p.reduction, p.totalWeight);
@@ -93,8 +88,8 @@ DEVICE void nllLossSlabs(const NllLoss<T>& p) {
       const NllPosition<T> at(p, p.labels.read(position, p.reduction.fault));
       const Index owned = origin + Index(at.ownerClass()) * inner;
       if (owned >= 0 && owned < length) {
-        if (p.input) totals.add(p.reduction, position, at.loss(p, start + owned), at.weight);
-        piece[owned] = at.gradient(p, scale, position);
+        if (p.input) totals.add(p.reduction, position, at.loss(p.input[start + owned]), at.weight);
+        piece[owned] = narrow<T>(at.gradient(p, scale, position));
       }
       if (at.label != kFaulty) continue;
       const Index end = least<Index>(length, origin + slabSize);
@@ -111,33 +106,48 @@ DEVICE void nllLossSlabs(const NllLoss<T>& p) {
   totals.store(p.reduction, p.totalWeight);
 }
 
-// For a long inner axis, as in NCHW: a thread takes a position and walks down the classes.
-template <class T>
+// For a long inner axis, as in NCHW: a thread takes V neighbouring positions and walks down the classes.
+template <int V, class T>
 DEVICE void nllLossPlanes(const NllLoss<T>& p) {
   using C = Compute<T>;
   const auto scale = p.labels.template gradientScale<C>(p.reduction, true);
-  const Index classes = p.labels.classes, count = p.labels.count;
+  const Index classes = p.labels.classes, runs = p.labels.count / V;
   ClassLossTotals<C> totals;
-  for (Index task = gridThread(), tasks = count * divideUp(classes, p.span); task < tasks;
+  for (Index task = gridThread(), tasks = runs * divideUp(classes, p.span); task < tasks;
        task += gridThreads()) {
-    const Index part = task / count, position = task - part * count;
+    const Index part = task / runs, position = (task - part * runs) * V;
     const Index origin = position + position / p.inner * (classes - 1) * p.inner;
     const int first = part * p.span, end = least(classes, first + p.span);
-    const NllPosition<T> at(p, p.labels.read(position, p.reduction.fault));
-    const int owner = at.ownerClass();
-    if (p.input && owner >= first && owner < end) {
-      totals.add(p.reduction, position, at.loss(p, origin + owner * p.inner), at.weight);
+    const auto values = p.labels.values.template integers<V>([&](int i) { return position + i; });
+    int labels[V];
+    Values<T> hits, misses;
+#pragma unroll
+    for (int i = 0; i < V; i++) {
+      const NllPosition<T> at(p, labels[i] = p.labels.check(position + i, values.at[i], p.reduction.fault));
+      const int owner = at.ownerClass();
+      if (p.input && owner >= first && owner < end) {
+        totals.add(p.reduction, position + i, at.loss(p.input[origin + i + owner * p.inner]), at.weight);
+      }
+      hits.at[i] = at.gradient(p, scale, position + i);
+      misses.at[i] = at.label == kFaulty ? notANumber<C>() : C(0);
     }
-    const T hit = at.gradient(p, scale, position),
-            miss = narrow<T>(at.label == kFaulty ? notANumber<C>() : C(0));
     T* to = p.grad + origin + first * p.inner;
-    for (int c = first; c < end; c++, to += p.inner) *to = c == at.label ? hit : miss;
+    for (int c = first; c < end; c++, to += p.inner) {
+      Values<T> run;
+#pragma unroll
+      for (int i = 0; i < V; i++) run.at[i] = c == labels[i] ? hits.at[i] : misses.at[i];
+      if constexpr (V == 1)
+        *to = narrow<T>(run.at[0]);
+      else
+        storePack(to, pack<T>(run));
+    }
   }
   totals.store(p.reduction, p.totalWeight);
 }
 
-#define NLL_LOSS(dtype, T)                                         \
-  KERNEL(nllLossGather_##dtype, 256, 4, NllLoss<T>, nllLossGather) \
-  KERNEL(nllLossSlabs_##dtype, 256, 4, NllLoss<T>, nllLossSlabs)   \
-  KERNEL(nllLossPlanes_##dtype, 256, 4, NllLoss<T>, nllLossPlanes)
+#define NLL_LOSS(dtype, T)                                            \
+  KERNEL(nllLossGather_##dtype, 256, 4, NllLoss<T>, nllLossGather)    \
+  KERNEL(nllLossSlabs_##dtype, 256, 4, NllLoss<T>, nllLossSlabs)      \
+  KERNEL(nllLossPlanes_##dtype, 256, 4, NllLoss<T>, nllLossPlanes<1>) \
+  KERNEL(nllLossPackedPlanes_##dtype, 256, 3, NllLoss<T>, nllLossPlanes<kPack<T>>)
 FOR_REAL_DTYPES(NLL_LOSS)

@@ -27,10 +27,11 @@ export interface Tuning {
   readonly maxTileBytes: number;
   /** A variance's elements are split among blocks only if each thread keeps this many. */
   readonly minGaussianSplit: number;
-  /** Up to this n, which is at most 32, a matrix stays within a warp. */
+  /** Up to this n, which is at most 48, a thread holds a row of a matrix in registers. */
   readonly maxSmallMatrix: number;
-  /** From this n on, matrices go in tiles of 64 rather than 32. */
+  /** From this n on, and this many elements in all, matrices go in tiles of 64 rather than 32. */
   readonly minLargeTile: number;
+  readonly minLargeTileElements: number;
   /** Up to this many elements, a product takes a thread an element. */
   readonly maxDirectProduct: number;
   /** A product of few tiles is split along its depth into parts at least this deep. */
@@ -41,20 +42,21 @@ export interface Tuning {
 export const DEFAULT_TUNING: Tuning = {
   capability: Infinity,
   overlapsLaunches: true,
-  maxLossBlocks: 8192,
+  maxLossBlocks: 2112,
   maxLabelsCountedInBlock: 1024,
   minNllPlane: 256,
   nllPieceBytes: 32768,
   minLongRow: 192,
-  packsPerThread: 8,
+  packsPerThread: 16,
   longRowBytes: 49152,
   maxLongRowBytes: 110 * 1024,
   tileThreads: 128,
-  walkBytes: 160,
+  walkBytes: 200,
   maxTileBytes: 49152,
   minGaussianSplit: 32,
-  maxSmallMatrix: 32,
-  minLargeTile: 97,
+  maxSmallMatrix: 48,
+  minLargeTile: 250,
+  minLargeTileElements: 2 ** 23,
   maxDirectProduct: 144,
   minSplitDepth: 256,
 };

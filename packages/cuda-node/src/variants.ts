@@ -35,6 +35,7 @@ const OVERRIDES: Readonly<Record<string, Partial<Tuning>>> = {
     tileThreads: 256,
     maxSmallMatrix: 0,
     minLargeTile: 0,
+    minLargeTileElements: 0,
     maxDirectProduct: 4096,
     minSplitDepth: 16,
   },

@@ -24,11 +24,25 @@ struct Labels {
                                                                                              : kFaulty;
   }
 
-  DEVICE int read(Index position, Fault* fault) const {
-    const Index value = values.integer(position);
+  DEVICE int check(Index position, Index value, Fault* fault) const {
     const int label = classify(value);
     if (label == kFaulty) recordFault(fault, position, value);
     return label;
+  }
+
+  DEVICE int read(Index position, Fault* fault) const {
+    return check(position, values.integer(position), fault);
+  }
+
+  // Positions from `end` on read as ignored. `first` is before `end`.
+  template <int N>
+  DEVICE Run<Index, N> batch(Index first, Index step, Index end) const {
+    Run<Index, N> found = values.integers<N>([&](int i) { return least(first + i * step, end - 1); });
+#pragma unroll
+    for (int i = 1; i < N; i++) {
+      if (first + i * step >= end) found.at[i] = ignoreIndex;
+    }
+    return found;
   }
 
   template <class C>
@@ -41,13 +55,10 @@ struct Labels {
   DEVICE double sumWeights(Index first, Index step) const {
     Total<C> total;
     for (Index position = first; position < count; position += 4 * step) {
-      Index batch[4];
-#pragma unroll
-      for (int i = 0; i < 4; i++)
-        batch[i] = position + i * step < count ? values.integer(position + i * step) : ignoreIndex;
+      const auto found = batch<4>(position, step, count);
 #pragma unroll
       for (int i = 0; i < 4; i++) {
-        const int label = classify(batch[i]);
+        const int label = classify(found.at[i]);
         if (label >= 0 || label == kBackground) total.add(weight<C>(label));
       }
     }
@@ -58,8 +69,8 @@ struct Labels {
   // launch.
   template <class C>
   DEVICE GradientScale<C> gradientScale(const Reduction& reduction, bool wantsGrad) const {
-    if (!wantsGrad || !reduction.isCounted) return GradientScale<C>(reduction, 1);
-    return GradientScale<C>(reduction, blockSum(sumWeights<C>(threadIdx.x, blockDim.x)));
+    const bool counts = wantsGrad && reduction.isCounted;
+    return GradientScale<C>(reduction, counts ? blockSum(sumWeights<C>(threadIdx.x, blockDim.x)) : 1);
   }
 };
 

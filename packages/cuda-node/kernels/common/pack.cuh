@@ -47,7 +47,7 @@ DEVICE uint4 loadPack(const T* from, int count = kPack<T>) {
 template <class T>
 DEVICE void storePack(T* to, uint4 bits, int count = kPack<T>) {
   if (count == kPack<T> && isAligned(to))
-    *reinterpret_cast<uint4*>(to) = bits;
+    storeGlobal(to, bits);
   else
     storeElements(to, bits, count);
 }
@@ -64,43 +64,78 @@ DEVICE void stagePack(T* to, const T* from) {
 template <class T>
 using Values = Run<Compute<T>, kPack<T>>;
 
-template <class T>
-DEVICE Values<T> unpack(uint4 bits) {
-  if constexpr (sizeof(T) > 2) {
-    return bitCast<Values<T>>(bits);
-  } else {
-    const unsigned words[4] = {bits.x, bits.y, bits.z, bits.w};
-    Values<T> values;
+// 16-bit values convert two to a word.
+template <class T, int N>
+using Stored = std::conditional_t<sizeof(T) == 2 && N % 2 == 0, Run<unsigned, (N + 1) / 2>, Run<T, N>>;
+
+template <class T, int N>
+DEVICE Run<Compute<T>, N> widenRun(const Stored<T, N>& stored) {
+  Run<Compute<T>, N> values;
 #pragma unroll
-    for (int i = 0; i < 4; i++) {
-      if constexpr (std::is_same_v<T, Float16>) {
-        const float2 pair = __half22float2(bitCast<__half2>(words[i]));
-        values.at[2 * i] = pair.x;
-        values.at[2 * i + 1] = pair.y;
-      } else {
-        values.at[2 * i] = __uint_as_float(words[i] << 16);
-        values.at[2 * i + 1] = __uint_as_float(words[i] & 0xffff0000u);
-      }
+  for (int i = 0; i < N; i++) {
+    if constexpr (sizeof(T) > 2 || N == 1) {
+      values.at[i] = widen(stored.at[i]);
+    } else if constexpr (std::is_same_v<T, Float16>) {
+      const float2 pair = __half22float2(bitCast<__half2>(stored.at[i / 2]));
+      values.at[i] = i % 2 ? pair.y : pair.x;
+    } else {
+      values.at[i] = __uint_as_float(i % 2 ? stored.at[i / 2] & 0xffff0000u : stored.at[i / 2] << 16);
     }
-    return values;
   }
+  return values;
+}
+
+template <class T, int N>
+DEVICE Stored<T, N> narrowRun(const Run<Compute<T>, N>& values) {
+  Stored<T, N> stored;
+#pragma unroll
+  for (int i = 0; i < int(sizeof stored.at / sizeof stored.at[0]); i++) {
+    if constexpr (sizeof(T) > 2 || N == 1)
+      stored.at[i] = narrow<T>(values.at[i]);
+    else if constexpr (std::is_same_v<T, Float16>)
+      stored.at[i] = bitCast<unsigned>(__floats2half2_rn(values.at[2 * i], values.at[2 * i + 1]));
+    else
+      stored.at[i] = bitCast<unsigned>(__floats2bfloat162_rn(values.at[2 * i], values.at[2 * i + 1]));
+  }
+  return stored;
 }
 
 template <class T>
+DEVICE Values<T> unpack(uint4 bits) {
+  return widenRun<T, kPack<T>>(bitCast<Stored<T, kPack<T>>>(bits));
+}
+template <class T>
 DEVICE uint4 pack(const Values<T>& values) {
-  if constexpr (sizeof(T) > 2) {
-    return bitCast<uint4>(values);
+  return bitCast<uint4>(narrowRun<T>(values));
+}
+
+// These two need the run to be aligned.
+template <int N, class T>
+DEVICE Run<Compute<T>, N> loadRun(const T* from) {
+  const Stored<T, N> stored = *reinterpret_cast<const Stored<T, N>*>(from);
+  return widenRun<T, N>(stored);
+}
+
+template <int N, class T>
+DEVICE void storeRun(T* to, const Run<Compute<T>, N>& values) {
+  *reinterpret_cast<Stored<T, N>*>(to) = narrowRun<T>(values);
+}
+
+// The greatest of a pack's values that is not NaN. 16-bit values are compared two at a time, unconverted.
+template <class T>
+DEVICE Compute<T> packMax(uint4 bits) {
+  if constexpr (sizeof(T) == 2) {
+    using Pair = std::conditional_t<std::is_same_v<T, Float16>, __half2, __nv_bfloat162>;
+    const Pair best = __hmax2(__hmax2(bitCast<Pair>(bits.x), bitCast<Pair>(bits.y)),
+                              __hmax2(bitCast<Pair>(bits.z), bitCast<Pair>(bits.w)));
+    const Run<float, 2> pair = widenRun<T, 2>({{bitCast<unsigned>(best)}});
+    return fmax(pair.at[0], pair.at[1]);
   } else {
-    unsigned words[4];
+    const Values<T> values = unpack<T>(bits);
+    Compute<T> best = values.at[0];
 #pragma unroll
-    for (int i = 0; i < 4; i++) {
-      const float low = values.at[2 * i], high = values.at[2 * i + 1];
-      if constexpr (std::is_same_v<T, Float16>)
-        words[i] = bitCast<unsigned>(__floats2half2_rn(low, high));
-      else
-        words[i] = bitCast<unsigned>(__floats2bfloat162_rn(low, high));
-    }
-    return {words[0], words[1], words[2], words[3]};
+    for (int i = 1; i < kPack<T>; i++) best = fmax(best, values.at[i]);
+    return best;
   }
 }
 

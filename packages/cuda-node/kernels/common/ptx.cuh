@@ -31,6 +31,24 @@ DEVICE float approximateReciprocal(float x) {
   return y;
 }
 
+// Good to 22 bits, with no branch. A subnormal argument counts as 0.
+DEVICE float approximateRsqrt(float x) {
+  asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+DEVICE double approximateRsqrt(double x) {
+  asm("rsqrt.approx.ftz.f64 %0, %0;" : "+d"(x));
+  return x;
+}
+
+// The compiler splits a plain assignment into four stores when it has put the words together itself.
+DEVICE void storeGlobal(void* to, uint4 bits) {
+  asm volatile("st.global.v4.b32 [%0], {%1,%2,%3,%4};" ::"l"(to), "r"(bits.x), "r"(bits.y), "r"(bits.z),
+               "r"(bits.w)
+               : "memory");
+}
+
 // Global to shared. The copy has landed once the same thread has called awaitCopies.
 template <class T>
 DEVICE void copyAsync(T* to, const T* from) {
@@ -44,6 +62,33 @@ DEVICE void copyAsync(T* to, const T* from) {
   } else
 #endif
     *to = *from;
+}
+
+// `from` is not read unless `counts`.
+template <class T>
+DEVICE void copyAsyncOrZero(T* to, const T* from, bool counts) {
+#if __CUDA_ARCH__ >= 800
+  const unsigned address = __cvta_generic_to_shared(to), bytes = counts ? sizeof(T) : 0;
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(address), "l"(from), "n"(sizeof(T)),
+               "r"(bytes)
+               : "memory");
+#else
+  *to = counts ? *from : T{};
+#endif
+}
+
+DEVICE void closeCopyGroup() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+// For all but the newest `Pending` groups.
+template <int Pending>
+DEVICE void awaitCopyGroups() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+#endif
 }
 
 DEVICE void awaitCopies() {
@@ -62,17 +107,25 @@ DEVICE void storeRelease(int* to, int value) {
   asm volatile("st.release.gpu.global.s32 [%0], %1;" ::"l"(to), "r"(value) : "memory");
 }
 
-// Before sm_90 the host launches no clusters, so a block is its own.
-DEVICE void syncCluster() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("barrier.cluster.arrive;\nbarrier.cluster.wait;" ::: "memory");
-#endif
+// Releases the caller's writes, and acquires those of the callers before it.
+DEVICE unsigned incrementAndWrap(unsigned* counter, unsigned last) {
+  unsigned before;
+  asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
+               : "=r"(before)
+               : "l"(counter), "r"(last)
+               : "memory");
+  return before;
 }
 
-// The same without waiting for the block's stores.
-DEVICE void meetCluster() {
+// Orders shared memory alone: a full release would wait for every store of the row before. Before sm_90 the
+// host launches no clusters.
+DEVICE void syncCluster() {
 #if __CUDA_ARCH__ >= 900
-  asm volatile("barrier.cluster.arrive.relaxed;\nbarrier.cluster.wait;" ::: "memory");
+  asm volatile(
+      "fence.release.sync_restrict::shared::cta.cluster;\n"
+      "barrier.cluster.arrive.relaxed;\n"
+      "barrier.cluster.wait;" ::
+          : "memory");
 #endif
 }
 

@@ -49,3 +49,7 @@ DEVICE C lowestFinite() {
 // The error is about |x| ulps, as rounding x itself would cause. Results below 2^-126 become 0.
 DEVICE float exponential(float x) { return approximateExp2(x * 1.44269504f); }
 DEVICE double exponential(double x) { return exp(x); }
+
+// To an ulp, for a normal number.
+DEVICE float quickReciprocal(float x) { return approximateReciprocal(x); }
+DEVICE double quickReciprocal(double x) { return 1 / x; }

@@ -27,15 +27,21 @@ DEVICE C warpSum(C value, int lanes = 32) {
   return value;
 }
 
-// Every thread gets the result.
-DEVICE double blockSum(double value) {
-  __shared__ double warpSums[32];
-  value = warpSum(value);
+// Every thread gets the results.
+DEVICE double2 blockSum(double2 value) {
+  __shared__ double2 warpSums[16];
+  value = {warpSum(value.x), warpSum(value.y)};
   __syncthreads();
   if (laneIndex() == 0) warpSums[warpIndex()] = value;
   __syncthreads();
-  return warpSum(laneIndex() < int(blockDim.x >> 5) ? warpSums[laneIndex()] : 0.0);
+  value = warpSums[0];
+#pragma unroll 1
+  for (unsigned warp = 1; warp < blockDim.x >> 5; warp++)
+    value = {value.x + warpSums[warp].x, value.y + warpSums[warp].y};
+  return value;
 }
+
+DEVICE double blockSum(double value) { return blockSum(double2{value, 0}).x; }
 
 // A block of 256 threads, split into teams that each sum one result. Whichever of the two runs along memory
 // takes the neighbouring threads.
@@ -77,25 +83,28 @@ struct GridSums {
 
 // True in the one thread of the grid that now holds both totals.
 DEVICE bool gridSum(GridSums* sums, double& first, double& second) {
-  first = blockSum(first);
-  second = blockSum(second);
-  if (gridDim.x == 1) return threadIdx.x == 0;
-  bool isLast = false;
-  if (threadIdx.x == 0) {
-    sums->partials[blockIdx.x] = {first, second};
-    __threadfence();
-    isLast = atomicInc(&sums->arrivals, gridDim.x - 1) == gridDim.x - 1;
-    if (isLast) __threadfence();
+  double2 total = blockSum(double2{first, second});
+  if (gridDim.x > 1) {
+    bool isLast = false;
+    if (threadIdx.x == 0) {
+      sums->partials[blockIdx.x] = total;
+      isLast = incrementAndWrap(&sums->arrivals, gridDim.x - 1) == gridDim.x - 1;
+    }
+    if (!__syncthreads_or(isLast)) return false;
+    total = {};
+    for (unsigned block = threadIdx.x; block < gridDim.x; block += 8 * blockDim.x) {
+      double2 partials[8];
+#pragma unroll
+      for (int i = 0; i < 8; i++)
+        partials[i] = __ldcg(sums->partials + least(block + i * blockDim.x, gridDim.x - 1));
+#pragma unroll
+      for (int i = 0; i < 8; i++) {
+        if (block + i * blockDim.x < gridDim.x) total = {total.x + partials[i].x, total.y + partials[i].y};
+      }
+    }
+    total = blockSum(total);
   }
-  if (!__syncthreads_or(isLast)) return false;
-  first = second = 0;
-#pragma unroll 8
-  for (unsigned block = threadIdx.x; block < gridDim.x; block += blockDim.x) {
-    const double2 partial = __ldcg(sums->partials + block);
-    first += partial.x;
-    second += partial.y;
-  }
-  first = blockSum(first);
-  second = blockSum(second);
+  first = total.x;
+  second = total.y;
   return threadIdx.x == 0;
 }

@@ -30,10 +30,22 @@ struct Typed {
     }
   }
 
+  // Of an integer dtype. The one branch is outside the loads, so that all N are in flight together.
+  template <int N, class IndexOf>
+  DEVICE Run<Index, N> integers(IndexOf indexOf) const {
+    const auto load = [&](auto* from) {
+      Run<Index, N> values;
+#pragma unroll
+      for (int i = 0; i < N; i++) values.at[i] = from[indexOf(i)];
+      return values;
+    };
+    if (int(dtype) == kInt64) return load(static_cast<const Index*>(data));
+    return int(dtype) == kInt32 ? load(static_cast<const int*>(data))
+                                : load(static_cast<const unsigned char*>(data));
+  }
+
   DEVICE Index integer(Index at) const {
-    if (int(dtype) == kInt64) return static_cast<const Index*>(data)[at];
-    return int(dtype) == kInt32 ? static_cast<const int*>(data)[at]
-                                : static_cast<const unsigned char*>(data)[at];
+    return integers<1>([at](int) { return at; }).at[0];
   }
 };
 
@@ -48,9 +60,8 @@ DEVICE C loadAs(const Typed& from, Index at) {
   return loadConverted<C>(from, at);
 }
 
-// `at` is a multiple of N. Elements from `count` on read as 0.
 template <class C, int N>
-__device__ __noinline__ Run<C, N> loadRunAs(Typed from, Index at, int count) {
+__device__ __noinline__ Run<C, N> loadConvertedRun(Typed from, Index at, int count) {
   return from.visit([&](auto* data) {
     using Stored = Run<std::remove_pointer_t<decltype(data)>, N>;
     Stored stored{};
@@ -67,4 +78,13 @@ __device__ __noinline__ Run<C, N> loadRunAs(Typed from, Index at, int count) {
     for (int i = 0; i < N; i++) values.at[i] = C(widen(stored.at[i]));
     return values;
   });
+}
+
+// `at` is a multiple of N. Elements from `count` on read as 0.
+template <class C, int N>
+DEVICE Run<C, N> loadRunAs(const Typed& from, Index at, int count) {
+  const bool isDirect = int(from.dtype) == (sizeof(C) == 8 ? kFloat64 : kFloat32) &&
+                        reinterpret_cast<Index>(from.data) % 16 == 0;
+  if (!isDirect || count != N) return loadConvertedRun<C, N>(from, at, count);
+  return *reinterpret_cast<const Run<C, N>*>(static_cast<const C*>(from.data) + at);
 }

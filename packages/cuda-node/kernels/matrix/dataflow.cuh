@@ -25,17 +25,18 @@ struct Dataflow {
     __syncthreads();
     if (threadIdx.x == 0) storeRelease(progress + strip, tiles);
   }
-};
 
-// Each warp watches for itself, and remembers what it saw, so that a task that is behind never polls.
-struct StripWatch {
-  const int* progress;
-  int seen = 0;
-
-  DEVICE void await(int tiles) {
-    if (seen >= tiles) return;
-    while ((seen = loadAcquire(progress)) < tiles) __nanosleep(40);
-    __syncwarp();
+  // Waits until both strips have `wanted` tiles, and gives how many they have. A barrier must precede the
+  // next call.
+  DEVICE int await(Index strip, Index otherStrip, int wanted) const {
+    __shared__ int ready[2];
+    if (threadIdx.x < 2) {
+      int seen;
+      while ((seen = loadAcquire(progress + (threadIdx.x ? otherStrip : strip))) < wanted) __nanosleep(20);
+      ready[threadIdx.x] = seen;
+    }
+    __syncthreads();
+    return least(ready[0], ready[1]);
   }
 };
 

@@ -1,6 +1,7 @@
 // Triangles of up to N columns. Each lane holds one row in registers, and the triangle's own rows reach all
 // lanes as broadcasts from shared memory, 16 bytes at a time. Every loop is unrolled, and stops within 4
-// steps of `n`; from there to N the triangle must be the identity. Its diagonal holds reciprocals.
+// steps of `n`; whatever lies in the rows from `n` on reaches no column before it. A triangle's diagonal
+// holds reciprocals.
 #pragma once
 
 #include "element.cuh"
@@ -69,44 +70,73 @@ template <int N, class T>
 DEVICE void substituteAdjoint(T (&x)[N], const T* triangle, int pitch, int n) {
 #pragma unroll
   for (int c = N - 1; c >= 0; c--) {
-    if ((c & ~3) >= n) continue;
+    if (c >= n) continue;
     x[c] = x[c] * conjugate(triangle[c * pitch + c]);
     forPrefix<N>(triangle + c * pitch, c, [&](int k, T entry) { addProduct(x[k], -x[c], conjugate(entry)); });
   }
 }
 
-// The square root and its reciprocal, each refined once, so that a pivot that is exactly 0 comes out so.
+// The square root and its reciprocal, refined until exact results are exact, so that a singular matrix of
+// small integers meets a pivot of 0, as it does in LAPACK. No branch, so that other work can fill its
+// latency.
 template <class R>
 DEVICE void rootAndReciprocal(R x, R& root, R& inverse) {
-  inverse = rsqrt(x);
+  inverse = approximateRsqrt(x);
+  R half = R(0.5) * inverse;
   root = x * inverse;
-  root = fma(fma(-root, root, x), R(0.5) * inverse, root);
+  if constexpr (sizeof(R) == 8) {
+    const R error = fma(-root, half, R(0.5));
+    root = fma(root, error, root);
+    half = fma(half, error, half);
+    inverse = half + half;
+  }
+  root = fma(fma(-root, root, x), half, root);
   inverse = fma(fma(-root, inverse, R(1)), inverse, inverse);
 }
 
-// Factors in place, with groups of N lanes; `row` is the lane's own, and only lanes that are `writers` write.
-// Gives the first bad pivot's 1-based place, or 0, and the lane's own diagonal entry.
-template <int N, class T>
-DEVICE int factorRows(T* triangle, int pitch, int n, int row, bool writes, Real<T>& diagonal) {
+// A positive, finite, normal number.
+DEVICE bool isPivot(float x) { return __float_as_uint(x) - 0x00800000u < 0x7f000000u; }
+DEVICE bool isPivot(double x) { return unsigned(__double_as_longlong(x) >> 32) - 0x00100000u < 0x7fe00000u; }
+
+// The elements that factorRows exchanges values through: four, in an odd number of accesses.
+template <class T>
+constexpr int kExchangeRoom = (sizeof(T) == 4   ? 1
+                               : sizeof(T) == 8 ? 3
+                                                : 5) *
+                              16 / sizeof(T);
+
+// Factors in place. `row` is the lane's own; one that is no member only keeps the barriers. Gives the first
+// bad pivot's 1-based place, or 0, and the lane's own diagonal entry. While a pivot's root is found, the
+// lanes sum all of the next column but its last term, so the chain from pivot to pivot is short.
+template <int N, class T, class Barrier>
+DEVICE int factorRows(T* triangle, int pitch, int n, int row, bool isMember, T* exchange, Real<T>& diagonal,
+                      Barrier barrier) {
   T x[N] = {};
-  if (writes) loadRow(x, triangle + row * pitch);
-  __syncwarp();
+  if (isMember) loadRow(x, triangle + row * pitch);
   int place = 0;
 #pragma unroll
   for (int c = 0; c < N; c++) {
     if (isPastEnd(c, n)) break;
-    T sums[2] = {x[c], {}};
-    forPrefix<N>(triangle + c * pitch, c,
-                 [&](int k, T entry) { addProduct(sums[k & 1], -x[k], conjugate(entry)); });
-    const T sum = c > 1 ? sums[0] + sums[1] : sums[0];
-    const Real<T> pivot = __shfl_sync(kWholeWarp, realPart(sum), c, N);
-    if (place == 0 && !(pivot > 0 && isfinite(pivot))) place = c + 1;
+    T* const heads = exchange + c % 2 * 2;
+    if (isMember && unsigned(row - c) < 2) heads[row - c] = x[c];
+    barrier();
+    const Run<T, 2> head = *reinterpret_cast<const Run<T, 2>*>(heads);
+    if (place == 0 && !isPivot(realPart(head.at[0]))) place = c + 1;
     Real<T> root, inverse;
-    rootAndReciprocal(pivot, root, inverse);
-    x[c] = sum * inverse;
+    rootAndReciprocal(realPart(head.at[0]), root, inverse);
+    x[c] = x[c] * inverse;
     if (row == c) diagonal = root;
-    if (writes) triangle[row * pitch + c] = row == c ? fromReal<T>(inverse) : x[c];
-    __syncwarp();
+    if (c + 1 < N) {
+      const int next = c + 1 < N ? c + 1 : 0;
+      // A row past the last group of four is not the triangle's.
+      const T* const nextRow = triangle + (isPastEnd(next, n) ? c : next) * pitch;
+      T sums[2] = {x[next], {}};
+      forPrefix<N>(nextRow, c, [&](int k, T entry) { addProduct(sums[k & 1], -x[k], conjugate(entry)); });
+      x[next] = c > 1 ? sums[0] + sums[1] : sums[0];
+      addProduct(x[next], -x[c], conjugate(head.at[1] * inverse));
+    }
+    if (isMember) triangle[row * pitch + c] = row == c ? fromReal<T>(inverse) : x[c];
   }
+  barrier();
   return place <= n ? place : 0;
 }

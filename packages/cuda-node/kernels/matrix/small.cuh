@@ -1,5 +1,5 @@
-// Matrices of up to 32 rows: N lanes take one, and a warp 32 / N of them, with no barrier wider than the
-// warp.
+// Matrices of up to N rows. A group of exactly n threads takes one, and a block as many groups as fit, so
+// that no size leaves most lanes idle.
 #pragma once
 
 #include "batch.cuh"
@@ -8,74 +8,94 @@
 // How a stored triangle becomes the lower one in shared memory.
 enum class Staging { kLower, kReversedAdjoint };
 
+struct SmallBatch : MatrixBatch {
+  Index upper;
+  // Of a block.
+  Index groups;
+  // ceil(65536 / n), to divide by n.
+  Index multiplier;
+};
+
 template <int N, class T>
 struct LaneGroup {
   static constexpr int kPitch = paddedWidth<T>(N);
-  // An odd number of accesses, so that the groups of a warp broadcast from different banks.
-  static constexpr int kFootprint = N * kPitch + 16 / sizeof(T);
-
-  const int lane = threadIdx.x % N;
-  T* const triangle = dynamicShared<T>() + threadIdx.x / N * kFootprint;
-
+  int n, lane;
+  // The block's spare threads follow the last group, and touch no shared memory of their own.
+  bool isMember;
+  // Groups past the end repeat the last task, for the barriers' sake, and write no result.
+  bool isReal;
   // The grid has a group for each task: in a loop, the compiler hoists enough addresses to spill the row.
-  // Groups past the end repeat the last task, for the warp's sake, and write nothing.
-  const Index task;
-  const bool isReal;
+  Index task;
+  T* triangle;
 
-  DEVICE explicit LaneGroup(Index tasks)
-      : task(least(gridThread() / N, tasks - 1)), isReal(gridThread() / N < tasks) {}
+  DEVICE LaneGroup(const SmallBatch& batch, Index tasks) : n(batch.n) {
+    const int groups = batch.groups, group = threadIdx.x * int(batch.multiplier) >> 16;
+    lane = threadIdx.x - group * n;
+    isMember = group < groups;
+    task = Index(blockIdx.x) * groups + group;
+    isReal = isMember && task < tasks;
+    task = least(task, tasks - 1);
+    // An odd number of accesses apart, so that the groups of a warp broadcast from different banks.
+    triangle = dynamicShared<T>() + least(group, groups - 1) * (rows() * kPitch + kExchangeRoom<T>);
+  }
 
-  // A lane reads a column, so that each load is one contiguous row. Gives the lane's diagonal entry, which is
-  // left for setDiagonal to store.
-  DEVICE T stage(const T* matrix, int n, bool upper, Staging staging) const {
+  DEVICE int rows() const { return least(N, (n + 3) & ~3); }
+  DEVICE T* exchange() const { return triangle + rows() * kPitch; }
+
+  // A lane reads a column, so that each load is one contiguous row. `adjust` makes the diagonal entry to
+  // keep. True if it flagged the diagonal entry of any lane of the block.
+  template <class Adjust>
+  DEVICE bool stage(const T* matrix, bool upper, Staging staging, Adjust adjust) const {
     const bool reversed = staging == Staging::kReversedAdjoint, transposed = upper != reversed;
-    const auto isStored = [&](int i) { return upper ? i < lane && lane < n : i > lane && i < n; };
+    const int first = upper ? 0 : lane + 1, count = !isMember ? 0 : upper ? lane : n - first;
+    const T* from = matrix + lane;
     T column[N];
 #pragma unroll
     for (int i = 0; i < N; i++) {
-      if (isStored(i)) column[i] = matrix[i * n + lane];
+      if (i % 8 == 0 && i >= n) break;
+      if (unsigned(i - first) < unsigned(count)) column[i] = from[i * n];
     }
-    const T diagonal = lane < n ? conjugate(matrix[lane * n + lane], transposed) : fromReal<T>(1);
+    T diagonal = conjugate(from[lane * n], transposed);
     const int sign = reversed ? -1 : 1, step = sign * (transposed ? 1 : kPitch);
     T* to = triangle + (reversed ? (n - 1) * (kPitch + 1) : 0) + sign * lane * (transposed ? kPitch : 1);
 #pragma unroll
     for (int i = 0; i < N; i++) {
-      if (isStored(i)) to[i * step] = conjugate(column[i], transposed);
+      if (i % 8 == 0 && i >= n) break;
+      if (unsigned(i - first) < unsigned(count)) to[i * step] = conjugate(column[i], transposed);
     }
-    for (int i = n; i < least(N, (n + 3) & ~3); i++) {
-      if (lane < i) triangle[i * kPitch + lane] = T{};
-    }
-    return diagonal;
-  }
-
-  DEVICE void setDiagonal(int n, Staging staging, T value) const {
-    triangle[(staging == Staging::kReversedAdjoint && lane < n ? n - 1 - lane : lane) * (kPitch + 1)] = value;
-    __syncwarp();
+    const bool isFlagged = adjust(diagonal);
+    if (isMember) to[lane * step] = diagonal;
+    return __syncthreads_or(isFlagged);
   }
 
   // Stages a factor for substitution. Gives the 1-based place of its first bad diagonal entry, or 0.
-  DEVICE int stageFactor(const T* factor, int n, bool upper, Staging staging) const {
-    const T diagonal = stage(factor, n, upper, staging);
-    setDiagonal(n, staging, reciprocal(diagonal));
-    const unsigned bad = __ballot_sync(kWholeWarp, !isInvertible(diagonal)) >> (laneIndex() - lane);
-    return __ffs(bad & (kWholeWarp >> (32 - N)));
+  DEVICE int stageFactor(const T* factor, bool upper, Staging staging) const {
+    const bool anyIsBad = stage(factor, upper, staging, [](T& diagonal) {
+      const bool isBad = !isInvertible(diagonal);
+      diagonal = reciprocal(diagonal);
+      return isBad;
+    });
+#pragma unroll 1
+    for (int i = 0; anyIsBad && i < n; i++) {
+      if (!isInvertible(factor[i * (n + 1)])) return i + 1;
+    }
+    return 0;
   }
 };
 
-constexpr int kSmallThreads = 64;
-
-// Enough registers for a row, and as many blocks as then fit.
+// Enough registers for a row, and as many blocks of 128 threads as then fit.
 template <class T>
 constexpr int smallBlocks(int n) {
   const int rowWords = n * sizeof(T) / 4;
-  return rowWords > 64 ? 4 : rowWords > 32 ? 8 : rowWords > 16 ? 12 : 16;
+  return rowWords > 96 ? 2 : rowWords > 64 ? 3 : rowWords > 32 ? 4 : rowWords > 16 ? 6 : 8;
 }
 
+#define FOR_SMALL_SIZES_OF(X, dtype, T) \
+  X(2, dtype, T) X(4, dtype, T) X(8, dtype, T) X(16, dtype, T) X(32, dtype, T)
+#define FOR_SMALL_SIZES(X)                                                           \
+  FOR_SMALL_SIZES_OF(X, float32, float)                                              \
+  FOR_SMALL_SIZES_OF(X, float64, double) FOR_SMALL_SIZES_OF(X, complex64, Complex64) \
+      FOR_SMALL_SIZES_OF(X, complex128, Complex128) X(48, float32, float) X(48, float64, double)
+
 #define SMALL_KERNEL(name, N, dtype, T, Parameters) \
-  KERNEL(name##N##_##dtype, kSmallThreads, smallBlocks<T>(N), Parameters<T>, name<N>)
-#define SMALL_KERNELS(name, dtype, T, Parameters) \
-  SMALL_KERNEL(name, 2, dtype, T, Parameters)     \
-  SMALL_KERNEL(name, 4, dtype, T, Parameters)     \
-  SMALL_KERNEL(name, 8, dtype, T, Parameters)     \
-  SMALL_KERNEL(name, 16, dtype, T, Parameters)    \
-  SMALL_KERNEL(name, 32, dtype, T, Parameters)
+  KERNEL(name##N##_##dtype, 128, smallBlocks<T>(N), Parameters<T>, name<N>)

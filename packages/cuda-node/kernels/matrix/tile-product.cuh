@@ -1,6 +1,5 @@
-// A block's S×S tile of Σ left[m][k] · right[n][k], by 2S threads. Panels of 16 values of k pass through
-// registers into shared memory, one ahead of the arithmetic. Loads are single elements, so any n and any view
-// run alike.
+// A block's S×S tile of Σ left[m][k] · right[n][k], by 2S threads. Panels of 16 values of k stream into
+// shared memory, two ahead of the arithmetic. They move as single elements, so any n and any view run alike.
 #pragma once
 
 #include "view.cuh"
@@ -21,6 +20,22 @@ DEVICE void mma(Complex128 (&c)[4], Complex128 a0, Complex128 a1, Complex128 b) 
   mma16x8x4(c[0].im, c[1].im, c[2].im, c[3].im, a0.im, a1.im, b.re);
 }
 
+template <class T>
+struct Panel {
+  const T* values;
+  bool isConjugate;
+
+  DEVICE T operator[](int slot) const { return conjugate(values[slot], isConjugate); }
+
+  template <int N>
+  DEVICE Run<T, N> run(int slot) const {
+    Run<T, N> found = *reinterpret_cast<const Run<T, N>*>(values + slot);
+#pragma unroll
+    for (int i = 0; i < N; i++) found.at[i] = conjugate(found.at[i], isConjugate);
+    return found;
+  }
+};
+
 // A warp's S/2 rows by 32 columns of the tile, on the float64 tensor cores.
 template <class T, int S>
 struct MmaAccumulator {
@@ -30,7 +45,10 @@ struct MmaAccumulator {
   // The swizzle keeps fragments, and stores along either axis, free of bank conflicts.
   DEVICE static int slot(int m, int k) { return m * kPanelDepth + (k ^ ((m & 3) << 2 | (m >> 2 & 3))); }
 
-  DEVICE void add(const T* left, const T* right, int firstRow, int firstColumn) {
+  DEVICE static int laneRow() { return laneIndex() >> 2; }
+  DEVICE static int laneColumn() { return (laneIndex() & 3) * 2; }
+
+  DEVICE void add(Panel<T> left, Panel<T> right, int firstRow, int firstColumn) {
     const int g = laneIndex() >> 2, t = laneIndex() & 3;
 #pragma unroll
     for (int k = 0; k < kPanelDepth; k += 4) {
@@ -42,8 +60,8 @@ struct MmaAccumulator {
         b[j] = right[(firstColumn + j / 2 * 16) * kPanelDepth + (j & 1 ? odd : even)];
 #pragma unroll
       for (int i = 0; i < kRowBlocks; i++) {
-        const T* rows = left + (firstRow + i * 16) * kPanelDepth;
-        const T a0 = rows[even], a1 = rows[odd];
+        const int rows = (firstRow + i * 16) * kPanelDepth;
+        const T a0 = left[rows + even], a1 = left[rows + odd];
 #pragma unroll
         for (int j = 0; j < 4; j++) mma(sums[i][j], a0, a1, b[j]);
       }
@@ -51,12 +69,11 @@ struct MmaAccumulator {
   }
 
   template <class Visit>
-  DEVICE void forEach(Visit visit) const {
+  DEVICE void forEach(Visit visit) {
 #pragma unroll
     for (int e = 0; e < kRowBlocks * 16; e++) {
       const int i = e / 16, j = e / 4 % 4, part = e % 4;
-      visit(i * 16 + part / 2 * 8 + (laneIndex() >> 2), j * 8 + (laneIndex() & 3) * 2 + part % 2,
-            sums[i][j][part]);
+      visit(i * 16 + part / 2 * 8 + laneRow(), j * 8 + laneColumn() + part % 2, sums[i][j][part]);
     }
   }
 };
@@ -69,15 +86,16 @@ struct FmaAccumulator {
 
   DEVICE static int slot(int m, int k) { return k * kPitch + m; }
 
-  DEVICE void add(const T* left, const T* right, int firstRow, int firstColumn) {
-    left += firstRow + (laneIndex() >> 2) * kRows;
-    right += firstColumn + (laneIndex() & 3) * 4;
+  DEVICE static int laneRow() { return (laneIndex() >> 2) * kRows; }
+  DEVICE static int laneColumn() { return (laneIndex() & 3) * 4; }
+
+  DEVICE void add(Panel<T> left, Panel<T> right, int firstRow, int firstColumn) {
 #pragma unroll 8
     for (int k = 0; k < kPanelDepth; k++) {
-      const auto a = *reinterpret_cast<const Run<T, kRows>*>(left + k * kPitch);
+      const auto a = left.template run<kRows>(slot(firstRow + laneRow(), k));
 #pragma unroll
       for (int half = 0; half < 2; half++) {
-        const auto b = *reinterpret_cast<const Run<T, 4>*>(right + k * kPitch + half * 16);
+        const auto b = right.template run<4>(slot(firstColumn + laneColumn() + half * 16, k));
 #pragma unroll
         for (int e = 0; e < kRows * 4; e++)
           addProduct(sums[e / 4][half * 4 + e % 4], a.at[e / 4], b.at[e % 4]);
@@ -86,69 +104,51 @@ struct FmaAccumulator {
   }
 
   template <class Visit>
-  DEVICE void forEach(Visit visit) const {
+  DEVICE void forEach(Visit visit) {
 #pragma unroll
     for (int e = 0; e < kRows * 8; e++) {
       const int i = e / 8, j = e % 8;
-      visit((laneIndex() >> 2) * kRows + i, j / 4 * 16 + (laneIndex() & 3) * 4 + j % 4, sums[i][j]);
+      visit(laneRow() + i, j / 4 * 16 + laneColumn() + j % 4, sums[i][j]);
     }
   }
 };
 
-// `rows` rows of a view, from k = 0. Entries count where side · (k - m - diagonal) >= 0, and are 0 elsewhere.
+// `rows` rows of a view. Entries count where side · (k - m - diagonal) >= 0, and are 0 elsewhere.
 template <class T>
 struct Strip {
   View<T> view;
   int rows;
   int side = 0, diagonal = 0;
-};
 
-// One thread's 8 elements of each panel of a strip.
-template <class T, int S>
-struct PanelLoader {
-  static constexpr int kRowStep = 2 * S / kPanelDepth;
-  const T* next;
-  Index step;
-  T held[8];
-
-  DEVICE static int firstM(bool alongK) { return alongK ? threadIdx.x / kPanelDepth : threadIdx.x % S; }
-  DEVICE static int firstK(bool alongK) { return alongK ? threadIdx.x % kPanelDepth : threadIdx.x / S; }
-
-  DEVICE explicit PanelLoader(const View<T>& view) {
-    const bool alongK = view.runsAlongRows();
-    next = view.at(0, firstM(alongK), firstK(alongK)).data;
-    step = alongK ? kRowStep * view.rowStride : 2 * view.columnStride;
+  // Starts the thread's 8 elements of the panel from k = `start` on their way. Values from `end` on are 0.
+  template <int S, class Accumulator>
+  DEVICE void stage(T* panel, int start, int end) const {
+    if (view.runsAlongRows())
+      stageAlong<S, Accumulator, true>(panel, start, end);
+    else
+      stageAlong<S, Accumulator, false>(panel, start, end);
   }
 
-  DEVICE void fetch(const Strip<T>& strip, int start, int depth) {
-    const int offset = start - strip.diagonal;
-    const bool isInside = strip.side == 0 || (strip.side > 0 ? offset >= S : offset <= -kPanelDepth);
-    if (strip.rows == S && start + kPanelDepth <= depth && isInside) {
+  template <int S, class Accumulator, bool AlongK>
+  DEVICE void stageAlong(T* panel, int start, int end) const {
+    constexpr int kStepM = AlongK ? 2 * S / kPanelDepth : 0, kStepK = AlongK ? 0 : 2;
+    const int m = AlongK ? threadIdx.x / kPanelDepth : threadIdx.x % S,
+              k = AlongK ? threadIdx.x % kPanelDepth : threadIdx.x / S;
+    const T* from = view.at(0, m, start + k).data;
+    const Index step = AlongK ? kStepM * view.rowStride : kStepK * view.columnStride;
+    const int offset = start - diagonal;
+    if (rows == S && start + kPanelDepth <= end &&
+        (side == 0 || (side > 0 ? offset >= S : offset <= -kPanelDepth))) {
 #pragma unroll
-      for (int i = 0; i < 8; i++) held[i] = next[i * step];
-    } else {
-      const bool alongK = strip.view.runsAlongRows();
-#pragma unroll
-      for (int i = 0; i < 8; i++) {
-        const int m = firstM(alongK) + (alongK ? i * kRowStep : 0), k = firstK(alongK) + (alongK ? 0 : 2 * i);
-        held[i] =
-            m < strip.rows && start + k < depth && strip.side * (offset + k - m) >= 0 ? next[i * step] : T{};
-      }
+      for (int i = 0; i < 8; i++, from += step)
+        copyAsync(panel + Accumulator::slot(m + i * kStepM, k + i * kStepK), from);
+      return;
     }
-    next += kPanelDepth * strip.view.columnStride;
-  }
-
-  template <class Accumulator>
-  DEVICE void commit(const View<T>& view, T* panel) const {
-    if (view.runsAlongRows()) {
-#pragma unroll
-      for (int i = 0; i < 8; i++)
-        panel[Accumulator::slot(firstM(true) + i * kRowStep, firstK(true))] =
-            conjugate(held[i], view.isConjugate);
-    } else {
-#pragma unroll
-      for (int i = 0; i < 8; i++)
-        panel[Accumulator::slot(firstM(false), firstK(false) + 2 * i)] = conjugate(held[i], view.isConjugate);
+#pragma unroll 2
+    for (int i = 0; i < 8; i++, from += step) {
+      const int row = m + i * kStepM, column = k + i * kStepK;
+      const bool counts = row < rows && start + column < end && side * (offset + column - row) >= 0;
+      copyAsyncOrZero(panel + Accumulator::slot(row, column), from, counts);
     }
   }
 };
@@ -156,58 +156,68 @@ struct PanelLoader {
 template <class T, int S>
 struct TileProduct {
   using Accumulator = std::conditional_t<kUsesMma<T>, MmaAccumulator<T, S>, FmaAccumulator<T, S>>;
+  static constexpr int kStages = 3, kStageSize = 2 * Accumulator::kPanelSize;
   Accumulator accumulator;
 
   DEVICE static int firstRow() { return warpIndex() / (S / 32) * (S / 2); }
   DEVICE static int firstColumn() { return warpIndex() % (S / 32) * 32; }
 
-  // `panels` has room for four, and is free again on return. `awaitTile(t)` returns once values of k from t ·
-  // S on can be read. With `lowerOnly`, sums above the diagonal may be left out.
-  template <class Await>
-  DEVICE void run(const Strip<T>& left, const Strip<T>& right, int depth, bool lowerOnly, T* panels,
-                  Await awaitTile) {
-    if (depth <= 0) return;
+  // Adds the terms from k = `begin` to `end`. With `lowerOnly`, sums above the diagonal may be left out.
+  // It takes the start of the block's shared memory, which is free again on return.
+  DEVICE void add(const Strip<T>& left, const Strip<T>& right, int begin, int end, bool lowerOnly) {
     const bool isNeeded = firstRow() < left.rows && firstColumn() < right.rows &&
                           !(lowerOnly && firstColumn() >= firstRow() + S / 2);
-    PanelLoader<T, S> leftLoader(left.view), rightLoader(right.view);
+    T* const stages = dynamicShared<T>();
+    int filling = 0;
 #pragma unroll 1
-    for (int start = 0;; start += kPanelDepth) {
-      T* const filling = panels + (start & kPanelDepth ? 2 * Accumulator::kPanelSize : 0);
-      const T* const full = panels + (start & kPanelDepth ? 0 : 2 * Accumulator::kPanelSize);
-      if (start < depth) {
-        if (start % S == 0) awaitTile(start / S);
-        leftLoader.fetch(left, start, depth);
-        rightLoader.fetch(right, start, depth);
+    for (int start = begin; start < end + (kStages - 1) * kPanelDepth; start += kPanelDepth) {
+      const bool hasWork = start >= begin + (kStages - 1) * kPanelDepth;
+      if (hasWork) {
+        awaitCopyGroups<kStages - 2>();
+        __syncthreads();
       }
-      if (start > 0 && isNeeded)
-        accumulator.add(full, full + Accumulator::kPanelSize, firstRow(), firstColumn());
-      if (start >= depth) break;
-      leftLoader.template commit<Accumulator>(left.view, filling);
-      rightLoader.template commit<Accumulator>(right.view, filling + Accumulator::kPanelSize);
-      __syncthreads();
+      if (start < end) {
+        left.template stage<S, Accumulator>(stages + filling, start, end);
+        right.template stage<S, Accumulator>(stages + filling + Accumulator::kPanelSize, start, end);
+      }
+      closeCopyGroup();
+      filling = filling == (kStages - 1) * kStageSize ? 0 : filling + kStageSize;
+      if (!hasWork || !isNeeded) continue;
+      const Panel<T> a{stages + filling, bool(left.view.isConjugate)},
+          b{a.values + Accumulator::kPanelSize, bool(right.view.isConjugate)};
+      accumulator.add(a, b, firstRow(), firstColumn());
     }
     __syncthreads();
   }
 
   template <class Visit>
-  DEVICE void forEach(Visit visit) const {
+  DEVICE void forEach(Visit visit) {
     accumulator.forEach(
-        [&](int row, int column, T sum) { visit(firstRow() + row, firstColumn() + column, sum); });
+        [&](int row, int column, T& sum) { visit(firstRow() + row, firstColumn() + column, sum); });
+  }
+
+  // Starts the sums at `factor` times the view's tile, whose loads then overlap the first panels'.
+  DEVICE void startFrom(const View<T>& view, int rows, int columns, bool lowerOnly, Real<T> factor) {
+    const View<T> own =
+        view.at(0, firstRow() + Accumulator::laneRow(), firstColumn() + Accumulator::laneColumn());
+    forEach([&](int row, int column, T& sum) {
+      const bool counts = row < rows && column < columns && !(lowerOnly && column > row);
+      if (counts)
+        sum = own.load(row - firstRow() - Accumulator::laneRow(),
+                       column - firstColumn() - Accumulator::laneColumn());
+    });
+    forEach([&](int, int, T& sum) { sum = sum * factor; });
   }
 };
 
 // Each dtype's tile sizes. A complex128 tile of 32 already does as much arithmetic a byte as a float64 one
 // of 64.
-#define FOR_TILE_SIZES(X)                                                                         \
-  X(32, float32, float)                                                                           \
-  X(64, float32, float) X(32, float64, double) X(64, float64, double) X(32, complex64, Complex64) \
-      X(64, complex64, Complex64) X(32, complex128, Complex128)
+#define FOR_TILE_SIZES(X)                                                                               \
+  X(32, float32, float)                                                                                 \
+  X(64, float32, float)                                                                                 \
+  X(32, float64, double) X(64, float64, double) X(32, complex64, Complex64) X(64, complex64, Complex64) \
+      X(32, complex128, Complex128)
 
-// Bounds registers at 128 a thread for float32, 168 for 8-byte elements and 255 for complex128.
+// Bounds registers at 128 a thread, or at 168 where the sums alone take 64.
 #define TILE_KERNEL(name, S, dtype, T, Parameters) \
-  KERNEL(name##S##_##dtype, 2 * S,                 \
-         (sizeof(T) == 4   ? 4                     \
-          : sizeof(T) == 8 ? 3                     \
-                           : 2) *                  \
-             64 / S,                               \
-         Parameters<T>, name<S>)
+  KERNEL(name##S##_##dtype, 2 * S, (sizeof(T) * S < 512 ? 4 : 3) * 64 / S, Parameters<T>, name<S>)

@@ -13,64 +13,47 @@ struct Tile {
 
   DEVICE T& operator()(int row, int column) const { return cells[row * kPitch + column]; }
 
-  // Calls visit(row, column, element) for the thread's cells, with neighbouring threads along the view's
-  // memory. Cells go in batches, all `first` steps before any `second`, which keeps their loads in flight
-  // together.
-  template <class First, class Second>
-  DEVICE static void forEachCell(const View<T>& view, First first, Second second) {
-    constexpr int kBatch = sizeof(T) == 16 ? 8 : 16;
+  // Calls visit(cell, element, row, column) for the thread's share, with neighbouring threads along the
+  // view's memory.
+  template <class Visit>
+  DEVICE void forEachCell(const View<T>& view, int rows, int columns, Visit visit) const {
     const bool alongRows = view.runsAlongRows();
-    const int across = threadIdx.x % S;
+    const int across = threadIdx.x % S, end = across >= (alongRows ? columns : rows) ? 0
+                                              : alongRows                            ? rows
+                                                                                     : columns;
+    int down = threadIdx.x / S;
     const Index step = 2 * (alongRows ? view.rowStride : view.columnStride);
-    T* element = view.at(0, alongRows ? threadIdx.x / S : across, alongRows ? across : threadIdx.x / S).data;
-#pragma unroll 1
-    for (int down = threadIdx.x / S; down < S; down += 2 * kBatch, element += kBatch * step) {
-      T values[kBatch];
-#pragma unroll
-      for (int i = 0; i < kBatch; i++) {
-        values[i] =
-            first(alongRows ? down + 2 * i : across, alongRows ? across : down + 2 * i, element + i * step);
-      }
-#pragma unroll
-      for (int i = 0; i < kBatch; i++) {
-        second(alongRows ? down + 2 * i : across, alongRows ? across : down + 2 * i, element + i * step,
-               values[i]);
-      }
+    T* element = view.at(0, alongRows ? down : across, alongRows ? across : down).data;
+    T* cell = alongRows ? &(*this)(down, across) : &(*this)(across, down);
+#pragma unroll 4
+    for (; down < end; down += 2, element += step, cell += alongRows ? 2 * kPitch : 2) {
+      visit(cell, element, alongRows ? down : across, alongRows ? across : down);
     }
   }
 
-  // Cells that are not read become 0.
-  DEVICE void load(const View<T>& view, int rows, int columns, bool lowerOnly) const {
-    forEachCell(
-        view,
-        [&](int row, int column, const T* from) {
-          return row < rows && column < columns && !(lowerOnly && column > row) ? *from : T{};
-        },
-        [&](int row, int column, T*, T value) { (*this)(row, column) = conjugate(value, view.isConjugate); });
-  }
-
+  // Stores valueAt(cell, row, column).
   template <class ValueAt>
-  DEVICE static void store(const View<T>& view, int rows, int columns, ValueAt valueAt) {
-    forEachCell(
-        view,
-        [&](int row, int column, T*) { return row < rows && column < columns ? valueAt(row, column) : T{}; },
-        [&](int row, int column, T* to, T value) {
-          if (row < rows && column < columns) *to = conjugate(value, view.isConjugate);
-        });
+  DEVICE void store(const View<T>& view, int rows, int columns, ValueAt valueAt) const {
+    forEachCell(view, rows, columns, [&](T* cell, T* to, int row, int column) {
+      *to = conjugate(valueAt(*cell, row, column), view.isConjugate);
+    });
   }
 
-  DEVICE void subtract(const TileProduct<T, S>& product) const {
-    product.forEach([&](int row, int column, T sum) { (*this)(row, column) = (*this)(row, column) - sum; });
+  DEVICE void assign(TileProduct<T, S>& product, Real<T> factor) const {
+    product.forEach([&](int row, int column, T sum) { (*this)(row, column) = sum * factor; });
   }
 
-  // Loads a factor's diagonal tile, ready for `solve`.
-  DEVICE void loadTriangle(const View<T>& view, int n) const {
-    const int i = threadIdx.x;
-    const T diagonal = i < n ? view.load(i, i) : fromReal<T>(1);
-    load(view, n, n, true);
-    const T inverse = reciprocal(diagonal);
+  // Starts a factor's diagonal tile on its way, unconjugated. Follow it with finishTriangle.
+  DEVICE void stageTriangle(const View<T>& view, int n) const {
+    forEachCell(view, n, n, [](T* cell, T* from, int row, int column) {
+      if (column <= row) copyAsync(cell, from);
+    });
+  }
+
+  DEVICE void finishTriangle(int n) const {
+    awaitCopies();
     __syncthreads();
-    if (i < S) (*this)(i, i) = inverse;
+    if (const int i = threadIdx.x; i < n) (*this)(i, i) = reciprocal((*this)(i, i));
     __syncthreads();
   }
 
@@ -124,17 +107,17 @@ struct Tile {
   }
 
   // Each row x becomes the solution of x · triangleᵀ = row. Warps keep to their own rows.
-  DEVICE void solve(const Tile& triangle, int rows, int n, int firstBand = 0) const {
+  DEVICE void solve(const Tile& triangle, bool conjugated, int rows, int n, int firstBand = 0) const {
 #pragma unroll 1
     for (int band = firstBand; band < n && warpIndex() * kBand < rows; band += kBand) {
-      if (band > firstBand) updateBand(triangle, band, false);
-      substituteBand(triangle, band, n, false);
+      if (band > firstBand) updateBand(triangle, band, conjugated);
+      substituteBand(triangle, band, n, conjugated);
     }
     __syncthreads();
   }
 
-  // Leaves the factor's diagonal in the padding column. Tells `onFailure` each band's first bad pivot, in
-  // order.
+  // Uses the memory after the tile, and leaves the factor's diagonal in the padding column. Tells `onFailure`
+  // each band's first bad pivot, in order.
   template <class OnFailure>
   DEVICE void factor(int n, OnFailure onFailure) const {
     const int mine = warpIndex() * kBand;
@@ -144,8 +127,8 @@ struct Tile {
       if (mine == band) {
         const int row = laneIndex() % kBand;
         Real<T> diagonal = 1;
-        const int place =
-            factorRows<kBand>(&(*this)(band, band), kPitch, n - band, row, laneIndex() < kBand, diagonal);
+        const int place = factorRows<kBand>(&(*this)(band, band), kPitch, n - band, row, laneIndex() < kBand,
+                                            cells + kSize, diagonal, [] { __syncwarp(); });
         if (laneIndex() < kBand) (*this)(band + row, S) = fromReal<T>(diagonal);
         if (laneIndex() == 0 && place) onFailure(band + place);
       }

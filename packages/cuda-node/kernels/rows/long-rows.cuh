@@ -41,10 +41,20 @@ struct RowShare {
   DEVICE int classOf(int index) const { return firstClass + index * classStep; }
 
   DEVICE void stage(const Op& op, int first, int count) const {
-    for (int i = 0; i < count; i++) {
-      const Index at = rowStart + classOf(first + i);
-      stagePack(reinterpret_cast<T*>(stash + i * blockDim.x), op.input() + at);
-      op.stageExtra(extraStash[i * blockDim.x].at, at);
+    Index at = rowStart + classOf(first);
+    const int end = count * int(blockDim.x);
+    if (isAligned(op.input())) {
+#pragma unroll 2
+      for (int slot = 0; slot < end; slot += blockDim.x, at += classStep) {
+        copyAsync(stash + slot, reinterpret_cast<const uint4*>(op.input() + at));
+        op.stageExtra(extraStash[slot].at, at);
+      }
+      return;
+    }
+#pragma unroll 1
+    for (int slot = 0; slot < end; slot += blockDim.x, at += classStep) {
+      stash[slot] = loadElements(op.input() + at, P);
+      op.stageExtra(extraStash[slot].at, at);
     }
   }
 
@@ -53,15 +63,12 @@ struct RowShare {
   DEVICE void accumulate(const Op& op, Sums& sums, int first, int count) const {
     if constexpr (Sums::kShifted) {
       auto highest = sums.max;
-#pragma unroll 2
-      for (int i = 0; i < count; i++) {
-        const Values<T> x = unpack<T>(stash[i * blockDim.x]);
-#pragma unroll
-        for (int j = 0; j < P; j++) highest = fmax(highest, x.at[j]);
-      }
+#pragma unroll 4
+      for (int i = 0; i < count; i++) highest = fmax(highest, packMax<T>(stash[i * blockDim.x]));
       sums.raise(highest);
     }
     Sums round = Sums::empty(sums.max);
+#pragma unroll 2
     for (int i = 0; i < count; i++) {
       const Values<T> x = unpack<T>(stash[i * blockDim.x]);
       const Extras extra = extras(i);
@@ -72,13 +79,22 @@ struct RowShare {
   }
 
   DEVICE void emit(const Op& op, const typename Op::Row& row, int first, int count) const {
-    for (int i = 0; i < count; i++) {
+    int c = classOf(first);
+    T* to = op.out() + rowStart + c;
+    const bool aligned = isAligned(op.out());
+#pragma unroll 2
+    for (int i = 0; i < count; i++, c += classStep, to += classStep) {
       Values<T> x = unpack<T>(stash[i * blockDim.x]);
       const Extras extra = extras(i);
-      const int c = classOf(first + i);
 #pragma unroll
       for (int j = 0; j < P; j++) x.at[j] = op.emit(row, x.at[j], widen(extra.at[j]), c + j);
-      storePack(op.out() + rowStart + c, pack<T>(x));
+      if (row.isConstant || (row.picked >= 0 && unsigned(row.picked - c) < P) || !aligned) {
+#pragma unroll
+        for (int j = 0; j < P; j++) x.at[j] = op.amend(row, x.at[j], c + j);
+        storePack(to, pack<T>(x));
+      } else {
+        storeGlobal(to, pack<T>(x));
+      }
     }
   }
 };
@@ -140,7 +156,9 @@ DEVICE void longRows(const Parameters& parameters) {
     op.finish(row, sums, picked, position, isLeader);
     if (!op.out()) continue;
 
-    if (hasEdge) op.out()[share.rowStart + edgeClass] = narrow<T>(op.emit(row, edge, edgeExtra, edgeClass));
+    if (hasEdge)
+      op.out()[share.rowStart + edgeClass] =
+          narrow<T>(op.amend(row, op.emit(row, edge, edgeExtra, edgeClass), edgeClass));
     // Backwards: the last round is still here, and the ones before it are the likeliest to be in L2.
     for (;; first -= capacity) {
       share.emit(op, row, first, least(mine - first, capacity));
@@ -150,6 +168,6 @@ DEVICE void longRows(const Parameters& parameters) {
     }
   }
   // A block's shared memory must outlast its neighbours' reads.
-  if (cluster > 1) meetCluster();
+  if (cluster > 1) syncCluster();
   op.end();
 }

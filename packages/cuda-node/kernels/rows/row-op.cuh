@@ -11,6 +11,7 @@
 //   add(sums, x, extra, class)
 //   finish(row, sums, pickedValue, position, isLeader)
 //   emit(row, x, extra, class)
+//   amend(row, value, class)    corrects what emit gave, for the picked class and for a row that `isConstant`
 //   end()                called by every thread of the grid
 #pragma once
 
@@ -23,8 +24,7 @@ struct RowLayout {
   Index lanes;
   // What shared memory holds at once: packs a thread for long rows, classes for tiles.
   Index capacity;
-  // Long rows: the blocks that share a row. Tiles: the whole [classes, inner] slabs in a tile, or 0 for
-  // planes.
+  // Long rows: the blocks that share a row. Tiles: the whole [classes, inner] slabs in one.
   Index group;
 };
 
@@ -79,5 +79,9 @@ struct RowOpDefaults {
   static constexpr bool kHasExtra = false;
   DEVICE void stageExtra(Extra*, Index) const {}
   DEVICE Extra loadExtra(Index) const { return {}; }
+  template <class Row>
+  DEVICE Compute<T> amend(const Row&, Compute<T> value, int) const {
+    return value;
+  }
   DEVICE void end() const {}
 };

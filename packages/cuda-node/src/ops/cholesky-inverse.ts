@@ -3,16 +3,7 @@ import type { Pointer } from '../addon.js';
 import type { Gpu } from '../gpu.js';
 import { launchProduct, LOWER } from '../primitives/matmul.js';
 import { TiledSolver } from './cholesky-solve.js';
-import {
-  adjoint,
-  denseView,
-  launchSmall,
-  reversed,
-  sizedNames,
-  smallLanes,
-  transposed,
-  writeBatch,
-} from './matrix.js';
+import { adjoint, denseView, launchSmall, reversed, sizedNames, smallSize, transposed } from './matrix.js';
 
 const SMALL = sizedNames('choleskyInverseSmall');
 
@@ -23,13 +14,10 @@ export function choleskyInverse(
   scratch: Scratch<Pointer>,
 ): void {
   const { dtype, batch, n, factor, out } = plan;
-  const lanes = smallLanes(gpu, n);
-  if (lanes) {
-    writeBatch(gpu.prepare('cholesky-inverse', SMALL[lanes]!, dtype), plan)
-      .int(plan.upper)
-      .pointer(factor)
-      .pointer(out);
-    return launchSmall(gpu, dtype, lanes, batch);
+  const size = smallSize(gpu, plan);
+  if (size) {
+    const small = gpu.prepare('cholesky-inverse', SMALL[size]!, dtype);
+    return launchSmall(gpu, small, plan, batch, () => small.pointer(factor).pointer(out));
   }
 
   const zTransposed = denseView(scratch(batch * n * n * BYTES_PER_ELEMENT[dtype]), n, n);

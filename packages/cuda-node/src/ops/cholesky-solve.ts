@@ -5,14 +5,14 @@ import {
   adjoint,
   chooseTiling,
   columnsReversed,
-  dataflowBytes,
+  counterBytesFor,
   denseView,
   launchDataflow,
   launchSmall,
   lowerView,
   reversed,
   sizedNames,
-  smallLanes,
+  smallSize,
   type Tiling,
   transposed,
   type View,
@@ -39,14 +39,14 @@ export class TiledSolver {
 
   constructor(gpu: Gpu, plan: MatrixPlan<Pointer>, factor: Pointer, rows: number, scratch: Scratch<Pointer>) {
     const { dtype, batch, n } = plan;
-    this.tiling = chooseTiling(gpu, dtype, n);
+    this.tiling = chooseTiling(gpu, dtype, batch, Math.min(n, rows));
     this.forward = lowerView(plan, factor);
     this.adjoint = reversed(adjoint(this.forward), n, dtype);
     this.#gpu = gpu;
     this.#plan = plan;
     this.#rows = rows;
     this.#strips = batch * Math.ceil(rows / this.tiling.size);
-    const counterBytes = 2 * dataflowBytes(this.#strips);
+    const counterBytes = 2 * counterBytesFor(this.#strips);
     this.#counters = scratch(counterBytes + 4 * batch);
     this.#places = this.#counters + counterBytes;
     writeBatch(gpu.prepare('cholesky-solve', 'checkFactors', dtype), plan)
@@ -68,23 +68,24 @@ export class TiledSolver {
     writeDataflow(parameters, this.#counters).pointer(this.#places);
     for (const view of [triangle, rhs ?? denseView(0, n, n), out]) writeView(parameters, view);
     launchDataflow(this.#gpu, this.tiling, this.#strips * Math.ceil(n / this.tiling.size));
-    this.#counters += dataflowBytes(this.#strips);
+    this.#counters += counterBytesFor(this.#strips);
   }
 }
 
 export function choleskySolve(gpu: Gpu, plan: CholeskySolvePlan<Pointer>, scratch: Scratch<Pointer>): void {
   const { dtype, batch, n, columns, passes } = plan;
-  const lanes = smallLanes(gpu, n);
-  if (lanes) {
-    writeBatch(gpu.prepare('cholesky-solve', SMALL[lanes]!, dtype), plan)
-      .int(plan.upper)
-      .int(columns)
-      .int(passes !== 'adjoint')
-      .int(passes !== 'forward')
-      .pointer(plan.factor)
-      .pointer(plan.rhs)
-      .pointer(plan.out);
-    return launchSmall(gpu, dtype, lanes, batch * Math.max(1, Math.ceil(columns / lanes)));
+  const size = smallSize(gpu, plan);
+  if (size) {
+    const parts = Math.max(1, Math.ceil(columns / n));
+    const small = gpu.prepare('cholesky-solve', SMALL[size]!, dtype);
+    return launchSmall(gpu, small, plan, batch * parts, () => {
+      small
+        .int(columns)
+        .int(parts)
+        .int(passes !== 'adjoint')
+        .int(passes !== 'forward');
+      small.pointer(plan.factor).pointer(plan.rhs).pointer(plan.out);
+    });
   }
 
   const solver = new TiledSolver(gpu, plan, plan.factor, columns, scratch);

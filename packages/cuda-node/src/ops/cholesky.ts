@@ -3,12 +3,12 @@ import type { Pointer } from '../addon.js';
 import { clamp, type Gpu } from '../gpu.js';
 import {
   chooseTiling,
-  dataflowBytes,
+  counterBytesFor,
   launchDataflow,
   launchSmall,
   lowerView,
   sizedNames,
-  smallLanes,
+  smallSize,
   writeBatch,
   writeDataflow,
   writeView,
@@ -19,19 +19,17 @@ const TILED = sizedNames('choleskyTiled');
 
 export function cholesky(gpu: Gpu, plan: CholeskyPlan<Pointer>, scratch: Scratch<Pointer>): void {
   const { dtype, batch, n, out } = plan;
-  const lanes = smallLanes(gpu, n);
-  if (lanes) {
-    writeBatch(gpu.prepare('cholesky', SMALL[lanes]!, dtype), plan)
-      .int(plan.upper)
-      .pointer(plan.matrix)
-      .pointer(out)
-      .real(plan.jitter);
-    return launchSmall(gpu, dtype, lanes, batch);
+  const size = smallSize(gpu, plan);
+  if (size) {
+    const small = gpu.prepare('cholesky', SMALL[size]!, dtype);
+    return launchSmall(gpu, small, plan, batch, () =>
+      small.pointer(plan.matrix).pointer(out).real(plan.jitter),
+    );
   }
 
-  const tiling = chooseTiling(gpu, dtype, n);
+  const tiling = chooseTiling(gpu, dtype, batch, n);
   const tiles = Math.ceil(n / tiling.size);
-  const counterBytes = dataflowBytes(batch * tiles);
+  const counterBytes = counterBytesFor(batch * tiles);
   const counters = scratch(counterBytes + 4 * batch);
   const places = counters + counterBytes;
   const words = counterBytes / 4 + batch;

@@ -2,13 +2,11 @@ import { BYTES_PER_ELEMENT, computeDtype, type CrossEntropyPlan } from '@loglik/
 import type { Pointer } from '../addon.js';
 import type { Gpu } from '../gpu.js';
 import { classLabels, fixedDivisor, labelDivisor, writeLabels, writeReduction } from './loss.js';
-import { launchRows, scheduleRows, writeRowLayout } from './rows.js';
+import { launchRows, rowKernels, scheduleRows, writeRowLayout } from './rows.js';
 
-const KERNELS = {
-  labels: { long: 'crossEntropyLong', tiled: 'crossEntropyTiled' },
-  smoothed: { long: 'crossEntropySmoothedLong', tiled: 'crossEntropySmoothedTiled' },
-  dense: { long: 'crossEntropyDenseLong', tiled: 'crossEntropyDenseTiled' },
-};
+const LABELS = rowKernels('crossEntropy');
+const SMOOTHED = rowKernels('crossEntropySmoothed');
+const DENSE = rowKernels('crossEntropyDense');
 
 export function crossEntropy(gpu: Gpu, plan: CrossEntropyPlan<Pointer>): void {
   const { dtype, probabilities, labelSmoothing } = plan;
@@ -16,13 +14,9 @@ export function crossEntropy(gpu: Gpu, plan: CrossEntropyPlan<Pointer>): void {
   const divisor = probabilities ? fixedDivisor(plan, labels.count) : labelDivisor(gpu, plan, labels);
   const extraBytes = probabilities ? BYTES_PER_ELEMENT[computeDtype(dtype)] : 0;
   const schedule = scheduleRows(gpu, plan, { bytes: BYTES_PER_ELEMENT[dtype], extraBytes });
-  const { long, tiled } = probabilities
-    ? KERNELS.dense
-    : labelSmoothing > 0
-      ? KERNELS.smoothed
-      : KERNELS.labels;
+  const names = probabilities ? DENSE : labelSmoothing > 0 ? SMOOTHED : LABELS;
   const parameters = writeRowLayout(
-    gpu.prepare('cross-entropy', schedule.isLong ? long : tiled, dtype),
+    gpu.prepare('cross-entropy', names[schedule.kind], dtype),
     plan,
     schedule,
   );

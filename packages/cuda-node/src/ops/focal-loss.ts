@@ -12,7 +12,6 @@ import {
 } from './loss.js';
 
 const THREADS = 256;
-const PACKS_IN_FLIGHT = 4;
 
 /** floor(2^32 · (2^shift - divisor) / divisor) + 1, in two steps that each stay within 53 bits. */
 function divisionMultiplier(divisor: number, shift: number): number {
@@ -54,5 +53,5 @@ export function focalLoss(gpu: Gpu, plan: FocalLossPlan<Pointer>): void {
     .real(gamma)
     .real(labelSmoothing / 2);
   const packs = (size * BYTES_PER_ELEMENT[dtype]) / 16;
-  gpu.launch(lossBlocks(gpu, packs / (THREADS * (targets ? 1 : PACKS_IN_FLIGHT))), THREADS);
+  gpu.launch(lossBlocks(gpu, packs / (THREADS * (targets ? 1 : dtype === 'float32' ? 4 : 2))), THREADS);
 }

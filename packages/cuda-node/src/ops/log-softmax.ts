@@ -1,15 +1,14 @@
 import { BYTES_PER_ELEMENT, type LogSoftmaxBackwardPlan, type LogSoftmaxPlan } from '@loglik/core/backend';
 import type { Pointer } from '../addon.js';
 import type { Gpu } from '../gpu.js';
-import { launchRows, scheduleRows, writeRowLayout } from './rows.js';
+import { launchRows, rowKernels, scheduleRows, writeRowLayout } from './rows.js';
+
+const FORWARD = rowKernels('logSoftmax');
+const BACKWARD = rowKernels('logSoftmaxBackward');
 
 export function logSoftmax(gpu: Gpu, plan: LogSoftmaxPlan<Pointer>): void {
   const schedule = scheduleRows(gpu, plan, { bytes: BYTES_PER_ELEMENT[plan.dtype], extraBytes: 0 });
-  const parameters = gpu.prepare(
-    'log-softmax',
-    schedule.isLong ? 'logSoftmaxLong' : 'logSoftmaxTiled',
-    plan.dtype,
-  );
+  const parameters = gpu.prepare('log-softmax', FORWARD[schedule.kind], plan.dtype);
   writeRowLayout(parameters, plan, schedule).pointer(plan.input).pointer(null).pointer(plan.out);
   launchRows(gpu, schedule);
 }
@@ -17,8 +16,8 @@ export function logSoftmax(gpu: Gpu, plan: LogSoftmaxPlan<Pointer>): void {
 export function logSoftmaxBackward(gpu: Gpu, plan: LogSoftmaxBackwardPlan<Pointer>): void {
   const bytes = BYTES_PER_ELEMENT[plan.dtype];
   const schedule = scheduleRows(gpu, plan, { bytes, extraBytes: bytes });
-  const name = schedule.isLong ? 'logSoftmaxBackwardLong' : 'logSoftmaxBackwardTiled';
-  writeRowLayout(gpu.prepare('log-softmax', name, plan.dtype), plan, schedule)
+
+  writeRowLayout(gpu.prepare('log-softmax', BACKWARD[schedule.kind], plan.dtype), plan, schedule)
     .pointer(plan.gradOutput)
     .pointer(plan.output)
     .pointer(plan.out);

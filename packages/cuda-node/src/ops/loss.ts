@@ -26,7 +26,7 @@ export interface Labels {
 export type Divisor = number | Typed<Pointer> | 'counted';
 
 /** Kernels index the classes of one position in 32 bits, with room for a block's stride. */
-const MAX_CLASSES = 2 ** 31 - 2 ** 20;
+const MAX_CLASSES = 2 ** 30;
 
 export function checkClasses(classes: number): void {
   if (classes <= MAX_CLASSES) return;

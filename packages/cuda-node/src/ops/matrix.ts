@@ -1,5 +1,5 @@
 import type { MatrixDtype } from '@loglik/core';
-import { BYTES_PER_ELEMENT, type MatrixPlan } from '@loglik/core/backend';
+import { BYTES_PER_ELEMENT, isComplex, type MatrixPlan } from '@loglik/core/backend';
 import type { Pointer } from '../addon.js';
 import { faultPointer } from '../faults.js';
 import { ceilPowerOfTwo, type Gpu } from '../gpu.js';
@@ -69,43 +69,75 @@ export function sizedNames(family: string): readonly string[] {
   return Array.from({ length: 65 }, (_, size) => `${family}${size}`);
 }
 
-/** The lanes that take one matrix in the kernels of kernels/matrix/small.cuh, or 0 if it is too large for them. */
-export function smallLanes(gpu: Gpu, n: number): number {
-  return n <= gpu.tuning.maxSmallMatrix ? Math.max(2, ceilPowerOfTwo(n)) : 0;
+/** The size of the kernel of kernels/matrix/small.cuh that takes these matrices, or 0 if they are too large. */
+export function smallSize(gpu: Gpu, { n, dtype }: MatrixPlan<Pointer>): number {
+  if (n > gpu.tuning.maxSmallMatrix) return 0;
+  return n <= 32 ? Math.max(2, ceilPowerOfTwo(n)) : isComplex(dtype) ? 0 : 48;
 }
 
-export function launchSmall(gpu: Gpu, dtype: MatrixDtype, lanes: number, tasks: number): void {
-  // Few matrices spread over more multiprocessors.
-  const threads = tasks * lanes <= 64 * gpu.multiprocessors ? 32 : 64;
-  gpu.launch(
-    (tasks * lanes) / threads,
-    threads,
-    (threads / lanes) * (lanes * paddedRowBytes(lanes, dtype) + 16),
+/** Launches one of those kernels, with a group of n threads to a task. `writeRest` follows its `SmallBatch`. */
+export function launchSmall(
+  gpu: Gpu,
+  parameters: Parameters,
+  plan: MatrixPlan<Pointer>,
+  tasks: number,
+  writeRest: () => void,
+): void {
+  const { n, dtype } = plan;
+  const size = smallSize(gpu, plan);
+  const exchangeBytes = BYTES_PER_ELEMENT[dtype] === 4 ? 16 : 16 + 4 * BYTES_PER_ELEMENT[dtype];
+  const groupBytes = Math.min(size, (n + 3) & ~3) * paddedRowBytes(size, dtype) + exchangeBytes;
+  // Few matrices spread over more multiprocessors. Otherwise the block is the size that leaves the fewest lanes idle.
+  const most = Math.min(
+    Math.floor(Math.min(128 / n, gpu.sharedBytes / groupBytes)),
+    Math.ceil(tasks / gpu.multiprocessors),
   );
+  const usage = (groups: number): number => (groups * n) / Math.ceil((groups * n) / 32);
+  let groups = Math.min(Math.floor(64 / n), most);
+  for (const threads of [96, 128]) {
+    const wider = Math.min(Math.floor(threads / n), most);
+    if (usage(wider) > usage(groups)) groups = wider;
+  }
+  writeBatch(parameters, plan)
+    .int(plan.upper)
+    .int(groups)
+    .int(Math.ceil(65536 / n));
+  writeRest();
+  gpu.launch(tasks / groups, 32 * Math.ceil((groups * n) / 32), groups * groupBytes);
 }
 
 export interface Tiling {
   readonly size: number;
   readonly threads: number;
-  readonly tileBytes: number;
-  /** For a tile, or for the panels of a product, which share their memory with one. */
-  readonly workBytes: number;
+  /** The shared memory of a product, whose panels share it with its one tile. */
+  readonly productBytes: number;
+  /** The same with a second tile, for a triangle. */
+  readonly dataflowBytes: number;
 }
 
-function tilingOf(size: number, dtype: MatrixDtype): Tiling {
+function tilingOf(gpu: Gpu, size: number, dtype: MatrixDtype): Tiling {
   const tileBytes = size * paddedRowBytes(size, dtype);
-  const panelBytes = 4 * 16 * (size + 4) * BYTES_PER_ELEMENT[dtype];
-  return { size, threads: 2 * size, tileBytes, workBytes: Math.max(tileBytes, panelBytes) };
+  const usesMma = gpu.architecture >= 80 && (dtype === 'float64' || dtype === 'complex128');
+  const panelBytes = 6 * 16 * (usesMma ? size : size + 4) * BYTES_PER_ELEMENT[dtype];
+  return {
+    size,
+    threads: 2 * size,
+    productBytes: Math.max(tileBytes, panelBytes),
+    dataflowBytes: Math.max(2 * tileBytes, panelBytes),
+  };
 }
 
-export function chooseTiling(gpu: Gpu, dtype: MatrixDtype, n: number): Tiling {
-  const large = tilingOf(64, dtype);
-  const fits = dtype !== 'complex128' && large.tileBytes + large.workBytes <= gpu.sharedBytes;
-  return fits && n >= gpu.tuning.minLargeTile ? large : tilingOf(32, dtype);
+export function chooseTiling(gpu: Gpu, dtype: MatrixDtype, batch: number, n: number): Tiling {
+  const large = tilingOf(gpu, 64, dtype);
+  const fits = dtype !== 'complex128' && large.dataflowBytes <= gpu.sharedBytes;
+  const { minLargeTile, minLargeTileElements } = gpu.tuning;
+  return fits && n >= minLargeTile && batch * n * n >= minLargeTileElements
+    ? large
+    : tilingOf(gpu, 32, dtype);
 }
 
 /** The bytes of a `Dataflow`'s counters: tasks drawn, then each strip's progress. */
-export function dataflowBytes(strips: number): number {
+export function counterBytesFor(strips: number): number {
   return 8 + 8 * Math.ceil(strips / 2);
 }
 
@@ -114,8 +146,11 @@ export function writeDataflow(parameters: Parameters, counters: Pointer): Parame
 }
 
 /** Blocks draw tasks until none is left, so more than the device holds at once would only start and stop. */
-export function launchDataflow(gpu: Gpu, { threads, tileBytes, workBytes }: Tiling, tasks: number): void {
-  const sharedBytes = tileBytes + workBytes;
+export function launchDataflow(
+  gpu: Gpu,
+  { threads, dataflowBytes: sharedBytes }: Tiling,
+  tasks: number,
+): void {
   const resident = Math.min(512 / threads, Math.floor(gpu.sharedBytes / sharedBytes));
   gpu.launch(Math.min(tasks, resident * gpu.multiprocessors), threads, sharedBytes);
 }

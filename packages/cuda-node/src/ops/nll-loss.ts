@@ -1,6 +1,6 @@
 import { BYTES_PER_ELEMENT, type NllLossPlan } from '@loglik/core/backend';
 import type { Pointer } from '../addon.js';
-import { ceilPowerOfTwo, clamp, type Gpu } from '../gpu.js';
+import { ceilPowerOfTwo, type Gpu } from '../gpu.js';
 import { classLabels, labelDivisor, lossBlocks, writeLabels, writeReduction } from './loss.js';
 
 const THREADS = 256;
@@ -21,15 +21,25 @@ export function nllLoss(gpu: Gpu, plan: NllLossPlan<Pointer>): void {
     gpu.launch(blocks, THREADS, sharedBytes);
   };
   const size = labels.count * classes;
+  const element = BYTES_PER_ELEMENT[dtype];
   if (plan.grad === null || size === 0)
     return launch('nllLossGather', 0, lossBlocks(gpu, labels.count / (4 * THREADS)));
   if (inner >= gpu.tuning.minNllPlane) {
-    const tasks = labels.count * Math.ceil(classes / CLASSES_PER_PLANE_TASK);
-    return launch('nllLossPlanes', CLASSES_PER_PLANE_TASK, lossBlocks(gpu, tasks / THREADS));
+    const packLength = 16 / element;
+    const inPacks = inner % packLength === 0;
+    const tasks = (labels.count / (inPacks ? packLength : 1)) * Math.ceil(classes / CLASSES_PER_PLANE_TASK);
+    return launch(
+      inPacks ? 'nllLossPackedPlanes' : 'nllLossPlanes',
+      CLASSES_PER_PLANE_TASK,
+      lossBlocks(gpu, tasks / THREADS),
+    );
   }
   // Smaller pieces when there is too little to fill the device, or when so few classes would give a thread many labels.
-  const element = BYTES_PER_ELEMENT[dtype];
+
   const even = element * ceilPowerOfTwo(Math.min(size / (4 * gpu.multiprocessors), classes * THREADS));
-  const bytes = Math.min(clamp(even, 4096, Infinity), gpu.tuning.nllPieceBytes);
-  launch('nllLossSlabs', bytes / element, lossBlocks(gpu, (size * element) / bytes), bytes);
+  const bytes = Math.min(Math.max(even, 4096), gpu.tuning.nllPieceBytes);
+  // With no loss to sum, a block a piece evens out the multiprocessors best.
+  const pieces = (size * element) / bytes;
+  const blocks = plan.loss === null ? pieces : lossBlocks(gpu, pieces);
+  launch('nllLossSlabs', bytes / element, blocks, bytes);
 }

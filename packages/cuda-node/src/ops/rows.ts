@@ -5,7 +5,7 @@ import { checkClasses, lossBlocks } from './loss.js';
 
 /** How the kernels of kernels/rows/ share out an op's rows. */
 export interface RowSchedule {
-  readonly isLong: boolean;
+  readonly kind: 'Long' | 'Slabs' | 'Planes';
   readonly lanes: number;
   readonly capacity: number;
   readonly group: number;
@@ -49,7 +49,7 @@ function scheduleLong(
   const capacity = Math.max(1, Math.min(Math.ceil(share / lanes), room));
   const blocks = lossBlocks(gpu, Math.ceil((outer * lanes) / threads), cluster);
   return {
-    isLong: true,
+    kind: 'Long',
     lanes,
     capacity,
     group: cluster,
@@ -77,13 +77,22 @@ function scheduleTiled(
   ): RowSchedule => {
     const exchangeBytes = lanes > 1 ? threads * 4 * Math.max(bytes, 4) : 0;
     const sharedBytes = (capacity * positions + 32 / bytes) * slotBytes + exchangeBytes;
-    return { isLong: false, lanes, capacity, group, blocks: lossBlocks(gpu, tiles), threads, sharedBytes };
+    return {
+      kind: group ? 'Slabs' : 'Planes',
+      lanes,
+      capacity,
+      group,
+      blocks: lossBlocks(gpu, tiles),
+      threads,
+      sharedBytes,
+    };
   };
 
-  const slabLanes = Math.min(wantedLanes, threads / 8, threads / ceilPowerOfTwo(inner));
-  const slabs = Math.floor(
-    Math.min(threads / slabLanes / inner, tuning.maxTileBytes / (classes * inner * slotBytes)),
-  );
+  // Tiles of slabs start on a pack, so they hold a whole number of packs.
+  const grain = 16 / bytes;
+  const slabLanes = Math.min(wantedLanes, threads / ceilPowerOfTwo(inner) / grain);
+  const fitting = Math.min(threads / slabLanes / inner, tuning.maxTileBytes / (classes * inner * slotBytes));
+  const slabs = grain * Math.floor(fitting / grain);
   if (slabLanes >= 1 && slabs >= 1 && inner > 0)
     return finish(slabLanes, classes, slabs, slabs * inner, Math.ceil(outer / slabs));
 
@@ -97,6 +106,11 @@ export function scheduleRows(gpu: Gpu, layout: ClassLayout, element: RowElement)
   checkClasses(layout.classes);
   const isLong = layout.inner === 1 && layout.classes >= gpu.tuning.minLongRow;
   return isLong ? scheduleLong(gpu, layout, element) : scheduleTiled(gpu, layout, element);
+}
+
+/** An op's three kernels. */
+export function rowKernels(op: string): Readonly<Record<RowSchedule['kind'], string>> {
+  return { Long: `${op}Long`, Slabs: `${op}Slabs`, Planes: `${op}Planes` };
 }
 
 /** A `RowLayout`. */
@@ -114,6 +128,6 @@ export function writeRowLayout(
     .int(schedule.group);
 }
 
-export function launchRows(gpu: Gpu, { isLong, blocks, threads, sharedBytes, group }: RowSchedule): void {
-  gpu.launch(blocks, threads, sharedBytes, isLong ? group : 1);
+export function launchRows(gpu: Gpu, { kind, blocks, threads, sharedBytes, group }: RowSchedule): void {
+  gpu.launch(blocks, threads, sharedBytes, kind === 'Long' ? group : 1);
 }

@@ -61,14 +61,14 @@ export function launchProduct(gpu: Gpu, product: Product, tiling: Tiling | null)
     .int(product.mirrors)
     .int(splits)
     .int(splitDepth);
-  gpu.launch(splits * blocksOf(product, tiling), tiling?.threads ?? 256, tiling?.workBytes ?? 0);
+  gpu.launch(splits * blocksOf(product, tiling), tiling?.threads ?? 256, tiling?.productBytes ?? 0);
 }
 
 export function matmul(gpu: Gpu, plan: MatmulPlan<Pointer>, scratch: Scratch<Pointer>): void {
   const { dtype, batch, rows, columns, depth, left, right, out } = plan;
   const size = rows * columns;
   const tiling =
-    size <= gpu.tuning.maxDirectProduct ? null : chooseTiling(gpu, dtype, Math.min(rows, columns));
+    size <= gpu.tuning.maxDirectProduct ? null : chooseTiling(gpu, dtype, batch, Math.min(rows, columns));
   const filling = Math.floor((4 * gpu.multiprocessors) / blocksOf(plan, tiling));
   const wantedSplits = clamp(Math.floor(depth / gpu.tuning.minSplitDepth), 1, filling);
   const splitDepth = 16 * Math.ceil(depth / wantedSplits / 16);

@@ -1,0 +1,11 @@
+import { runVariants } from '@loglik/conformance';
+import { variants } from '@loglik/cuda-node/variants';
+import { expect, test } from 'vitest';
+import { absence } from './device.js';
+
+// The driver compiles the older architectures' kernels on first use, which takes minutes.
+test.skipIf(absence)('every CUDA variant conforms', { timeout: 900_000 }, async () => {
+  const reports = await runVariants(variants);
+  expect(reports.flatMap((report) => report.failures)).toEqual([]);
+  expect(reports).toHaveLength(variants.length);
+});
