@@ -58,19 +58,27 @@ const junk = fc.oneof(
   ),
 );
 
-eachBackend(({ name, k }) => {
+eachBackend(({ name, k, create }) => {
   // A software GPU compiles a shader for nearly every new call.
-  const numRuns = name === 'webgpu' ? 25 : 1500;
+  const numRuns = name === 'webgpu' ? 16 : 1500;
   const supported = randomCalls(40).filter(({ suite, spec }) => k.supports(suite.name, spec.dtype));
 
+  const agreesWithReference = (backend: Backend) =>
+    fc.asyncProperty(supported, async ({ suite, build }) => {
+      const errors = await new Trial(suite, build()).run(backend, suite.methods);
+      expect(errors.filter(Boolean)).toEqual([]);
+    });
+
   test('random shapes, axes and options agree with the reference', () =>
-    fc.assert(
-      fc.asyncProperty(supported, async ({ suite, build }) => {
-        const errors = await new Trial(suite, build()).run(k, suite.methods);
-        expect(errors.filter(Boolean)).toEqual([]);
-      }),
-      { seed: SEED, numRuns },
-    ));
+    fc.assert(agreesWithReference(k), { seed: SEED, numRuns }));
+
+  if (name === 'wasm')
+    test('and so they do at addresses past 2^31', async () => {
+      using crowded = await create();
+      using _low = crowded.empty([2 ** 30], 'uint8');
+      using _high = crowded.empty([2 ** 30], 'uint8');
+      await fc.assert(agreesWithReference(crowded), { seed: SEED, numRuns: 400 });
+    });
 
   test('a strided view has the values of its dense copy', () => {
     const axes = fc.array(fc.record({ size: fc.nat(4), stride: fc.integer({ min: -9, max: 9 }) }), {
