@@ -35,6 +35,10 @@ test('works with nothing else installed', () => {
   expect(capture([process.execPath, '--eval', program], { cwd: project }).trim()).toBe('native');
 });
 
+test('leaves a tree that npm finds complete', () => {
+  expect(npm(project, 'ls', '--all')).toContain('@loglik/cpu@');
+});
+
 test('outlives a later install of another package', () => {
   npm(project, 'install', '@tensorflow/tfjs-core@4');
   expect(runConsumer(project).cpu).toEqual(worksOn('native'));

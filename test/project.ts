@@ -21,8 +21,8 @@ const USER_ENV = Object.fromEntries(
     .map((name) => [name, undefined]),
 );
 
-export function npm(cwd: string, ...args: string[]): void {
-  capture(['npm', ...args, '--no-audit', '--no-fund', '--prefer-offline'], { cwd, env: USER_ENV });
+export function npm(cwd: string, ...args: string[]): string {
+  return capture(['npm', ...args, '--no-audit', '--no-fund', '--prefer-offline'], { cwd, env: USER_ENV });
 }
 
 export function startProject(folder: string): void {

@@ -30,6 +30,6 @@ export default function pack(args: string[]): void {
     for (const line of provide('cpu', 'wasm')) console.error(line);
   }
   turbo('build', { select: packages.SELECT_LIBRARIES, skip: release ? ['cpu', 'cuda'] : [] });
-  const chosen = release ? [...packages.PLATFORM_PACKAGES, ...packages.LIBRARIES] : packages.HOST_PACKAGES;
+  const chosen = release ? packages.ALL_PACKAGES : packages.HOST_PACKAGES;
   for (const each of chosen) console.log(packages.pack(each, destination));
 }

@@ -10,7 +10,7 @@ export interface Manifest {
   os?: string[];
   cpu?: string[];
   dependencies?: Record<string, string>;
-  optionalDependencies?: Record<string, string>;
+  peerDependencies?: Record<string, string>;
 }
 
 export interface Package extends Manifest {
@@ -36,6 +36,8 @@ export const LIBRARIES = packagesIn(join(ROOT, 'packages'));
 
 /** The published packages that hold one platform's binaries. */
 export const PLATFORM_PACKAGES = LIBRARIES.flatMap(({ folder }) => packagesIn(join(folder, 'npm')));
+
+export const ALL_PACKAGES = [...PLATFORM_PACKAGES, ...LIBRARIES];
 
 /** npm refuses to install the others by name. */
 export const HOST_PACKAGES = [
