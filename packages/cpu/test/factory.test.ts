@@ -13,7 +13,7 @@ test.each([
   [{ threads: 1.5 }, /threads must be .* got 1.5/],
   [{ threads: '2' }, /threads must be .* got "2"/],
   [{ thread: 2 }, /thread/],
-])('refuses %o', async (options: any, message) => {
+])('refuses %o', async (options, message) => {
   await expect(createCpu(options)).rejects.toMatchObject({
     code: 'INVALID_ARGUMENT',
     message: expect.stringMatching(message),

@@ -11,9 +11,9 @@ import { WORKLOADS, labels, values } from './workloads.js';
 
 const baseline = variantsOf('native').filter(({ name }) => /sse2|neon/.test(name));
 
-function digest(result: any): string {
+function digest(result): string {
   const hash = createHash('sha256');
-  for (const part of result.readSync ? [result] : Object.values<any>(result)) {
+  for (const part of result.readSync ? [result] : Object.values(result)) {
     if (part?.readSync) hash.update(part.readSync());
   }
   return hash.digest('hex');

@@ -27,7 +27,7 @@ export function matrices(k: Backend, batch: number, n: number, dtype = 'float32'
 }
 
 /** Each makes its inputs and returns the call. Together they reach every way in which work is split. */
-export const WORKLOADS: Record<string, (k: Backend) => () => any> = {
+export const WORKLOADS: Record<string, (k: Backend) => () => unknown> = {
   nllLoss: (k) => k.nllLossWithGrad.bind(k, values(k, [30_000, 7]), labels(k, [30_000], 7)),
   'crossEntropy, short rows': (k) =>
     k.crossEntropyWithGrad.bind(k, values(k, [9001, 30]), labels(k, [9001], 30)),
