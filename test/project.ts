@@ -57,6 +57,12 @@ export function testConsumer(cwd: string): void {
     });
   });
 
+  test("runs the conformance suite's command", () => {
+    const command = join(cwd, 'node_modules/.bin/loglik-conformance');
+    const output = capture([command, 'cpu', '--tier', 'quick', '--filter', '^nllLoss '], { cwd });
+    expect(output).toMatch(/[1-9]\d* passed, 0 failed/);
+  });
+
   test.for([
     ['nodenext', 'nodenext', ['types-mts.mts', 'types-cts.cts']],
     ['bundler', 'esnext', ['types-ts.ts']],

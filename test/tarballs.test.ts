@@ -20,12 +20,6 @@ beforeAll(() => {
 
 testConsumer(project);
 
-test("runs the conformance suite's command", () => {
-  const command = join(project, 'node_modules/.bin/loglik-conformance');
-  const output = capture([command, 'cpu', '--tier', 'quick', '--filter', '^nllLoss '], { cwd: project });
-  expect(output).toMatch(/[1-9]\d* passed, 0 failed/);
-});
-
 test.for(HOST_PACKAGES)('$name has a licence, a README and no install script', ({ name }) => {
   expect(readdirSync(installed(name))).toEqual(expect.arrayContaining(['LICENSE', 'README.md']));
   const { scripts = {} } = JSON.parse(readFileSync(installed(name, 'package.json'), 'utf8'));
