@@ -5,6 +5,7 @@
 export type { BackendInfo, Driver, Fault, FaultSlot } from './driver.js';
 export { BYTES_PER_ELEMENT, DTYPES, computeDtype, isComplex, isHalf, isInteger } from './dtype.js';
 export { describe, invalidArgument } from './errors.js';
+export type { FactorGradientPlan, FusedKernels, MultivariatePlan, SolveGradientsPlan } from './fused.js';
 export { unsupportedKernels } from './kernels.js';
 export type { Kernel, KernelName, Kernels, Plans, Scratch, Typed } from './kernels.js';
 export { MAX_AXES } from './limits.js';

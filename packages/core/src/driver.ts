@@ -1,5 +1,6 @@
 import type { Dtype } from './dtype.js';
 import type { LoglikError } from './errors.js';
+import type { FusedKernels } from './fused.js';
 import type { Kernels } from './kernels.js';
 
 export interface BackendInfo {
@@ -37,6 +38,7 @@ export interface Driver<M> {
   readonly dtypes: readonly Dtype[];
   readonly defaultDtype: 'float32' | 'float64';
   readonly kernels: Kernels<M>;
+  readonly fused?: FusedKernels<M>;
   /** The cap on freed memory that core's pool keeps for reuse. */
   readonly maxIdleBytes: number;
 

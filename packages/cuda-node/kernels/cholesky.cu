@@ -16,13 +16,8 @@ DEVICE void choleskySmall(const SmallCholesky<T>& p) {
   const int n = group.n, lane = group.lane;
   const bool upper = p.batch.upper;
   const Index matrix = group.task;
-  group.stage(p.matrices + matrix * n * n, upper, Staging::kLower, [&](T& entry) {
-    entry = fromReal<T>(realPart(entry) + Real<T>(p.jitter));
-    return false;
-  });
-  Real<T> diagonal = 1;
-  const int place = factorRows<N>(group.triangle, group.kPitch, n, lane, group.isMember, group.exchange(),
-                                  diagonal, [] { __syncthreads(); });
+  Real<T> diagonal;
+  const int place = group.factor(p.matrices + matrix * n * n, upper, p.jitter, diagonal);
   if (!group.isReal) return;
   if (lane == 0) p.batch.report(matrix, place);
   T* out = p.out + matrix * n * n + lane;

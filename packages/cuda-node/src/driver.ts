@@ -11,6 +11,7 @@ import { fromDriver, type NativeDevice, type Pointer } from './addon.js';
 import { faultFormat } from './faults.js';
 import type { Gpu } from './gpu.js';
 import { kernels } from './kernels.js';
+import { fusedKernels } from './ops/fused.js';
 import { Reads } from './reads.js';
 
 function guarded<A extends unknown[], R>(action: (...args: A) => R): (...args: A) => R {
@@ -59,6 +60,7 @@ export function createDriver(gpu: Gpu, ordinal: number, info: BackendInfo): Driv
     dtypes: DTYPES,
     defaultDtype: 'float64',
     kernels: kernels(gpu),
+    fused: fusedKernels(gpu),
     maxIdleBytes: info.maxTensorBytes / 4,
     faultFormat,
     handOff: {

@@ -8,6 +8,8 @@ import type { Tuning } from './tuning.js';
 const SM_75_SHARED_BYTES = 65536;
 /** More than any kernel declares statically. */
 const STATIC_SHARED_BYTES = 3072;
+/** The most blocks whose sums one launch can add up. */
+export const MAX_PARTIAL_SUMS = 65536;
 const MAX_BLOCKS = 2 ** 31 - 1;
 
 interface LoadedKernel {
@@ -56,7 +58,7 @@ export class Gpu {
     this.#folder = folder;
     this.#parameters = parameters;
     this.#overlaps = tuning.overlapsLaunches && this.architecture >= 90;
-    this.sums = native.allocate(16 * (1 + tuning.maxLossBlocks));
+    this.sums = native.allocate(16 * (1 + MAX_PARTIAL_SUMS));
     native.upload(this.sums, new Uint8Array(16));
   }
 

@@ -101,7 +101,19 @@ function backward<M>(call: Call<M>, g: unknown, b: unknown, l: unknown, givenOpt
   const info = matrices.info() ?? call.scratch(4 * matrices.batch);
   const gradFolded = layout.isFolded(rhsSource.shape) ? grad.memory : matrices.workspace(columns);
 
-  if (!matrices.isEmpty) {
+  const isFused =
+    !matrices.isEmpty &&
+    gradFolded === grad.memory &&
+    call.fused?.choleskySolveBackward({
+      ...matrices.plan(info, explainDiagonal),
+      factor,
+      gradOutput,
+      columns,
+      rhs,
+      gradRhs: grad.memory,
+      out: gradFactor.memory,
+    });
+  if (!matrices.isEmpty && !isFused) {
     const { upper } = matrices;
     const addProduct = (left: M, right: M, accumulate: boolean): void => {
       const [first, second] = upper ? [right, left] : [left, right];

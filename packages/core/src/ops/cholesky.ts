@@ -73,13 +73,18 @@ function backward<M>(call: Call<M>, g: unknown, l: unknown, givenOptions: unknow
   const upstream = call.take('gradOutput', g);
   const source = call.take('factor', l);
   const matrices = new MatrixBatch(call, source, sharedDtype(call, MATRIX_DTYPES, source, upstream), options);
-  const { dtype, n, upper } = matrices;
+  const { dtype, batch, n, upper } = matrices;
   numberOption(call.op, 'jitter', options.jitter, 0, NOT_NEGATIVE);
   checkShape(call, upstream, source.shape, 'the shape of factor');
   const gradOutput = call.input(upstream, dtype);
   const factor = call.input(source, dtype);
   const { tensor, memory: out } = call.output('out', options.out, source.shape, dtype);
   if (matrices.isEmpty) return tensor;
+
+  if (
+    call.fused?.choleskyBackward({ dtype, batch, n, upper, factor, gradOutput, out, info: null, fault: null })
+  )
+    return tensor;
   const work = matrices.workspace();
   const triangle = upper ? 'upper' : 'lower';
   matrices.multiply(

@@ -115,6 +115,12 @@ export class MatrixBatch<M> {
     return this.#throws ? this.#call.expectFaults(explain) : null;
   }
 
+  /** For a kernel that checks the matrices. */
+  plan(info: M | null, explain: Explain): MatrixPlan<M> {
+    const { dtype, batch, n, upper } = this;
+    return { dtype, batch, n, upper, info, fault: this.fault(explain) };
+  }
+
   workspace(columns = this.n): M {
     return this.#call.scratch(this.batch * this.n * columns * BYTES_PER_ELEMENT[this.dtype]);
   }

@@ -107,6 +107,23 @@ function run<M>(
   const grad = loss.output('grad', shape, dtype);
   const gradCovariance = loss.output('gradCovariance', covariance.shape, dtype);
   const info = matrices.info();
+  const isFused =
+    !matrices.isEmpty &&
+    columns === 1 &&
+    call.fused?.multivariateGaussianNllLoss({
+      ...reduction,
+      ...matrices.plan(info, explainPivot('covariance')),
+      input,
+      target,
+      covariance: matrix,
+      jitter,
+      constant,
+      loss: losses,
+      grad,
+      gradCovariance,
+    });
+  if (isFused) return loss.result();
+
   const factor = matrices.workspace();
   const solved = matrices.workspace(columns);
   const lower = { dtype, batch, n, upper: false };

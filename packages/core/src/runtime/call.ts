@@ -1,6 +1,7 @@
 import type { FaultSlot } from '../driver.js';
 import type { Dtype } from '../dtype.js';
 import { describe, invalidArgument, LoglikError } from '../errors.js';
+import type { FusedKernels } from '../fused.js';
 import { convertHost } from '../intake/convert-host.js';
 import { readHost, type Wanted } from '../intake/host.js';
 import type { Intake, Source } from '../intake/source.js';
@@ -40,6 +41,7 @@ export class Call<M> implements Intake {
   #parents: Ticket[] | null = null;
   #check: Ticket['check'] = null;
   #explain: Explain | null = null;
+  #slot: FaultSlot<M> | null = null;
   #ran = false;
 
   constructor(runtime: Runtime<M>, op: string) {
@@ -119,9 +121,15 @@ export class Call<M> implements Intake {
   /** Makes the next kernel's faults the call's errors, and gives the slot for its plan. */
   expectFaults(explain: Explain): FaultSlot<M> | null {
     this.#explain = explain;
-    const slot = this.runtime.faults?.slot() ?? null;
+    const slot = (this.#slot ??= this.runtime.faults?.slot() ?? null);
     if (slot) this.#check = { offset: slot.offset, op: this.op, explain };
     return slot;
+  }
+
+  /** Ask only to try one at once. */
+  get fused(): FusedKernels<M> | undefined {
+    this.#ran = true;
+    return this.runtime.driver.fused;
   }
 
   run<K extends KernelName>(name: K, plan: Plans<M>[K]): void {

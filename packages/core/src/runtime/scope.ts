@@ -28,6 +28,8 @@ function refuseAsync(): never {
 
 export class Scopes<M> {
   readonly #frames: Frame<M>[] = [];
+  #recent: DeviceTensor<M>[] = [];
+  #isSweepQueued = false;
   readonly #onUnscoped: (tensor: DeviceTensor<M>) => void;
 
   constructor(onUnscoped: (tensor: DeviceTensor<M>) => void) {
@@ -36,10 +38,26 @@ export class Scopes<M> {
 
   adopt(tensor: DeviceTensor<M>): void {
     const frame = this.#frames.at(-1);
-    if (!frame) return this.#onUnscoped(tensor);
+    if (!frame) return this.#hold(tensor);
     if (frame.tensors.push(tensor) < frame.sweepAt) return;
     frame.tensors = frame.tensors.filter((each) => !DeviceTensor.handleOf(each)!.disposed);
     frame.sweepAt = FIRST_SWEEP + 2 * frame.tensors.length;
+  }
+
+  /** Most tensors are disposed at once, so those outside scopes are reported late, and only if they still live. */
+  #hold(tensor: DeviceTensor<M>): void {
+    if (this.#recent.push(tensor) >= FIRST_SWEEP) this.#sweepRecent();
+    if (this.#isSweepQueued) return;
+    this.#isSweepQueued = true;
+    void Promise.resolve().then(() => {
+      this.#isSweepQueued = false;
+      this.#sweepRecent();
+    });
+  }
+
+  #sweepRecent(): void {
+    for (const tensor of this.#recent) if (!DeviceTensor.handleOf(tensor)!.disposed) this.#onUnscoped(tensor);
+    this.#recent = [];
   }
 
   run<T>(fn: () => T): T {

@@ -12,6 +12,8 @@ struct SmallBatch : MatrixBatch {
   Index upper;
   // Of a block.
   Index groups;
+  // The shared memory of a group, in elements: its triangle, factorRows' exchange, and then any rows of work.
+  Index footprint;
   // ceil(65536 / n), to divide by n.
   Index multiplier;
 };
@@ -35,12 +37,12 @@ struct LaneGroup {
     task = Index(blockIdx.x) * groups + group;
     isReal = isMember && task < tasks;
     task = least(task, tasks - 1);
-    // An odd number of accesses apart, so that the groups of a warp broadcast from different banks.
-    triangle = dynamicShared<T>() + least(group, groups - 1) * (rows() * kPitch + kExchangeRoom<T>);
+    triangle = dynamicShared<T>() + least(group, groups - 1) * int(batch.footprint);
   }
 
   DEVICE int rows() const { return least(N, (n + 3) & ~3); }
   DEVICE T* exchange() const { return triangle + rows() * kPitch; }
+  DEVICE T* work() const { return exchange() + kExchangeRoom<T>; }
 
   // A lane reads a column, so that each load is one contiguous row. `adjust` makes the diagonal entry to
   // keep. True if it flagged the diagonal entry of any lane of the block.
@@ -68,6 +70,16 @@ struct LaneGroup {
     return __syncthreads_or(isFlagged);
   }
 
+  // Stages a matrix and factors it, as factorRows does.
+  DEVICE int factor(const T* matrix, bool upper, Real<T> jitter, Real<T>& diagonal) const {
+    stage(matrix, upper, Staging::kLower, [&](T& entry) {
+      entry = fromReal<T>(realPart(entry) + jitter);
+      return false;
+    });
+    diagonal = 1;
+    return factorRows<N>(triangle, kPitch, n, lane, isMember, exchange(), diagonal, [] { __syncthreads(); });
+  }
+
   // Stages a factor for substitution. Gives the 1-based place of its first bad diagonal entry, or 0.
   DEVICE int stageFactor(const T* factor, bool upper, Staging staging) const {
     const bool anyIsBad = stage(factor, upper, staging, [](T& diagonal) {
@@ -90,12 +102,13 @@ constexpr int smallBlocks(int n) {
   return rowWords > 96 ? 2 : rowWords > 64 ? 3 : rowWords > 32 ? 4 : rowWords > 16 ? 6 : 8;
 }
 
-#define FOR_SMALL_SIZES_OF(X, dtype, T) \
-  X(2, dtype, T) X(4, dtype, T) X(8, dtype, T) X(16, dtype, T) X(32, dtype, T)
-#define FOR_SMALL_SIZES(X)                                                           \
-  FOR_SMALL_SIZES_OF(X, float32, float)                                              \
-  FOR_SMALL_SIZES_OF(X, float64, double) FOR_SMALL_SIZES_OF(X, complex64, Complex64) \
-      FOR_SMALL_SIZES_OF(X, complex128, Complex128) X(48, float32, float) X(48, float64, double)
+#define FOR_FUSED_SIZES(X, dtype, T) X(4, dtype, T) X(8, dtype, T) X(16, dtype, T) X(32, dtype, T)
+#define FOR_SMALL_SIZES_OF(X, dtype, T) X(2, dtype, T) FOR_FUSED_SIZES(X, dtype, T)
+#define FOR_SMALL_SIZES(X)                                                                  \
+  FOR_SMALL_SIZES_OF(X, float32, float)                                                     \
+  FOR_SMALL_SIZES_OF(X, float64, double)                                                    \
+  FOR_SMALL_SIZES_OF(X, complex64, Complex64) FOR_SMALL_SIZES_OF(X, complex128, Complex128) \
+      X(48, float32, float) X(48, float64, double)
 
 #define SMALL_KERNEL(name, N, dtype, T, Parameters) \
   KERNEL(name##N##_##dtype, 128, smallBlocks<T>(N), Parameters<T>, name<N>)

@@ -212,10 +212,11 @@ struct TileProduct {
 
 // Each dtype's tile sizes. A complex128 tile of 32 already does as much arithmetic a byte as a float64 one
 // of 64.
-#define FOR_TILE_SIZES(X)                                                                               \
-  X(32, float32, float)                                                                                 \
-  X(64, float32, float)                                                                                 \
-  X(32, float64, double) X(64, float64, double) X(32, complex64, Complex64) X(64, complex64, Complex64) \
+#define FOR_TILE_SIZES(X)                                                        \
+  X(32, float32, float)                                                          \
+  X(64, float32, float)                                                          \
+  X(32, float64, double)                                                         \
+  X(64, float64, double) X(32, complex64, Complex64) X(64, complex64, Complex64) \
       X(32, complex128, Complex128)
 
 // Bounds registers at 128 a thread, or at 168 where the sums alone take 64.

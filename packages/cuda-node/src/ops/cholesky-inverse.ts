@@ -3,9 +3,10 @@ import type { Pointer } from '../addon.js';
 import type { Gpu } from '../gpu.js';
 import { launchProduct, LOWER } from '../primitives/matmul.js';
 import { TiledSolver } from './cholesky-solve.js';
-import { adjoint, denseView, launchSmall, reversed, sizedNames, smallSize, transposed } from './matrix.js';
+import { adjoint, denseView, reversed, transposed } from './matrix.js';
+import { SmallKernels } from './small.js';
 
-const SMALL = sizedNames('choleskyInverseSmall');
+const SMALL = new SmallKernels('cholesky-inverse', 'choleskyInverseSmall');
 
 /** kernels/cholesky-inverse.cu gives the method. */
 export function choleskyInverse(
@@ -14,11 +15,7 @@ export function choleskyInverse(
   scratch: Scratch<Pointer>,
 ): void {
   const { dtype, batch, n, factor, out } = plan;
-  const size = smallSize(gpu, plan);
-  if (size) {
-    const small = gpu.prepare('cholesky-inverse', SMALL[size]!, dtype);
-    return launchSmall(gpu, small, plan, batch, () => small.pointer(factor).pointer(out));
-  }
+  if (SMALL.launch(gpu, plan, {}, (small) => small.pointer(factor).pointer(out))) return;
 
   const zTransposed = denseView(scratch(batch * n * n * BYTES_PER_ELEMENT[dtype]), n, n);
   const solver = new TiledSolver(gpu, plan, factor, n, scratch);

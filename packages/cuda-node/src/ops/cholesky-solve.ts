@@ -8,11 +8,9 @@ import {
   counterBytesFor,
   denseView,
   launchDataflow,
-  launchSmall,
   lowerView,
   reversed,
   sizedNames,
-  smallSize,
   type Tiling,
   transposed,
   type View,
@@ -20,8 +18,9 @@ import {
   writeDataflow,
   writeView,
 } from './matrix.js';
+import { SmallKernels } from './small.js';
 
-const SMALL = sizedNames('choleskySolveSmall');
+const SMALL = new SmallKernels('cholesky-solve', 'choleskySolveSmall');
 const TILED = sizedNames('choleskySolveTiled');
 
 /** Checks a batch of factors, and then runs up to two tiled solves of `rows` right-hand sides with them. */
@@ -74,19 +73,16 @@ export class TiledSolver {
 
 export function choleskySolve(gpu: Gpu, plan: CholeskySolvePlan<Pointer>, scratch: Scratch<Pointer>): void {
   const { dtype, batch, n, columns, passes } = plan;
-  const size = smallSize(gpu, plan);
-  if (size) {
-    const parts = Math.max(1, Math.ceil(columns / n));
-    const small = gpu.prepare('cholesky-solve', SMALL[size]!, dtype);
-    return launchSmall(gpu, small, plan, batch * parts, () => {
-      small
-        .int(columns)
-        .int(parts)
-        .int(passes !== 'adjoint')
-        .int(passes !== 'forward');
-      small.pointer(plan.factor).pointer(plan.rhs).pointer(plan.out);
-    });
-  }
+  const parts = Math.max(1, Math.ceil(columns / n));
+  const isSmall = SMALL.launch(gpu, plan, { tasks: batch * parts }, (small) => {
+    small
+      .int(columns)
+      .int(parts)
+      .int(passes !== 'adjoint')
+      .int(passes !== 'forward');
+    small.pointer(plan.factor).pointer(plan.rhs).pointer(plan.out);
+  });
+  if (isSmall) return;
 
   const solver = new TiledSolver(gpu, plan, plan.factor, columns, scratch);
   if (columns === 0) return;

@@ -5,27 +5,21 @@ import {
   chooseTiling,
   counterBytesFor,
   launchDataflow,
-  launchSmall,
   lowerView,
   sizedNames,
-  smallSize,
   writeBatch,
   writeDataflow,
   writeView,
 } from './matrix.js';
+import { SmallKernels } from './small.js';
 
-const SMALL = sizedNames('choleskySmall');
+const SMALL = new SmallKernels('cholesky', 'choleskySmall');
 const TILED = sizedNames('choleskyTiled');
 
 export function cholesky(gpu: Gpu, plan: CholeskyPlan<Pointer>, scratch: Scratch<Pointer>): void {
   const { dtype, batch, n, out } = plan;
-  const size = smallSize(gpu, plan);
-  if (size) {
-    const small = gpu.prepare('cholesky', SMALL[size]!, dtype);
-    return launchSmall(gpu, small, plan, batch, () =>
-      small.pointer(plan.matrix).pointer(out).real(plan.jitter),
-    );
-  }
+  if (SMALL.launch(gpu, plan, {}, (small) => small.pointer(plan.matrix).pointer(out).real(plan.jitter)))
+    return;
 
   const tiling = chooseTiling(gpu, dtype, batch, n);
   const tiles = Math.ceil(n / tiling.size);

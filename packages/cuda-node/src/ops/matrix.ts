@@ -1,8 +1,8 @@
 import type { MatrixDtype } from '@loglik/core';
-import { BYTES_PER_ELEMENT, isComplex, type MatrixPlan } from '@loglik/core/backend';
+import { BYTES_PER_ELEMENT, type MatrixPlan } from '@loglik/core/backend';
 import type { Pointer } from '../addon.js';
 import { faultPointer } from '../faults.js';
-import { ceilPowerOfTwo, type Gpu } from '../gpu.js';
+import type { Gpu } from '../gpu.js';
 import type { Parameters } from '../parameters.js';
 
 /** A `View` of kernels/matrix/view.cuh. Strides are in elements. */
@@ -60,50 +60,13 @@ export function writeBatch(parameters: Parameters, plan: MatrixPlan<Pointer>): P
 }
 
 /** As `paddedWidth` of kernels/matrix/element.cuh, in bytes. */
-function paddedRowBytes(width: number, dtype: MatrixDtype): number {
+export function paddedRowBytes(width: number, dtype: MatrixDtype): number {
   return 16 * ((Math.ceil((width * BYTES_PER_ELEMENT[dtype]) / 16) + 1) | 1);
 }
 
 /** A family's kernel names by size, built once since a launch looks one up. */
 export function sizedNames(family: string): readonly string[] {
   return Array.from({ length: 65 }, (_, size) => `${family}${size}`);
-}
-
-/** The size of the kernel of kernels/matrix/small.cuh that takes these matrices, or 0 if they are too large. */
-export function smallSize(gpu: Gpu, { n, dtype }: MatrixPlan<Pointer>): number {
-  if (n > gpu.tuning.maxSmallMatrix) return 0;
-  return n <= 32 ? Math.max(2, ceilPowerOfTwo(n)) : isComplex(dtype) ? 0 : 48;
-}
-
-/** Launches one of those kernels, with a group of n threads to a task. `writeRest` follows its `SmallBatch`. */
-export function launchSmall(
-  gpu: Gpu,
-  parameters: Parameters,
-  plan: MatrixPlan<Pointer>,
-  tasks: number,
-  writeRest: () => void,
-): void {
-  const { n, dtype } = plan;
-  const size = smallSize(gpu, plan);
-  const exchangeBytes = BYTES_PER_ELEMENT[dtype] === 4 ? 16 : 16 + 4 * BYTES_PER_ELEMENT[dtype];
-  const groupBytes = Math.min(size, (n + 3) & ~3) * paddedRowBytes(size, dtype) + exchangeBytes;
-  // Few matrices spread over more multiprocessors. Otherwise the block is the size that leaves the fewest lanes idle.
-  const most = Math.min(
-    Math.floor(Math.min(128 / n, gpu.sharedBytes / groupBytes)),
-    Math.ceil(tasks / gpu.multiprocessors),
-  );
-  const usage = (groups: number): number => (groups * n) / Math.ceil((groups * n) / 32);
-  let groups = Math.min(Math.floor(64 / n), most);
-  for (const threads of [96, 128]) {
-    const wider = Math.min(Math.floor(threads / n), most);
-    if (usage(wider) > usage(groups)) groups = wider;
-  }
-  writeBatch(parameters, plan)
-    .int(plan.upper)
-    .int(groups)
-    .int(Math.ceil(65536 / n));
-  writeRest();
-  gpu.launch(tasks / groups, 32 * Math.ceil((groups * n) / 32), groups * groupBytes);
 }
 
 export interface Tiling {
