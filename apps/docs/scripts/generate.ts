@@ -1,0 +1,19 @@
+// Writes the parts of the site that come from the source and from the recorded runs. Git ignores them all.
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { writeApiReference } from './api-reference.js';
+import { runPage, runsTable } from './benchmark-pages.js';
+import { headlineTable } from './headline.js';
+import { benchmarkRecords, conformanceRecords } from './records.js';
+import { supportTables } from './support-table.js';
+
+for (const folder of ['generated', 'pages/benchmarks/runs']) {
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder);
+}
+
+const runs = benchmarkRecords();
+for (const run of runs) writeFileSync(`pages/benchmarks/runs/${run.name}.md`, runPage(run));
+writeFileSync('generated/runs.md', runsTable(runs));
+writeFileSync('generated/headline.md', headlineTable(runs));
+writeFileSync('generated/support.md', supportTables(conformanceRecords()));
+await writeApiReference('pages/reference/api');

@@ -1,0 +1,36 @@
+import { asText, table } from './markdown.js';
+import type { ConformanceRecord, Named, Support } from './records.js';
+
+const DTYPES = ['float16', 'bfloat16', 'float32', 'float64', 'complex64', 'complex128'];
+const MARKS: Record<Support, string> = { passed: '✓', failed: '**failed**', unsupported: 'no' };
+
+function sectionOf({ name, record: { date, runs, support } }: Named<ConformanceRecord>): string {
+  const distinct = (key: 'engine' | 'device' | 'tier'): string =>
+    asText([...new Set(runs.flatMap((run) => run[key] ?? []))].join(', '));
+  const total = (key: 'passed' | 'failed'): string =>
+    runs.reduce((sum, run) => sum + run[key], 0).toLocaleString('en');
+  const facts = [
+    distinct('device') && `Device: ${distinct('device')}.`,
+    distinct('engine') && `Engine: ${distinct('engine')}.`,
+    distinct('tier') && `Tier: ${distinct('tier')}.`,
+    `${total('passed')} passed and ${total('failed')} failed`,
+    runs.length > 1 && `over ${runs.length} kernel variants`,
+    `on ${asText(date)}.`,
+  ];
+  const rows = Object.entries(support ?? {}).map(([method, cells]) => [
+    `\`${method}\``,
+    ...DTYPES.map((dtype) => (cells[dtype] ? MARKS[cells[dtype]] : '')),
+  ]);
+  return [
+    `## ${asText(name.replace(/^conformance-/, ''))}`,
+    facts.filter(Boolean).join(' '),
+    support ? table(['Method', ...DTYPES], rows) : '',
+  ].join('\n\n');
+}
+
+/** A table of method by dtype for each recorded backend. */
+export function supportTables(records: Named<ConformanceRecord>[]): string {
+  return records.length > 0
+    ? `${records.map(sectionOf).join('\n\n')}\n`
+    : 'No conformance run is recorded.\n';
+}

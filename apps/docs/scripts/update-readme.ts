@@ -1,0 +1,4 @@
+import { writeFileSync } from 'node:fs';
+import { README, currentReadme } from './readme.js';
+
+writeFileSync(README, await currentReadme());

@@ -1,0 +1,53 @@
+<script setup lang="ts">
+import { type BenchmarkRecord, type Row, nameOf } from '@loglik/bench';
+import { type PlotOptions, dot, line, pointer, tip } from '@observablehq/plot';
+import PlotFigure from '../PlotFigure.vue';
+import { fastestPeer, formatTime, groupsOf, peerLabel } from './figures.js';
+
+const { record, group } = defineProps<{ record: BenchmarkRecord; group: number }>();
+
+/** The axis of the shape that each kind of series varies. */
+const AXES: Record<string, number> = { rows: 0, batch: 0, classes: 1, channels: 1, n: -1 };
+
+const [name, rows] = groupsOf(record.rows)[group]!;
+const varied = / by (\w+)/.exec(name)?.[1] ?? 'rows';
+const x = (row: Row): number => row.shape.at(AXES[varied] ?? 0)!;
+
+const peers = new Set(rows.flatMap((row) => Object.keys(row.peers)));
+const series = [
+  { label: 'floor', kind: 'floor', y: (row: Row) => row.floor ?? undefined },
+  {
+    label: `fastest of ${[...peers].map(peerLabel).join(', ')}`,
+    kind: 'peer',
+    y: (row: Row) => fastestPeer(row)?.[1],
+  },
+  { label: 'loglik', kind: 'loglik', y: (row: Row) => row.microseconds },
+].filter(({ y }) => rows.some(y));
+
+function describe(row: Row): string {
+  const times = series.flatMap(({ kind, y }) => (y(row) ? `${kind}: ${formatTime(y(row)!)}` : []));
+  return [nameOf(row).replace(`${row.op} `, ''), ...times].join('\n');
+}
+
+const cliffs = rows.filter((row) => row.cliff);
+const options: PlotOptions = {
+  marginLeft: 56,
+  x: { type: 'log', label: varied, ticks: 5 },
+  y: { type: 'log', label: 'µs a call', grid: true, ticks: 5, nice: true },
+  marks: [
+    series.map(({ kind, y }) => line(rows, { x, y, stroke: `var(--chart-${kind})`, strokeWidth: 2 })),
+    dot(cliffs, { x, y: 'microseconds', r: 5, stroke: 'var(--chart-bad)' }),
+    tip(rows, pointer({ x, y: 'microseconds', title: describe })),
+  ],
+};
+</script>
+
+<template>
+  <p class="status">
+    <span v-for="{ label, kind } in series" :key="kind" style="margin-right: 16px">
+      <b :style="{ color: `var(--chart-${kind})` }">━</b>&nbsp;{{ label }}
+    </span>
+    <span v-if="cliffs.length > 0"><b class="bad">○</b>&nbsp;cliff</span>
+  </p>
+  <PlotFigure :options="options" :label="`Time of ${name}`" :height="300" />
+</template>

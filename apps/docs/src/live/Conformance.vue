@@ -1,0 +1,93 @@
+<script setup lang="ts">
+import type { Counts, Progress, Report } from '@loglik/conformance';
+import type { Dtype } from '@loglik/core';
+import { ref, shallowRef } from 'vue';
+import TaskControls from './TaskControls.vue';
+import { FACTORIES, choice } from './backend.js';
+import { useTask } from './use-task.js';
+
+const DTYPES: Dtype[] = ['float16', 'bfloat16', 'float32', 'float64', 'complex64', 'complex128'];
+const SHOWN_FAILURES = 10;
+
+const filter = ref('');
+const progress = shallowRef<Progress>();
+const report = shallowRef<Report>();
+
+const { start, stop, isRunning, problem } = useTask(
+  async (signal) => {
+    const { runConformance } = await import('@loglik/conformance');
+    report.value = await runConformance(FACTORIES[choice.value!], {
+      tier: 'quick',
+      filter: filter.value,
+      print: false,
+      signal,
+      onProgress: (latest) => (progress.value = latest),
+    });
+  },
+  () => (progress.value = report.value = undefined),
+);
+
+function cellOf(counts: Counts | undefined): string {
+  if (!counts) return '';
+  if (counts.failed > 0) return `${counts.failed} failed`;
+  return counts.passed > 0 ? `${counts.passed} ✓` : 'no';
+}
+</script>
+
+<template>
+  <section aria-label="Conformance">
+    <TaskControls
+      action="Run the suite"
+      :is-running="isRunning"
+      :progress="progress"
+      @start="start"
+      @stop="stop"
+    >
+      <input
+        v-model="filter"
+        type="text"
+        aria-label="Filter"
+        placeholder="Filter, such as ^focalLoss"
+        :disabled="isRunning"
+      />
+    </TaskControls>
+    <p
+      class="status"
+      :role="isRunning ? undefined : 'status'"
+      :class="{ bad: problem || report?.ok === false }"
+    >
+      <template v-if="problem">{{ problem }}</template>
+      <template v-else-if="report">
+        {{ report.passed }} passed, {{ report.failed }} failed, {{ report.unsupported }} unsupported.
+      </template>
+      <template v-else-if="progress"
+        >Case {{ progress.done }} of {{ progress.total }}, {{ progress.failed }} failed.</template
+      >
+    </p>
+    <template v-if="report">
+      <p
+        v-for="({ name, message }, i) in report.failures.slice(0, SHOWN_FAILURES)"
+        :key="i"
+        class="status bad"
+      >
+        {{ name }}: {{ message }}
+      </p>
+      <table v-if="Object.keys(report.table).length > 0">
+        <thead>
+          <tr>
+            <th>Method</th>
+            <th v-for="dtype in DTYPES" :key="dtype">{{ dtype }}</th>
+          </tr>
+        </thead>
+        <tbody>
+          <tr v-for="(row, method) in report.table" :key="method">
+            <td>{{ method }}</td>
+            <td v-for="dtype in DTYPES" :key="dtype" :class="{ bad: row[dtype]?.failed }">
+              {{ cellOf(row[dtype]) }}
+            </td>
+          </tr>
+        </tbody>
+      </table>
+    </template>
+  </section>
+</template>
