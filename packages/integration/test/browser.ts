@@ -16,8 +16,14 @@ function findChromium(): string | undefined {
   return process.env.CHROMIUM_PATH ?? onPath.find((path) => existsSync(path));
 }
 
-/** Declares tests on the page, as Vite builds it with no settings and serves it with no special headers. */
-export function withPage(declare: (open: (before?: () => void) => Promise<Page>) => void): void {
+/**
+ * Declares tests on the page, as Vite builds it with no settings and serves it with no special headers.
+ * `site` is the folder of a built site to serve in its place.
+ */
+export function withPage(
+  declare: (open: (before?: () => void) => Promise<Page>) => void,
+  site?: string,
+): void {
   const executablePath = findChromium();
   if (!executablePath)
     return skipLoudly('browser', 'chromium is not on PATH; install it, or set CHROMIUM_PATH');
@@ -26,10 +32,10 @@ export function withPage(declare: (open: (before?: () => void) => Promise<Page>)
   let close: (() => Promise<void>) | undefined;
 
   beforeAll(async () => {
-    const outDir = mkdtempSync(join(tmpdir(), 'loglik-page-'));
+    const outDir = site ?? mkdtempSync(join(tmpdir(), 'loglik-page-'));
     const root = fileURLToPath(new URL('../page', import.meta.url));
     const config = { root, configFile: false, logLevel: 'error', build: { outDir } } as const;
-    await build(config);
+    if (!site) await build(config);
     const server = await preview({ ...config, preview: { host: '127.0.0.1', port: 0 } });
     // Playwright turns the sandbox off by itself, which root needs.
     const browser = await chromium.launch({
@@ -47,7 +53,7 @@ export function withPage(declare: (open: (before?: () => void) => Promise<Page>)
     close = async () => {
       await browser.close();
       await server.close();
-      rmSync(outDir, { recursive: true });
+      if (!site) rmSync(outDir, { recursive: true });
     };
   });
   afterAll(async () => {
