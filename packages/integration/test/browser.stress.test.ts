@@ -1,4 +1,5 @@
 import { test } from 'vitest';
+import { hasEngine } from '../../cpu/test/engines.js';
 import { expectConformance, withPage } from './browser.js';
 
 withPage((open) => {
@@ -11,7 +12,7 @@ withPage((open) => {
     );
   });
 
-  test('WebAssembly passes the default tier', async () => {
+  test.runIf(hasEngine.wasm)('WebAssembly passes the default tier', async () => {
     const page = await open();
     expectConformance(
       await page.evaluate(() => loglik.check({ backend: 'cpu', tier: 'default' })),

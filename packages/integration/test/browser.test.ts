@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
+import { hasEngine } from '../../cpu/test/engines.js';
 import { expectConformance, withPage } from './browser.js';
 
 withPage((open) => {
-  test("the CPU backend's auto engine is WebAssembly, and conforms", async () => {
+  test.runIf(hasEngine.wasm)("the CPU backend's auto engine is WebAssembly, and conforms", async () => {
     const page = await open();
     expect(await page.evaluate(() => [crossOriginIsolated, typeof SharedArrayBuffer])).toEqual([
       false,
@@ -16,7 +17,7 @@ withPage((open) => {
     );
   });
 
-  test('WebAssembly conforms in a worker', async () => {
+  test.runIf(hasEngine.wasm)('WebAssembly conforms in a worker', async () => {
     const page = await open();
     expectConformance(
       await page.evaluate(() => loglik.checkInWorker({ backend: 'cpu', tier: 'quick' })),

@@ -2,13 +2,15 @@ import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import { build, type Rollup } from 'vite';
 import { expect, test } from 'vitest';
+import { hasEngine } from '../../cpu/test/engines.js';
 
 test.for([
-  ['webgpu', 60_000, '@compute'],
-  ['cpu', 150_000, 'AGFzbQ'],
+  ['webgpu', 60_000, /@compute/],
+  ['cpu', 150_000, /[\w+/]{50000}/],
 ] as const)(
   '@loglik/%s, bundled for a browser with core and gzipped, is under %i bytes',
-  async ([name, limit, kernels]) => {
+  async ([name, limit, kernels], { skip }) => {
+    skip(name === 'cpu' && !hasEngine.wasm);
     const { output } = (await build({
       root: fileURLToPath(new URL('..', import.meta.url)),
       configFile: false,
@@ -20,7 +22,7 @@ test.for([
     console.log(`@loglik/${name}: ${bytes} bytes gzipped`);
     expect(bytes).toBeLessThan(limit);
     // The kernels are in what was measured, and nothing of Node is.
-    expect(files.join()).toContain(kernels);
+    expect(kernels.test(files.join())).toBe(true);
     const modules = output.flatMap((file) =>
       file.type === 'chunk' ? [...file.moduleIds, ...file.imports, ...file.dynamicImports] : [],
     );
