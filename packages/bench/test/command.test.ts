@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { type BenchmarkRecord, shortBenchmark } from '@loglik/bench';
 import { createCpu } from '@loglik/cpu';
 import { afterAll, expect, it } from 'vitest';
+import { hasEngine } from '../../cpu/test/engines.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'loglik-bench-'));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -21,29 +22,32 @@ function record(...args: string[]): BenchmarkRecord {
   return JSON.parse(readFileSync(out, 'utf8'));
 }
 
-it('times each JavaScript peer, checks its results, and reuses them from a file', () => {
-  const peersFile = join(folder, 'peers.json');
-  const args = ['--backend', 'wasm', '--filter', 'Small calls|\\[256,32,32\\]', '--peers-file', peersFile];
-  const first = record(...args);
-  expect(first.notes).toEqual([]);
-  expect(
-    first.rows.every((row) => row.microseconds > 0 && (row.group === 'Small calls' || row.floor! > 0)),
-  ).toBe(true);
-  const peersOf = (op: string) => Object.keys(first.rows.find((row) => row.op === op)!.peers);
-  expect(peersOf('focalLossWithGrad')).toEqual(['tfjs', 'jax-js', 'numpy-ts']);
-  expect(peersOf('choleskyInverse')).toEqual(['jax-js', 'numpy-ts', 'ml-matrix']);
+it.runIf(hasEngine.wasm)(
+  'times each JavaScript peer, checks its results, and reuses them from a file',
+  () => {
+    const peersFile = join(folder, 'peers.json');
+    const args = ['--backend', 'wasm', '--filter', 'Small calls|\\[256,32,32\\]', '--peers-file', peersFile];
+    const first = record(...args);
+    expect(first.notes).toEqual([]);
+    expect(
+      first.rows.every((row) => row.microseconds > 0 && (row.group === 'Small calls' || row.floor! > 0)),
+    ).toBe(true);
+    const peersOf = (op: string) => Object.keys(first.rows.find((row) => row.op === op)!.peers);
+    expect(peersOf('focalLossWithGrad')).toEqual(['tfjs', 'jax-js', 'numpy-ts']);
+    expect(peersOf('choleskyInverse')).toEqual(['jax-js', 'numpy-ts', 'ml-matrix']);
 
-  // A peer whose kept result is made wrong is left out; the others keep their times.
-  const kept = JSON.parse(readFileSync(peersFile, 'utf8'));
-  kept.timings['ml-matrix']['cholesky [256,32,32] float64'][0].samples[0][0] *= 1.001;
-  writeFileSync(peersFile, JSON.stringify(kept));
-  const second = record(...args);
-  expect(second.notes).toEqual([expect.stringMatching(/^ml-matrix .* left out of cholesky /)]);
-  delete first.rows.find((row) => row.op === 'cholesky')!.peers['ml-matrix'];
-  expect(second.rows.map((row) => row.peers)).toEqual(first.rows.map((row) => row.peers));
+    // A peer whose kept result is made wrong is left out; the others keep their times.
+    const kept = JSON.parse(readFileSync(peersFile, 'utf8'));
+    kept.timings['ml-matrix']['cholesky [256,32,32] float64'][0].samples[0][0] *= 1.001;
+    writeFileSync(peersFile, JSON.stringify(kept));
+    const second = record(...args);
+    expect(second.notes).toEqual([expect.stringMatching(/^ml-matrix .* left out of cholesky /)]);
+    delete first.rows.find((row) => row.op === 'cholesky')!.peers['ml-matrix'];
+    expect(second.rows.map((row) => row.peers)).toEqual(first.rows.map((row) => row.peers));
 
-  expect(bench('--backend', 'cpu', '--peers-file', peersFile).stderr).toContain('Name another file');
-});
+    expect(bench('--backend', 'cpu', '--peers-file', peersFile).stderr).toContain('Name another file');
+  },
+);
 
 it('says so when there is no Python, and still sweeps', () => {
   const { notes, rows } = record(
@@ -76,7 +80,7 @@ it.each([
   expect(bench(...args)).toMatchObject({ status: 1, stderr: expect.stringContaining(message) });
 });
 
-it('has a short benchmark that leaves no tensor behind', async () => {
+it.runIf(hasEngine.wasm)('has a short benchmark that leaves no tensor behind', async () => {
   using k = await createCpu({ engine: 'wasm' });
   const results = [];
   for await (const result of shortBenchmark(k)) results.push(result);
