@@ -21,12 +21,10 @@ function seatAlong(quads: number, maxHeld: number, { quadsPerLane, maxThreads }:
 }
 
 /** Staged rows: few lanes, since their stores coalesce anyway, and a workgroup whose rows fit in 12 KiB. */
-function seatStaged(quads: number, maxHeld: number, t: Tuning): Seating {
+function seatStaged(quads: number, maxHeld: number): Seating {
   return {
     threads: THREADS / 2,
-    lanes: powerOfTwoAbove(
-      quads / Math.min(maxHeld, (t as Tuning & { stagedHeld?: number }).stagedHeld ?? 5),
-    ),
+    lanes: powerOfTwoAbove(quads / Math.min(maxHeld, 5)),
   };
 }
 
@@ -58,7 +56,7 @@ export function planRows(
   const quads = Math.max(1, ceilDiv(classes, 4));
   const maxHeld = ceilDiv(tuning.heldQuads, rowsHeld);
   const { threads, lanes } = isStaged
-    ? seatStaged(quads, maxHeld, tuning)
+    ? seatStaged(quads, maxHeld)
     : isContiguous
       ? seatAlong(quads, maxHeld, tuning)
       : seatAcross(quads, maxHeld, positions, inner, tuning);
