@@ -44,18 +44,21 @@ test('the samples compile as strict TypeScript', () => {
   expect(ts.formatDiagnostics(ts.getPreEmitDiagnostics(program), host)).toBe('');
 });
 
-test.for(samples)('$name prints what it shows', async ({ name, file, code }, { skip, onTestFinished }) => {
-  const log = vi.spyOn(console, 'log').mockImplementation(() => {});
-  onTestFinished(() => log.mockRestore());
-  await import(file).catch((error: unknown) => {
-    const mayLackCuda = name.endsWith('cuda') && !process.env.LOGLIK_REQUIRE?.split(',').includes('cuda');
-    if (!(mayLackCuda && error instanceof LoglikError && error.code === 'BACKEND_UNAVAILABLE')) throw error;
-    skip(`needs cuda: ${error.message}`);
+// `test.for` would cut the names short, and CI lets a test skip only if its name says cuda.
+for (const { name, file, code } of samples) {
+  test(`${name} prints what it shows`, async ({ skip, onTestFinished }) => {
+    const log = vi.spyOn(console, 'log').mockImplementation(() => {});
+    onTestFinished(() => log.mockRestore());
+    await import(file).catch((error: unknown) => {
+      const mayLackCuda = name.endsWith('cuda') && !process.env.LOGLIK_REQUIRE?.split(',').includes('cuda');
+      if (!(mayLackCuda && error instanceof LoglikError && error.code === 'BACKEND_UNAVAILABLE')) throw error;
+      skip(`needs cuda: ${error.message}`);
+    });
+    const comments = [...code.matchAll(/console\.log\(.*\); \/\/ (.*)/g)].map(([, comment]) => comment!);
+    expect(comments).not.toEqual([]);
+    expect(log.mock.calls.map((values, i) => asShown(comments[i] ?? '', values))).toEqual(comments);
   });
-  const comments = [...code.matchAll(/console\.log\(.*\); \/\/ (.*)/g)].map(([, comment]) => comment!);
-  expect(comments).not.toEqual([]);
-  expect(log.mock.calls.map((values, i) => asShown(comments[i] ?? '', values))).toEqual(comments);
-});
+}
 
 test('a wrong comment is noticed', () => {
   expect(asShown('0.693 [1, NaN]', [Math.LN2, Float32Array.of(1, NaN)])).toBe('0.693 [1, NaN]');

@@ -1,0 +1,106 @@
+import type { Page } from 'playwright-core';
+import { describe, expect, test } from 'vitest';
+import { withPage } from '../../../packages/integration/test/browser.js';
+import { benchmarkRecords } from '../scripts/records.js';
+import { SITE } from './pages.js';
+
+// A software GPU takes this long to compile shaders on a busy machine.
+const PATIENCE = { timeout: 200_000 };
+
+const part = (page: Page, name: string) => page.getByRole('region', { name, exact: true });
+const statusOf = (page: Page, name: string) =>
+  expect.poll(() => part(page, name).locator('.status').first().innerText(), PATIENCE);
+const press = (page: Page, name: string) => page.getByRole('button', { name }).click(PATIENCE);
+
+withPage((open) => {
+  async function visit(path: string, close: (hook: () => Promise<void>) => void, before?: () => void) {
+    const page = await open(before);
+    close(() => page.close());
+    await page.goto(new URL(path, page.url()).href);
+    return page;
+  }
+
+  describe.each(['WebGPU', 'WebAssembly'])('the live page on %s', (backend) => {
+    async function visitLive(close: (hook: () => Promise<void>) => void) {
+      const page = await visit('live.html', close);
+      await statusOf(page, 'Backend').toContain('Running on WebGPU');
+      await page.getByRole('radio', { name: backend }).click();
+      await statusOf(page, 'Backend').toContain(`Running on ${backend}`);
+      return page;
+    }
+
+    test('fits a clicked point, and moves the focal curve', async ({ onTestFinished }) => {
+      const page = await visitLive(onTestFinished);
+      await statusOf(page, 'Gaussian process').toContain('Length scale');
+      await press(page, 'Clear');
+      await statusOf(page, 'Gaussian process').toContain('prior');
+
+      const chart = part(page, 'Gaussian process');
+      const band = chart.locator('[aria-label=area] path');
+      const prior = await band.getAttribute('d');
+      const frame = chart.locator('[aria-label=frame]');
+      await frame.scrollIntoViewIfNeeded();
+      const { x, y, width, height } = (await frame.boundingBox())!;
+      await page.mouse.click(x + width / 2, y + height * 0.4);
+      // One point at y = 0.5 is likeliest with the least noise: (ln v + y² / v + ln 2π) / 2, where v = 1.0025.
+      await statusOf(page, 'Gaussian process').toMatch(/noise 0\.05, .* likelihood 1\.0[3-5]/);
+      expect(await band.getAttribute('d')).not.toBe(prior);
+
+      // -(1 - 0.9)^gamma · ln 0.9
+      await statusOf(page, 'Focal loss').toContain('costs 0.00105, against 0.105');
+      await page.getByRole('slider').fill('0.5');
+      await statusOf(page, 'Focal loss').toContain('costs 0.0333, against 0.105');
+    });
+
+    test('runs the suite and the benchmark, with progress', async ({ onTestFinished }) => {
+      const page = await visitLive(onTestFinished);
+      await press(page, 'Run the suite');
+      await statusOf(page, 'Conformance').toMatch(/Case \d+ of \d{3}/);
+      await press(page, 'Stop');
+      await statusOf(page, 'Conformance').toBe('Stopped.');
+
+      await page.getByRole('textbox', { name: 'Filter' }).fill('^nllLoss.* reductions float32');
+      await press(page, 'Run the suite');
+      await statusOf(page, 'Conformance').toMatch(/^[1-9]\d* passed, 0 failed/);
+
+      await press(page, 'Run the benchmark');
+      await part(page, 'Benchmark').getByRole('progressbar').waitFor(PATIENCE);
+      await page.getByRole('button', { name: 'Run the benchmark' }).waitFor(PATIENCE);
+      const timed = expect.stringMatching(/[\d.]+ [µm]?s\s+[\d.,]+ G(B|FLOP)\/s/);
+      expect(await part(page, 'Benchmark').getByRole('figure').allInnerTexts()).toEqual(Array(6).fill(timed));
+    });
+  });
+
+  test('without WebGPU the live page says so, and uses WebAssembly', async ({ onTestFinished }) => {
+    const page = await visit('live.html', onTestFinished, () =>
+      Reflect.deleteProperty(Navigator.prototype, 'gpu'),
+    );
+    await statusOf(page, 'Backend').toContain('Running on WebAssembly');
+    expect(await page.getByRole('alert').innerText()).toContain('WebGPU is not available here');
+    await statusOf(page, 'Gaussian process').toContain('Length scale');
+
+    await page.getByRole('textbox', { name: 'Filter' }).fill('<b>(');
+    await press(page, 'Run the suite');
+    await statusOf(page, 'Conformance').toContain('<b>(');
+  });
+
+  test('the search finds an option', async ({ onTestFinished }) => {
+    const page = await visit('guide/memory.html', onTestFinished);
+    await page.waitForLoadState('networkidle');
+    await press(page, 'Search');
+    await page.getByRole('searchbox').fill('backgroundIndex');
+    await expect
+      .poll(() => page.getByRole('listbox').locator('a[href*="/ops/focal-loss"]').count(), PATIENCE)
+      .toBeGreaterThan(0);
+  });
+
+  test.for(benchmarkRecords())(
+    'the charts of $name are drawn, and fit a phone',
+    async ({ name }, { onTestFinished }) => {
+      const page = await visit(`benchmarks/runs/${name}.html`, onTestFinished);
+      await page.setViewportSize({ width: 375, height: 700 });
+      await page.locator('main').locator('.bar, [aria-label=line] path').first().waitFor();
+      await expect.poll(() => page.evaluate(() => document.documentElement.scrollWidth), PATIENCE).toBe(375);
+    },
+  );
+}, SITE);
