@@ -88,7 +88,7 @@ export async function compare(
   if (rates.length > 0) report.line(`Ceilings: ${rates.join(', ')}`);
   else report.note(`There are no floors, since ${CEILING_SOURCES[backend][0]} measures the ceilings.`);
 
-  const stopwatch = new Stopwatch(k, seconds);
+  const stopwatch = new Stopwatch(k, seconds, !withSamples && (backend === 'cuda' || backend === 'webgpu'));
   const rows: Row[] = [];
   for (const [i, workload] of workloads.entries()) {
     report.progress(`Timing loglik ${i + 1}/${workloads.length}: ${nameOf(workload)}`);

@@ -1,8 +1,8 @@
 import type { Backend, Tensor } from '@loglik/core';
-import { generate, operandsOf } from './operands.js';
+import { type OperandSpec, generate, operandsOf } from './operands.js';
 import { MAX_SAMPLED_SIZE, type Samples, sample } from './samples.js';
 import { type Timing, time } from './timing.js';
-import { FIXED_VARIANCE, POSITIVE_SHARE, type Workload } from './workload.js';
+import { FIXED_VARIANCE, POSITIVE_SHARE, type Workload, sizeOf } from './workload.js';
 
 type Real = Tensor<'float32'>;
 
@@ -68,19 +68,21 @@ export class Stopwatch {
   /** Operands are generated here: faulting in fresh memory for each would take longer than the timing. */
   #staging = new ArrayBuffer(0);
 
-  constructor(k: Backend, seconds: number) {
+  /** Flat operands that stay on the GPU until the backend is disposed, by what they hold. */
+  readonly #resident: Map<string, Tensor> | undefined;
+
+  /** `sharesOperands` suits a GPU's sweep, where uploading much the same values would take most of the time. */
+  constructor(k: Backend, seconds: number, sharesOperands = false) {
     this.#k = k;
     this.#seconds = seconds;
+    this.#resident = sharesOperands ? new Map() : undefined;
   }
 
   async measure(workload: Workload, withSamples = false): Promise<Timing & { samples: Samples }> {
     const k = this.#k;
     const held: Tensor[] = [];
     try {
-      for (const [seed, spec] of operandsOf(workload).entries()) {
-        const data = generate(spec, seed, (bytes) => this.#stage(bytes));
-        held.push(k.tensor(data, { shape: spec.shape, dtype: spec.dtype }));
-      }
+      for (const [seed, spec] of operandsOf(workload).entries()) held.push(this.#operand(spec, seed));
       // As for the peers, the forward pass is not timed.
       if (workload.op === 'nllLossBackward+logSoftmaxBackward') {
         using logits = held[1] as Real;
@@ -107,6 +109,27 @@ export class Stopwatch {
     } finally {
       for (const tensor of held) tensor.dispose();
     }
+  }
+
+  #operand(spec: OperandSpec, seed: number): Tensor {
+    if (!this.#resident || spec.kind !== 'uniform' || spec.shape.length === 0)
+      return this.#upload(spec, seed);
+    // Uniform values depend only on their flat index, so any shape is a view of a longer run of them.
+    const { shape, dtype, low, high } = spec;
+    const key = `${seed} ${dtype} ${low} ${high}`;
+    let flat = this.#resident.get(key);
+    if (!flat || flat.size < sizeOf(shape)) {
+      flat?.dispose();
+      flat = this.#upload({ ...spec, shape: [Math.ceil(sizeOf(shape) / 2 ** 20) * 2 ** 20] }, seed);
+      this.#resident.set(key, flat);
+    }
+    const { pointer, buffer } = flat as Tensor & { pointer?: bigint; buffer: object };
+    return this.#k.wrap(pointer === undefined ? { buffer, shape, dtype } : { pointer, shape, dtype });
+  }
+
+  #upload(spec: OperandSpec, seed: number): Tensor {
+    const data = generate(spec, seed, (bytes) => this.#stage(bytes));
+    return this.#k.tensor(data, { shape: spec.shape, dtype: spec.dtype });
   }
 
   #stage(bytes: number): ArrayBuffer {
