@@ -79,9 +79,9 @@ struct Context {
       driver().cuMemFree(pointer);
   }
 
-  // Spins briefly, because waking from sleep takes longer than a small op does.
+  // Spins first, as CUDA itself does by default: waking from sleep can take a millisecond.
   static void await(CUevent event) {
-    const auto limit = std::chrono::steady_clock::now() + std::chrono::microseconds(300);
+    const auto limit = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);
     while (driver().cuEventQuery(event) == CUDA_ERROR_NOT_READY && std::chrono::steady_clock::now() < limit) {
     }
     check(driver().cuEventSynchronize(event));

@@ -8,19 +8,45 @@
 #include <string>
 
 // cuda.h maps several of these names to versioned symbols, which the extra level of macro picks up.
-#define DRIVER_FUNCTIONS(X)                                                                               \
-  X(cuInit)                                                                                               \
-  X(cuDriverGetVersion)                                                                                   \
-  X(cuGetErrorName)                                                                                       \
-  X(cuGetErrorString) X(cuDeviceGet) X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetAttribute)       \
-      X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxPushCurrent)    \
-          X(cuCtxPopCurrent) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuEventCreate) \
-              X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize) X(cuMemAlloc)      \
-                  X(cuMemFree) X(cuMemAllocAsync) X(cuMemFreeAsync) X(cuMemHostAlloc) X(cuMemFreeHost)    \
-                      X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync)                      \
-                          X(cuPointerGetAttribute) X(cuModuleLoadData) X(cuModuleUnload)                  \
-                              X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute)          \
-                                  X(cuFuncGetParamInfo) X(cuLaunchKernelEx)
+#define DRIVER_FUNCTIONS(X)    \
+  X(cuInit)                    \
+  X(cuDriverGetVersion)        \
+  X(cuGetErrorName)            \
+  X(cuGetErrorString)          \
+  X(cuDeviceGet)               \
+  X(cuDeviceGetCount)          \
+  X(cuDeviceGetName)           \
+  X(cuDeviceGetAttribute)      \
+  X(cuDeviceTotalMem)          \
+  X(cuDevicePrimaryCtxRetain)  \
+  X(cuDevicePrimaryCtxRelease) \
+  X(cuCtxPushCurrent)          \
+  X(cuCtxPopCurrent)           \
+  X(cuStreamCreate)            \
+  X(cuStreamDestroy)           \
+  X(cuStreamSynchronize)       \
+  X(cuEventCreate)             \
+  X(cuEventDestroy)            \
+  X(cuEventRecord)             \
+  X(cuEventQuery)              \
+  X(cuEventSynchronize)        \
+  X(cuMemAlloc)                \
+  X(cuMemFree)                 \
+  X(cuMemAllocAsync)           \
+  X(cuMemFreeAsync)            \
+  X(cuMemHostAlloc)            \
+  X(cuMemFreeHost)             \
+  X(cuMemcpyHtoDAsync)         \
+  X(cuMemcpyDtoHAsync)         \
+  X(cuMemcpyDtoDAsync)         \
+  X(cuPointerGetAttribute)     \
+  X(cuModuleLoadData)          \
+  X(cuModuleUnload)            \
+  X(cuModuleGetFunction)       \
+  X(cuFuncGetAttribute)        \
+  X(cuFuncSetAttribute)        \
+  X(cuFuncGetParamInfo)        \
+  X(cuLaunchKernelEx)
 #define SYMBOL_NAME(name) #name
 
 struct DriverError : std::runtime_error {

@@ -109,11 +109,98 @@ DEVICE void choleskySolveTiled(const TiledSolve<T>& p) {
   }
 }
 
+template <class R>
+DEVICE R fromLane(R x, int lane) {
+  return __shfl_sync(kWholeWarp, x, lane, 32);
+}
+template <class R>
+DEVICE Complex<R> fromLane(Complex<R> x, int lane) {
+  return {fromLane(x.re, lane), fromLane(x.im, lane)};
+}
+
+// The warp's solution of the diagonal tile's `n` rows, with a lane to each of rows `lane` and `lane + 32`.
+template <int S, class T>
+DEVICE void substituteVector(T (&x)[S / 32], const Tile<T, S>& triangle, int n, bool conjugated) {
+  const int lane = laneIndex();
+#pragma unroll
+  for (int part = 0; part < S / 32; part++) {
+#pragma unroll 8
+    for (int c = part * 32; c < least(n, part * 32 + 32); c++) {
+      const T solved = fromLane(x[part] * conjugate(triangle(c, c), conjugated), c % 32);
+      if (lane == c % 32) x[part] = solved;
+#pragma unroll
+      for (int i = part; i < S / 32; i++) {
+        if (i * 32 + lane > c) addProduct(x[i], -solved, conjugate(triangle(i * 32 + lane, c), conjugated));
+      }
+    }
+  }
+}
+
+// For very few right-hand sides, where the time is the chain from one diagonal tile to the next. A task takes
+// S entries of one vector, and has its part of the factor on chip before the entries that it waits for
+// arrive.
+template <int S, class T>
+DEVICE void choleskySolveVector(const TiledSolve<T>& p) {
+  const Tile<T, S> triangle{dynamicShared<T>()};
+  T* const partials = triangle.cells + triangle.kSize;
+  const bool alongRows = p.triangle.runsAlongRows();
+  const int ownRow = alongRows ? threadIdx.x / 4 : threadIdx.x % (S / 2),
+            ownK = alongRows ? threadIdx.x % 4 : threadIdx.x / (S / 2);
+  Levels order{p.batch, divideUp(int(p.n), S), int(p.rows), 0};
+  for (Index task = p.flow.draw(); order.locate(task); task = p.flow.draw()) {
+    const Index matrix = task / p.rows, vector = task - matrix * p.rows;
+    const int first = order.level * S, n = least(int(p.n) - first, S);
+    const View<T> out = p.out.at(matrix, vector, 0), factor = p.triangle.at(matrix, first, 0);
+    T x[S / 32];
+#pragma unroll
+    for (int i = 0; i < S / 32; i++)
+      x[i] = p.rhs.at(matrix, vector, first).load(0, least(i * 32 + laneIndex(), n - 1));
+    const bool hasFailed = p.places[matrix];
+    triangle.stageTriangle(factor.at(0, 0, first), n);
+    triangle.finishTriangle(n);
+
+    T sums[2] = {};
+    for (int tile = 0, ready = 0; tile < order.level; tile++) {
+      T entries[2][S / 4];
+#pragma unroll
+      for (int i = 0; i < S / 2; i++)
+        entries[i % 2][i / 2] =
+            factor.load(least(ownRow + i % 2 * S / 2, n - 1), tile * S + ownK + i / 2 * 4);
+      if (tile >= ready) {
+        ready = p.flow.await(task, task, tile + 1);
+        __syncthreads();
+      }
+#pragma unroll
+      for (int i = 0; i < S / 4; i++) {
+        const T solved = out.load(0, tile * S + ownK + 4 * i);
+        addProduct(sums[0], entries[0][i], solved);
+        addProduct(sums[1], entries[1][i], solved);
+      }
+    }
+    partials[ownK * S + ownRow] = sums[0];
+    partials[ownK * S + ownRow + S / 2] = sums[1];
+    __syncthreads();
+    if (warpIndex() == 0) {
+#pragma unroll
+      for (int i = 0; i < S / 8; i++) x[i / 4] = x[i / 4] - partials[i % 4 * S + i / 4 * 32 + laneIndex()];
+      substituteVector<S>(x, triangle, n, p.triangle.isConjugate);
+#pragma unroll
+      for (int i = 0; i < S / 32; i++) {
+        if (i * 32 + laneIndex() < n)
+          out.store(0, first + i * 32 + laneIndex(), hasFailed ? poison<T>() : x[i]);
+      }
+    }
+    p.flow.publish(task, order.level + 1);
+  }
+}
+
 #define SMALL_SOLVE(N, dtype, T) SMALL_KERNEL(choleskySolveSmall, N, dtype, T, SmallSolve)
 FOR_SMALL_SIZES(SMALL_SOLVE)
 
 #define CHECK_FACTORS(dtype, T) KERNEL(checkFactors_##dtype, 128, 1, CheckFactors<T>, checkFactors)
 FOR_MATRIX_DTYPES(CHECK_FACTORS)
 
-#define TILED_SOLVE(S, dtype, T) TILE_KERNEL(choleskySolveTiled, S, dtype, T, TiledSolve)
+#define TILED_SOLVE(S, dtype, T)                           \
+  TILE_KERNEL(choleskySolveTiled, S, dtype, T, TiledSolve) \
+  TILE_KERNEL(choleskySolveVector, S, dtype, T, TiledSolve)
 FOR_TILE_SIZES(TILED_SOLVE)

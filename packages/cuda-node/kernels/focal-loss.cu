@@ -160,15 +160,20 @@ struct FocalPass {
     return sum;
   }
 
+  DEVICE unsigned liveCells(CellMasks masks) const {
+    return masks.kept &
+           ((positiveWeight == 0 ? 0 : masks.positive) | (negativeWeight == 0 ? 0 : ~masks.positive));
+  }
+
   // A skipped cell is computed at 0 with no weight, which keeps its own value, even NaN, out of the results.
   template <bool Square, bool Plain>
-  DEVICE C labelled(Index at, int count, uint4 bits, CellMasks masks) const {
+  DEVICE C labelled(Index at, int count, uint4 bits, CellMasks masks, unsigned live) const {
     const Values<T> x = unpack<T>(bits);
-    const unsigned live = masks.kept & ((positiveWeight == 0 ? 0 : masks.positive) |
-                                        (negativeWeight == 0 ? 0 : ~masks.positive));
+
     return finishPack<Plain>(at, count, masks.faulty, [&](int i, C& weight) {
       const bool isPositive = masks.positive >> i & 1, isLive = live >> i & 1;
-      weight = !isLive ? C(0) : isPositive ? -positiveWeight : negativeWeight;
+      weight = isPositive ? -positiveWeight : negativeWeight;
+      if (!isLive) weight = 0;
       return negativeCell<Square, !Square>(!isLive      ? C(0)
                                            : isPositive ? -x.at[i]
                                                         : x.at[i],
@@ -207,6 +212,7 @@ template <bool Square, class T>
 DEVICE void focalLossLabels(const FocalLoss<T>& p) {
   constexpr int P = kPack<T>, kInFlight = sizeof(T) == 4 ? 4 : 2, kStride = kThreads * P,
                 kTile = kStride * kInFlight;
+  constexpr unsigned kAll = (1u << P) - 1;
   FocalPass<T> pass(p);
   // With no columns there is no pack to check the labels.
   for (Index row = gridThread(); p.size == 0 && row < p.labels.count; row += gridThreads())
@@ -237,9 +243,17 @@ DEVICE void focalLossLabels(const FocalLoss<T>& p) {
       const auto labels = p.labels.values.template integers<kInFlight>(
           [&](int i) { return row + rowsIn(column + i * kStride); });
 #pragma unroll
-      for (int i = 0; i < kInFlight; i++)
-        sum +=
-            pass.template labelled<Square, true>(at + i * kStride, P, bits[i], masksOf(i, labels.at[i], P));
+      for (int i = 0; i < kInFlight; i++) {
+        const CellMasks masks = masksOf(i, labels.at[i], P);
+        // Detection is nearly all background, where constant masks save a third of the instructions.
+        if (Square &&
+            __all_sync(__activemask(), (masks.kept ^ masks.positive) == kAll && pass.negativeWeight != 0)) {
+          sum += pass.template labelled<Square, true>(at + i * kStride, P, bits[i], {kAll, 0, 0}, kAll);
+        } else {
+          sum += pass.template labelled<Square, true>(at + i * kStride, P, bits[i], masks,
+                                                      pass.liveCells(masks));
+        }
+      }
     } else {
 #pragma unroll 1
       for (int i = 0; i < kInFlight && at + i * kStride < p.size; i++) {
@@ -247,7 +261,8 @@ DEVICE void focalLossLabels(const FocalLoss<T>& p) {
         const uint4 bits = loadPack(p.input + at + i * kStride, count);
         const CellMasks masks =
             masksOf(i, p.labels.values.integer(row + rowsIn(column + i * kStride)), count);
-        sum += pass.template labelled<Square, false>(at + i * kStride, count, bits, masks);
+        sum += pass.template labelled<Square, false>(at + i * kStride, count, bits, masks,
+                                                     pass.liveCells(masks));
       }
     }
     pass.loss.add(sum);

@@ -80,5 +80,6 @@ DEVICE void matmulDirect(const Matmul<T>& p) {
 #define DIRECT_MATMUL(dtype, T) KERNEL(matmulDirect_##dtype, 256, 4, Matmul<T>, matmulDirect)
 FOR_MATRIX_DTYPES(DIRECT_MATMUL)
 
-#define TILED_MATMUL(S, dtype, T) KERNEL(matmulTiled##S##_##dtype, 2 * S, 256 / S, Matmul<T>, matmulTiled<S>)
+#define TILED_MATMUL(S, dtype, T) \
+  KERNEL(matmulTiled##S##_##dtype, 2 * S, sizeof(T) == 16 ? 4 : 256 / S, Matmul<T>, matmulTiled<S>)
 FOR_TILE_SIZES(TILED_MATMUL)

@@ -36,24 +36,25 @@ struct NllPosition {
   }
 };
 
-// The loss alone: one gathered element a position, four in flight a thread.
+// The loss alone: one gathered element a position, eight in flight a thread.
 template <class T>
 DEVICE void nllLossGather(const NllLoss<T>& p) {
   using C = Compute<T>;
+  constexpr int kInFlight = 8;
   ClassLossTotals<C> totals;
   const Index step = gridThreads(), count = p.labels.count;
-  for (Index first = gridThread(); first < count; first += 4 * step) {
-    const auto values = p.labels.template batch<4>(first, step, count);
-    T picked[4];
+  for (Index first = gridThread(); first < count; first += kInFlight * step) {
+    const auto values = p.labels.template batch<kInFlight>(first, step, count);
+    T picked[kInFlight];
 #pragma unroll
-    for (int i = 0; i < 4; i++) {
+    for (int i = 0; i < kInFlight; i++) {
       const Index position = first + i * step, slab = p.inner == 1 ? position : position / p.inner;
       const int label = p.labels.classify(values.at[i]);
       picked[i] =
           label >= 0 && p.input ? p.input[position + (slab * (p.labels.classes - 1) + label) * p.inner] : T{};
     }
 #pragma unroll
-    for (int i = 0; i < 4; i++) {
+    for (int i = 0; i < kInFlight; i++) {
       const Index position = first + i * step;
       const NllPosition<T> at(p, p.labels.check(position, values.at[i], p.reduction.fault));
       if (position < count) totals.add(p.reduction, position, at.loss(picked[i]), at.weight);

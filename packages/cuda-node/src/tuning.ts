@@ -29,9 +29,10 @@ export interface Tuning {
   readonly minGaussianSplit: number;
   /** Up to this n, which is at most 48, a thread holds a row of a matrix in registers. */
   readonly maxSmallMatrix: number;
-  /** From this n on, and this many elements in all, matrices go in tiles of 64 rather than 32. */
+  /** From this n on, matrices go in tiles of 64 rather than 32. */
   readonly minLargeTile: number;
-  readonly minLargeTileElements: number;
+  /** Up to this many right-hand sides of a large solve go one by one. */
+  readonly maxVectorSolves: number;
   /** Up to this many elements, a product takes a thread an element. */
   readonly maxDirectProduct: number;
   /** A product of few tiles is split along its depth into parts at least this deep. */
@@ -42,21 +43,21 @@ export interface Tuning {
 export const DEFAULT_TUNING: Tuning = {
   capability: Infinity,
   overlapsLaunches: true,
-  maxLossBlocks: 2112,
+  maxLossBlocks: 8448,
   maxLabelsCountedInBlock: 1024,
   minNllPlane: 256,
   nllPieceBytes: 32768,
-  minLongRow: 192,
-  packsPerThread: 16,
-  longRowBytes: 49152,
+  minLongRow: 512,
+  packsPerThread: 12,
+  longRowBytes: 72 * 1024,
   maxLongRowBytes: 110 * 1024,
-  tileThreads: 128,
+  tileThreads: 256,
   walkBytes: 200,
   maxTileBytes: 49152,
   minGaussianSplit: 32,
   maxSmallMatrix: 48,
-  minLargeTile: 250,
-  minLargeTileElements: 2 ** 23,
+  minLargeTile: 100,
+  maxVectorSolves: 3,
   maxDirectProduct: 144,
   minSplitDepth: 256,
 };

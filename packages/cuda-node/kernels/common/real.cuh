@@ -13,7 +13,11 @@ struct Bfloat16 {
   unsigned short bits;
 };
 
-#define FOR_REAL_DTYPES(X) X(float16, Float16) X(bfloat16, Bfloat16) X(float32, float) X(float64, double)
+#define FOR_REAL_DTYPES(X) \
+  X(float16, Float16)      \
+  X(bfloat16, Bfloat16)    \
+  X(float32, float)        \
+  X(float64, double)
 
 template <class T>
 using Compute = std::conditional_t<std::is_same_v<T, double>, double, float>;

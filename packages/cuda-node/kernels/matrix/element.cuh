@@ -11,7 +11,10 @@ using Complex64 = Complex<float>;
 using Complex128 = Complex<double>;
 
 #define FOR_MATRIX_DTYPES(X) \
-  X(float32, float) X(float64, double) X(complex64, Complex64) X(complex128, Complex128)
+  X(float32, float)          \
+  X(float64, double)         \
+  X(complex64, Complex64)    \
+  X(complex128, Complex128)
 
 template <class T>
 constexpr bool kIsComplex = !std::is_arithmetic_v<T>;

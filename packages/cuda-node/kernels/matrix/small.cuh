@@ -102,13 +102,21 @@ constexpr int smallBlocks(int n) {
   return rowWords > 96 ? 2 : rowWords > 64 ? 3 : rowWords > 32 ? 4 : rowWords > 16 ? 6 : 8;
 }
 
-#define FOR_FUSED_SIZES(X, dtype, T) X(4, dtype, T) X(8, dtype, T) X(16, dtype, T) X(32, dtype, T)
-#define FOR_SMALL_SIZES_OF(X, dtype, T) X(2, dtype, T) FOR_FUSED_SIZES(X, dtype, T)
-#define FOR_SMALL_SIZES(X)                                                                  \
-  FOR_SMALL_SIZES_OF(X, float32, float)                                                     \
-  FOR_SMALL_SIZES_OF(X, float64, double)                                                    \
-  FOR_SMALL_SIZES_OF(X, complex64, Complex64) FOR_SMALL_SIZES_OF(X, complex128, Complex128) \
-      X(48, float32, float) X(48, float64, double)
+#define FOR_FUSED_SIZES(X, dtype, T) \
+  X(4, dtype, T)                     \
+  X(8, dtype, T)                     \
+  X(16, dtype, T)                    \
+  X(32, dtype, T)
+#define FOR_SMALL_SIZES_OF(X, dtype, T) \
+  X(2, dtype, T)                        \
+  FOR_FUSED_SIZES(X, dtype, T)
+#define FOR_SMALL_SIZES(X)                      \
+  FOR_SMALL_SIZES_OF(X, float32, float)         \
+  FOR_SMALL_SIZES_OF(X, float64, double)        \
+  FOR_SMALL_SIZES_OF(X, complex64, Complex64)   \
+  FOR_SMALL_SIZES_OF(X, complex128, Complex128) \
+  X(48, float32, float)                         \
+  X(48, float64, double)
 
 #define SMALL_KERNEL(name, N, dtype, T, Parameters) \
   KERNEL(name##N##_##dtype, 128, smallBlocks<T>(N), Parameters<T>, name<N>)

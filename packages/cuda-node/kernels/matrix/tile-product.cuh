@@ -212,13 +212,21 @@ struct TileProduct {
 
 // Each dtype's tile sizes. A complex128 tile of 32 already does as much arithmetic a byte as a float64 one
 // of 64.
-#define FOR_TILE_SIZES(X)                                                        \
-  X(32, float32, float)                                                          \
-  X(64, float32, float)                                                          \
-  X(32, float64, double)                                                         \
-  X(64, float64, double) X(32, complex64, Complex64) X(64, complex64, Complex64) \
-      X(32, complex128, Complex128)
+#define FOR_TILE_SIZES(X)     \
+  X(32, float32, float)       \
+  X(64, float32, float)       \
+  X(32, float64, double)      \
+  X(64, float64, double)      \
+  X(32, complex64, Complex64) \
+  X(64, complex64, Complex64) \
+  X(32, complex128, Complex128)
 
-// Bounds registers at 128 a thread, or at 168 where the sums alone take 64.
+// As many blocks as leave room for the sums: 128 registers a thread, 168 for 8-byte tiles of 64, 255 for
+// complex128.
+template <class T>
+constexpr int tileBlocks(int size) {
+  return sizeof(T) == 16 ? 4 : (sizeof(T) * size < 512 ? 256 : 192) / size;
+}
+
 #define TILE_KERNEL(name, S, dtype, T, Parameters) \
-  KERNEL(name##S##_##dtype, 2 * S, (sizeof(T) * S < 512 ? 4 : 3) * 64 / S, Parameters<T>, name<S>)
+  KERNEL(name##S##_##dtype, 2 * S, tileBlocks<T>(S), Parameters<T>, name<S>)

@@ -22,6 +22,7 @@ import { SmallKernels } from './small.js';
 
 const SMALL = new SmallKernels('cholesky-solve', 'choleskySolveSmall');
 const TILED = sizedNames('choleskySolveTiled');
+const VECTOR = sizedNames('choleskySolveVector');
 
 /** Checks a batch of factors, and then runs up to two tiled solves of `rows` right-hand sides with them. */
 export class TiledSolver {
@@ -31,6 +32,7 @@ export class TiledSolver {
   readonly adjoint: View;
   readonly #gpu: Gpu;
   readonly #plan: MatrixPlan<Pointer>;
+  readonly #kernel: string;
   readonly #rows: number;
   readonly #strips: number;
   readonly #places: Pointer;
@@ -38,13 +40,16 @@ export class TiledSolver {
 
   constructor(gpu: Gpu, plan: MatrixPlan<Pointer>, factor: Pointer, rows: number, scratch: Scratch<Pointer>) {
     const { dtype, batch, n } = plan;
-    this.tiling = chooseTiling(gpu, dtype, batch, Math.min(n, rows));
+    // An inverse has n rows, and only the tiled kernel knows the identity.
+    const byVector = rows <= gpu.tuning.maxVectorSolves && rows < n;
+    this.tiling = chooseTiling(gpu, dtype, byVector ? n : Math.min(n, rows));
+    this.#kernel = (byVector ? VECTOR : TILED)[this.tiling.size]!;
     this.forward = lowerView(plan, factor);
     this.adjoint = reversed(adjoint(this.forward), n, dtype);
     this.#gpu = gpu;
     this.#plan = plan;
     this.#rows = rows;
-    this.#strips = batch * Math.ceil(rows / this.tiling.size);
+    this.#strips = batch * (byVector ? rows : Math.ceil(rows / this.tiling.size));
     const counterBytes = 2 * counterBytesFor(this.#strips);
     this.#counters = scratch(counterBytes + 4 * batch);
     this.#places = this.#counters + counterBytes;
@@ -60,7 +65,7 @@ export class TiledSolver {
   solve(triangle: View, rhs: View | null, out: View): void {
     const { dtype, batch, n } = this.#plan;
     const parameters = this.#gpu
-      .prepare('cholesky-solve', TILED[this.tiling.size]!, dtype)
+      .prepare('cholesky-solve', this.#kernel, dtype)
       .int(batch)
       .int(n)
       .int(this.#rows);

@@ -21,7 +21,7 @@ export function cholesky(gpu: Gpu, plan: CholeskyPlan<Pointer>, scratch: Scratch
   if (SMALL.launch(gpu, plan, {}, (small) => small.pointer(plan.matrix).pointer(out).real(plan.jitter)))
     return;
 
-  const tiling = chooseTiling(gpu, dtype, batch, n);
+  const tiling = chooseTiling(gpu, dtype, n);
   const tiles = Math.ceil(n / tiling.size);
   const counterBytes = counterBytesFor(batch * tiles);
   const counters = scratch(counterBytes + 4 * batch);

@@ -1,4 +1,4 @@
-import { BYTES_PER_ELEMENT, type FocalLossPlan } from '@loglik/core/backend';
+import { BYTES_PER_ELEMENT, type FocalLossPlan, isHalf } from '@loglik/core/backend';
 import type { Pointer } from '../addon.js';
 import type { Gpu } from '../gpu.js';
 import {
@@ -53,5 +53,7 @@ export function focalLoss(gpu: Gpu, plan: FocalLossPlan<Pointer>): void {
     .real(gamma)
     .real(labelSmoothing / 2);
   const packs = (size * BYTES_PER_ELEMENT[dtype]) / 16;
-  gpu.launch(lossBlocks(gpu, packs / (THREADS * (targets ? 1 : dtype === 'float32' ? 4 : 2))), THREADS);
+  const pieces = packs / (THREADS * (targets ? 1 : dtype === 'float32' ? 4 : 2));
+  // 16-bit cells are bound by instructions, of which each block's start and end cost some.
+  gpu.launch(lossBlocks(gpu, pieces, (isHalf(dtype) ? 16 : 64) * gpu.multiprocessors), THREADS);
 }

@@ -70,7 +70,7 @@ export function labelDivisor(gpu: Gpu, plan: LossPlan<Pointer>, labels: Labels):
   if (plan.reduction !== 'mean' || plan.normalizer !== null) return fixedDivisor(plan, 1);
   if (plan.grad === null || labels.count <= gpu.tuning.maxLabelsCountedInBlock) return 'counted';
   writeLabels(gpu.prepare('count-labels', 'countLabels', computeDtype(plan.dtype)), labels).pointer(gpu.sums);
-  gpu.launch(lossBlocks(gpu, Math.min(labels.count / 2048, 4 * gpu.multiprocessors)), 512);
+  gpu.launch(lossBlocks(gpu, labels.count / 2048, 4 * gpu.multiprocessors), 512);
   return { memory: gpu.sums, dtype: 'float64' };
 }
 
@@ -95,9 +95,9 @@ export function writeReduction(
     .real(plan.emptyMean);
 }
 
-/** Within the room for partial sums, and with the same number of pieces for nearly every block. */
-export function lossBlocks(gpu: Gpu, pieces: number, blocksPerPiece = 1): number {
-  const rounds = Math.ceil((pieces * blocksPerPiece) / gpu.tuning.maxLossBlocks);
+/** Few enough to sum, with the same number of pieces for nearly every block. */
+export function lossBlocks(gpu: Gpu, pieces: number, most = Infinity, blocksPerPiece = 1): number {
+  const rounds = Math.ceil((pieces * blocksPerPiece) / Math.min(most, gpu.tuning.maxLossBlocks));
   return (Math.ceil(pieces / rounds) || 1) * blocksPerPiece;
 }
 

@@ -90,13 +90,11 @@ function tilingOf(gpu: Gpu, size: number, dtype: MatrixDtype): Tiling {
   };
 }
 
-export function chooseTiling(gpu: Gpu, dtype: MatrixDtype, batch: number, n: number): Tiling {
+export function chooseTiling(gpu: Gpu, dtype: MatrixDtype, n: number): Tiling {
   const large = tilingOf(gpu, 64, dtype);
   const fits = dtype !== 'complex128' && large.dataflowBytes <= gpu.sharedBytes;
-  const { minLargeTile, minLargeTileElements } = gpu.tuning;
-  return fits && n >= minLargeTile && batch * n * n >= minLargeTileElements
-    ? large
-    : tilingOf(gpu, 32, dtype);
+
+  return fits && n >= gpu.tuning.minLargeTile ? large : tilingOf(gpu, 32, dtype);
 }
 
 /** The bytes of a `Dataflow`'s counters: tasks drawn, then each strip's progress. */

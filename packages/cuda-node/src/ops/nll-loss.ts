@@ -23,7 +23,11 @@ export function nllLoss(gpu: Gpu, plan: NllLossPlan<Pointer>): void {
   const size = labels.count * classes;
   const element = BYTES_PER_ELEMENT[dtype];
   if (plan.grad === null || size === 0)
-    return launch('nllLossGather', 0, lossBlocks(gpu, labels.count / (4 * THREADS)));
+    return launch(
+      'nllLossGather',
+      0,
+      lossBlocks(gpu, Math.min(labels.count / THREADS, 4 * gpu.multiprocessors)),
+    );
   if (inner >= gpu.tuning.minNllPlane) {
     const packLength = 16 / element;
     const inPacks = inner % packLength === 0;

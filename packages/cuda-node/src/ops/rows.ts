@@ -47,7 +47,7 @@ function scheduleLong(
   const threads = lanes > 32 ? lanes : 128;
   const room = Math.floor(Math.min(tuning.maxLongRowBytes, gpu.sharedBytes) / (threads * slotBytes));
   const capacity = Math.max(1, Math.min(Math.ceil(share / lanes), room));
-  const blocks = lossBlocks(gpu, Math.ceil((outer * lanes) / threads), cluster);
+  const blocks = lossBlocks(gpu, Math.ceil((outer * lanes) / threads), Infinity, cluster);
   return {
     kind: 'Long',
     lanes,
@@ -82,7 +82,7 @@ function scheduleTiled(
       lanes,
       capacity,
       group,
-      blocks: lossBlocks(gpu, tiles),
+      blocks: lossBlocks(gpu, tiles, (group ? 16 : 64) * gpu.multiprocessors),
       threads,
       sharedBytes,
     };

@@ -68,7 +68,7 @@ export function matmul(gpu: Gpu, plan: MatmulPlan<Pointer>, scratch: Scratch<Poi
   const { dtype, batch, rows, columns, depth, left, right, out } = plan;
   const size = rows * columns;
   const tiling =
-    size <= gpu.tuning.maxDirectProduct ? null : chooseTiling(gpu, dtype, batch, Math.min(rows, columns));
+    size <= gpu.tuning.maxDirectProduct ? null : chooseTiling(gpu, dtype, Math.min(rows, columns));
   const filling = Math.floor((4 * gpu.multiprocessors) / blocksOf(plan, tiling));
   const wantedSplits = clamp(Math.floor(depth / gpu.tuning.minSplitDepth), 1, filling);
   const splitDepth = 16 * Math.ceil(depth / wantedSplits / 16);
