@@ -33,7 +33,12 @@ export async function writeApiReference(out: string): Promise<void> {
     interfacePropertiesFormat: 'table',
     classPropertiesFormat: 'table',
     typeDeclarationFormat: 'table',
-    tableColumnSettings: { hideInherited: true, hideModifiers: true, hideOverrides: true },
+    tableColumnSettings: {
+      hideDefaults: true,
+      hideInherited: true,
+      hideModifiers: true,
+      hideOverrides: true,
+    },
     pageTitleTemplates: { module: '@loglik/{name}' },
   };
   const app = await Application.bootstrapWithPlugins(options);

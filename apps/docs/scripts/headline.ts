@@ -9,28 +9,30 @@ const GROUPS = ['NLL', 'Cross-entropy', 'Focal loss', 'Gaussian NLL', 'Cholesky 
 const median = (values: number[]): number | undefined =>
   values.toSorted((a, b) => a - b)[(values.length - 1) >> 1];
 
-function rowOf(record: BenchmarkRecord): string[] {
+function columnOf(record: BenchmarkRecord): string[] {
   const medians = GROUPS.map((group) => median(speedUps(record.rows.filter((row) => row.group === group))));
   const all = speedUps(record.rows);
   const peers = record.rows
     .flatMap((row) => Object.keys(row.peers))
     .map((peer) => peer.replace('Composed', ''));
   return [
-    `**${BACKEND_LABELS[record.backend]}**, ${asText(machineOf(record))}`,
-    asText([...new Set(peers)].map(peerLabel).join(', ')),
     ...medians.map((ratio) => (ratio === undefined ? '–' : formatRatio(ratio))),
     `${all.filter((ratio) => ratio < 1).length} of ${all.length}`,
+    asText([...new Set(peers)].map(peerLabel).join(', ')),
+    asText(machineOf(record)),
   ];
 }
 
-/** One row for each backend's main run, which is the record that bears the backend's name. */
+/** One column for each backend's main run, which is the record that bears the backend's name. */
 export function headlineTable(records: Named<BenchmarkRecord>[]): string {
-  const main = records.filter(({ name, record }) => name === record.backend);
+  const main = records.filter(({ name, record }) => name === record.backend).map(({ record }) => record);
+  const columns = main.map(columnOf);
+  const rows = [...GROUPS, 'Slower on', 'Peers', 'Hardware'].map((label, i) => [
+    label,
+    ...columns.map((column) => column[i]!),
+  ]);
   const caption =
-    'How many times faster loglik is than the fastest peer on each workload: the median of each group. ' +
-    '“Slower on” counts all the workloads that have a peer, other groups included.';
-  return `${caption}\n\n${table(
-    ['Backend', 'Peers', ...GROUPS, 'Slower on'],
-    main.map(({ record }) => rowOf(record)),
-  )}\n`;
+    'How many times faster loglik is than the fastest peer, as the median over each group of workloads. ' +
+    '“Slower on” counts every workload that has a peer, in these groups and the others.';
+  return `${caption}\n\n${table(['', ...main.map(({ backend }) => BACKEND_LABELS[backend])], rows)}\n`;
 }

@@ -1,5 +1,6 @@
 import type { Page } from 'playwright-core';
 import { describe, expect, test } from 'vitest';
+import { hasEngine } from '../../../packages/cpu/test/engines.js';
 import { withPage } from '../../../packages/integration/test/browser.js';
 import { benchmarkRecords } from '../scripts/records.js';
 import { SITE } from './pages.js';
@@ -21,6 +22,8 @@ withPage((open) => {
   }
 
   describe.each(['WebGPU', 'WebAssembly'])('the live page on %s', (backend) => {
+    const canRun = backend === 'WebGPU' || hasEngine.wasm;
+
     async function visitLive(close: (hook: () => Promise<void>) => void) {
       const page = await visit('live.html', close);
       await statusOf(page, 'Backend').toContain('Running on WebGPU');
@@ -29,7 +32,7 @@ withPage((open) => {
       return page;
     }
 
-    test('fits a clicked point, and moves the focal curve', async ({ onTestFinished }) => {
+    test.runIf(canRun)('fits a clicked point, and moves the focal curve', async ({ onTestFinished }) => {
       const page = await visitLive(onTestFinished);
       await statusOf(page, 'Gaussian process').toContain('Length scale');
       await press(page, 'Clear');
@@ -52,7 +55,7 @@ withPage((open) => {
       await statusOf(page, 'Focal loss').toContain('costs 0.0333, against 0.105');
     });
 
-    test('runs the suite and the benchmark, with progress', async ({ onTestFinished }) => {
+    test.runIf(canRun)('runs the suite and the benchmark, with progress', async ({ onTestFinished }) => {
       const page = await visitLive(onTestFinished);
       await press(page, 'Run the suite');
       await statusOf(page, 'Conformance').toMatch(/Case \d+ of \d{3}/);
@@ -71,18 +74,21 @@ withPage((open) => {
     });
   });
 
-  test('without WebGPU the live page says so, and uses WebAssembly', async ({ onTestFinished }) => {
-    const page = await visit('live.html', onTestFinished, () =>
-      Reflect.deleteProperty(Navigator.prototype, 'gpu'),
-    );
-    await statusOf(page, 'Backend').toContain('Running on WebAssembly');
-    expect(await page.getByRole('alert').innerText()).toContain('WebGPU is not available here');
-    await statusOf(page, 'Gaussian process').toContain('Length scale');
+  test.runIf(hasEngine.wasm)(
+    'without WebGPU the live page says so, and uses WebAssembly',
+    async ({ onTestFinished }) => {
+      const page = await visit('live.html', onTestFinished, () =>
+        Reflect.deleteProperty(Navigator.prototype, 'gpu'),
+      );
+      await statusOf(page, 'Backend').toContain('Running on WebAssembly');
+      expect(await page.getByRole('alert').innerText()).toContain('WebGPU is not available here');
+      await statusOf(page, 'Gaussian process').toContain('Length scale');
 
-    await page.getByRole('textbox', { name: 'Filter' }).fill('<b>(');
-    await press(page, 'Run the suite');
-    await statusOf(page, 'Conformance').toContain('<b>(');
-  });
+      await page.getByRole('textbox', { name: 'Filter' }).fill('<b>(');
+      await press(page, 'Run the suite');
+      await statusOf(page, 'Conformance').toContain('<b>(');
+    },
+  );
 
   test('the search finds an option', async ({ onTestFinished }) => {
     const page = await visit('guide/memory.html', onTestFinished);

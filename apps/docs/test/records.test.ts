@@ -31,11 +31,9 @@ test('a headline figure is the lower median against the fastest peer, and losses
       row('Other', { torch: 9 }),
     ],
   } as BenchmarkRecord;
-  const lines = headlineTable([{ name: 'cuda', record }])
-    .trim()
-    .split('\n');
-  expect(lines.at(-1)).toBe(
-    '| **CUDA**, A &#124; &#60;b&#62;GPU | PyTorch, JAX | 3.0× | – | – | – | – | 1 of 3 |',
+  expect(headlineTable([{ name: 'cuda', record }]).split('
+')).toEqual(
+    expect.arrayContaining(['| NLL | 3.0× |', '| Focal loss | – |', '| Slower on | 1 of 3 |', '| Peers | PyTorch, JAX |', '| Hardware | A &#124; &#60;b&#62;GPU |']),
   );
 });
 

@@ -1,3 +1,5 @@
+import DefaultTheme from 'vitepress/theme';
+// After the theme, whose rules it overrides.
 import './style.css';
 
-export { default } from 'vitepress/theme';
+export default DefaultTheme;

@@ -17,7 +17,7 @@ const peers = new Set(rows.flatMap((row) => Object.keys(row.peers)));
 const series = [
   { label: 'floor', kind: 'floor', y: (row: Row) => row.floor ?? undefined },
   {
-    label: `fastest of ${[...peers].map(peerLabel).join(', ')}`,
+    label: `${peers.size > 1 ? 'fastest of ' : ''}${[...peers].map(peerLabel).join(', ')}`,
     kind: 'peer',
     y: (row: Row) => fastestPeer(row)?.[1],
   },
@@ -29,11 +29,25 @@ function describe(row: Row): string {
   return [nameOf(row).replace(`${row.op} `, ''), ...times].join('\n');
 }
 
+const decades = rows.flatMap((row) => series.flatMap(({ y }) => y(row) || [])).map(Math.log10);
+const lowest = Math.floor(Math.min(...decades));
+const ticks = Array.from(
+  { length: Math.ceil(Math.max(...decades)) - lowest + 1 },
+  (_, i) => 10 ** (lowest + i),
+);
+
 const cliffs = rows.filter((row) => row.cliff);
 const options: PlotOptions = {
-  marginLeft: 56,
+  marginLeft: 60,
   x: { type: 'log', label: varied, ticks: 5 },
-  y: { type: 'log', label: 'µs a call', grid: true, ticks: 5, nice: true },
+  y: {
+    type: 'log',
+    label: 'time',
+    grid: true,
+    domain: [ticks[0], ticks.at(-1)],
+    ticks,
+    tickFormat: formatTime,
+  },
   marks: [
     series.map(({ kind, y }) => line(rows, { x, y, stroke: `var(--chart-${kind})`, strokeWidth: 2 })),
     dot(cliffs, { x, y: 'microseconds', r: 5, stroke: 'var(--chart-bad)' }),
