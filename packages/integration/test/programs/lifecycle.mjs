@@ -64,6 +64,13 @@ const SCENARIOS = {
     console.log('done');
     process.exit(0);
   },
+  async 'meets process.exit after sync'() {
+    const k = await create();
+    step(k);
+    await k.sync();
+    console.log('done');
+    process.exit(0);
+  },
   async 'runs in workers and the main thread at once'() {
     const exits = ['is disposed', 'is not disposed', 'is disposed with a read in flight'].map((task) =>
       once(inWorker(task), 'exit'),
