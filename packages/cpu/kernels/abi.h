@@ -12,7 +12,7 @@ using Index = ptrdiff_t;
 struct Call {
   // In the order of `Thresholds` in src/thresholds.ts, which explains them.
   struct {
-    double task_nanoseconds, row_classes, tile_bytes, stream_bytes, lane_order, thin_columns, block_order;
+    double task_nanoseconds, row_vectors, tile_bytes, stream_bytes, lane_order, thin_columns, block_order;
   } thresholds;
   double fault_index;  // Negative when there is none.
   double fault_value;

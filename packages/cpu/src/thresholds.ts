@@ -2,8 +2,8 @@
 export interface Thresholds {
   /** The least work in a task. A thread is woken for every two of them. */
   taskNanoseconds: number;
-  /** From this many classes, a vector runs along a row instead of across rows. */
-  rowClasses: number;
+  /** From rows of this many vectors, a vector runs along a row instead of across rows. */
+  rowVectors: number;
   /** The rows that are staged together. A row up to 64 times as long is still read only once. */
   tileBytes: number;
   /** From this size, the gradient of `nllLoss` is written past the caches. */
@@ -19,10 +19,10 @@ export interface Thresholds {
 /** In the order of `Call::thresholds` in kernels/abi.h. */
 export const THRESHOLDS: Readonly<Thresholds> = {
   taskNanoseconds: 10_000,
-  rowClasses: 96,
+  rowVectors: 24,
   tileBytes: 8192,
   streamBytes: 16 << 20,
-  laneOrder: 32,
+  laneOrder: 64,
   thinColumns: 3,
   blockOrder: 96,
 };

@@ -23,7 +23,7 @@ const METHODS: Record<string, { threads: number; thresholds: Partial<Thresholds>
     threads: 3,
     thresholds: {
       taskNanoseconds: 50,
-      rowClasses: 1,
+      rowVectors: 0,
       tileBytes: 8,
       streamBytes: 0,
       laneOrder: 0,
@@ -35,9 +35,9 @@ const METHODS: Record<string, { threads: number; thresholds: Partial<Thresholds>
     threads: 2,
     thresholds: {
       taskNanoseconds: 500,
-      rowClasses: Infinity,
+      rowVectors: Infinity,
       tileBytes: 64,
-      laneOrder: 280,
+      laneOrder: 560,
       thinColumns: 40,
     },
   },

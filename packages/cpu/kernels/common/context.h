@@ -96,10 +96,7 @@ class Context {
   // Aligned to a cache line. On null the kernel must return, having written nothing; it is then called again.
   template <class T>
   T* workspace(double count) {
-    const double bytes = count * sizeof(T);
-    if (bytes <= call_.workspace_bytes) return reinterpret_cast<T*>(uintptr_t(call_.workspace));
-    wanted_bytes_ = bytes;
-    return nullptr;
+    return static_cast<T*>(reserve(count * sizeof(T)));
   }
   double wanted_bytes() const { return wanted_bytes_; }
 
@@ -113,6 +110,7 @@ class Context {
   }
 
  private:
+  void* reserve(double bytes);
   void run(Index tasks, int workers, void* closure, Threads::Task task) const;
 
   Call& call_;

@@ -140,6 +140,16 @@ LOGLIK_INLINE void finish_streaming() {
 // The address is an integer because it may lie outside every object.
 LOGLIK_INLINE void prefetch(uintptr_t address) { __builtin_prefetch(reinterpret_cast<void*>(address), 0, 2); }
 
+// The same for an address within an object. WebAssembly has no prefetch, but a load that nothing waits for
+// serves.
+LOGLIK_INLINE void touch(uintptr_t address) {
+#if defined(__wasm__)
+  (void)*reinterpret_cast<const volatile char*>(address);
+#else
+  prefetch(address);
+#endif
+}
+
 // True in the first `count` lanes, for a count from 0 to all.
 template <class T>
 LOGLIK_INLINE Mask<T> first_lanes(Index count) {
@@ -189,18 +199,19 @@ LOGLIK_INLINE void store_up_to(T* to, Vec<T> value, Index count) {
   count >= kLanes<T> ? store(to, value) : store_first(to, value, count);
 }
 
+// These end on a whole vector that overlaps the one before, since a masked store can be slow.
 template <class T>
 LOGLIK_INLINE void fill(T* to, Index count, T value) {
-  Index i = 0;
-  for (; i + kLanes<T> <= count; i += kLanes<T>) store(to + i, splat(value));
-  if (i < count) store_first(to + i, splat(value), count - i);
+  if (count < kLanes<T>) return count > 0 ? store_first(to, splat(value), count) : void();
+  for (Index i = 0; i < count - kLanes<T>; i += kLanes<T>) store(to + i, splat(value));
+  store(to + count - kLanes<T>, splat(value));
 }
 
 template <class T>
 LOGLIK_INLINE void copy(T* to, const T* from, Index count) {
-  Index i = 0;
-  for (; i + kLanes<T> <= count; i += kLanes<T>) store(to + i, load(from + i));
-  if (i < count) store_first(to + i, load_first(from + i, count - i), count - i);
+  if (count < kLanes<T>) return count > 0 ? store_first(to, load_first(from, count), count) : void();
+  for (Index i = 0; i < count - kLanes<T>; i += kLanes<T>) store(to + i, load(from + i));
+  store(to + count - kLanes<T>, load(from + count - kLanes<T>));
 }
 
 // a · b + c. The compiler is told to fuse nothing else, so that no bit depends on how it arranges a loop.

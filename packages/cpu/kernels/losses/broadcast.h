@@ -118,6 +118,11 @@ class BroadcastFold {
     const bool is_summed = block_.last_stride() == 0;
     block_.for_runs(0, count, [&](Index done, Index offset, Index length) LOGLIK_LAMBDA {
       if (!is_summed) return add(sums + offset, terms + done, length);
+      if (length < 4) {
+        T sum = terms[done];
+        for (Index i = 1; i < length; i++) sum += terms[done + i];
+        return void(sums[offset] += sum);
+      }
       if (length > kPlainTerms * kLanes<T>) return void(sums[offset] += sum_of(terms + done, length));
       Vec<T> sum{};
       for_vectors<T>(length, [&](auto at) LOGLIK_LAMBDA { sum += at.get(terms + done); });

@@ -23,7 +23,7 @@ struct Cell {
 
   LOGLIK_INLINE void look_ahead(uintptr_t start, uintptr_t step) const {
     unrolled<divide_up(sizeof(V), kCacheLine)>(
-        [&](auto line) LOGLIK_LAMBDA { prefetch(start + number * step + line * kCacheLine); });
+        [&](auto line) LOGLIK_LAMBDA { touch(start + number * step + line * kCacheLine); });
   }
 
   LOGLIK_INLINE void look_ahead(const Lookahead& ahead) const {
@@ -206,8 +206,10 @@ void for_groups(const RowStage<T>& stage, Index first, Index count, const Op& op
   const RowOperands& operands = tiling.operands;
   const Index classes = tiling.layout.classes, inner = tiling.layout.inner;
   const uintptr_t element = size_of(operands.first.dtype);
-  // The input of the next tile, and the output of this one.
-  const auto lookahead = [&](uintptr_t offset, uintptr_t to_next, uintptr_t step) {
+  // Input that lies `to_next` further on, and this output. Near the tensor's end it is only the first
+  // element.
+  const auto lookahead = [&](Index offset, Index to_next, Index step, Index steps) {
+    if (tiling.layout.size() - offset - to_next <= step * (steps - 1)) offset = to_next = step = 0;
     const uintptr_t input = uintptr_t(operands.first.data) + (offset + to_next) * element;
     return Lookahead{input, operands.out ? uintptr_t(operands.out.data) + offset * element : input,
                      step * element};
@@ -219,8 +221,8 @@ void for_groups(const RowStage<T>& stage, Index first, Index count, const Op& op
     for (Index place = 0; place < count; place++) {
       const Index position = first + place;
       const Slab<T> slab = tiling.is_resident() ? stage.fetch(position, 1, 0) : Slab<T>{};
-      Lookahead ahead = lookahead(position * classes, distance, kLanes<T>);
-      ahead.out += 1024;
+      const Lookahead ahead =
+          lookahead(position * classes + 256, distance - 256, kLanes<T>, classes / kLanes<T> + 1);
       op(Group<T, true>{stage, slab, ahead, position, place, 1, 1});
       if (tiling.is_resident() && operands.out) stage.deliver(position, 1, slab);
     }
@@ -236,9 +238,9 @@ void for_groups(const RowStage<T>& stage, Index first, Index count, const Op& op
       const Index shift = is_transposed ? start * classes + within * kWidth : start;
       Slab<T> slab = tile;
       if (tiling.is_resident()) slab.first += shift, slab.second += shift, slab.out += shift;
-      const Lookahead ahead =
-          is_transposed ? lookahead(origin + (start + within * kWidth) * classes, count * classes, kWidth)
-                        : lookahead(origin + shift, count, inner);
+      const Lookahead ahead = is_transposed ? lookahead(origin + (start + within * kWidth) * classes,
+                                                        count * classes, kWidth, classes)
+                                            : lookahead(origin + shift, count, inner, classes);
       op(Group<T, false>{stage, slab, ahead, first + start + within, start + within, step, lanes});
     }
   }

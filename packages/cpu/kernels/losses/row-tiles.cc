@@ -19,6 +19,11 @@ LOGLIK_INLINE void for_runs(const ClassLayout& layout, Index position, Index cou
   }
 }
 
+// In elements. A tile that fits was fetched during the arithmetic of the one before.
+Index prefetch_distance(const RowTiling& tiling) {
+  return tiling.is_resident() ? 0 : 12 * tiling.layout.inner;
+}
+
 // Where the transposed form keeps its block `i`, a multiple of the lanes: each group has `block` rows of its
 // own.
 template <class T>
@@ -43,7 +48,8 @@ RowTiling::RowTiling(const Context& context, const ClassLayout& layout, const Ro
 
   // Short runs can be transposed if whole blocks fit. Failing that, one position at a time wastes least.
   const bool has_runs = inner >= 8, fits = classes * inner <= capacity / lanes && 4 * layout.outer >= lanes;
-  if (!has_runs && (!fits || (inner == 1 && classes >= context.thresholds().row_classes))) {
+  if (!has_runs &&
+      (!fits || (inner == 1 && classes >= context.thresholds().row_vectors * kVectorBytes / element))) {
     form = Form::kAlong;
     tile_positions = max<Index>(inner, min(kLabelTile, tile / classes));
     const bool is_staged = is_converted || inner > 1;
@@ -86,7 +92,9 @@ const T* RowStage<T>::fetch_operand(Array from, T* buffer, Index position, Index
                     min<Index>(kLanes<T>, blocks - i), block, (blocks - i) * block);
     }
   } else if (from.dtype == kDtypeOf<T>) {
+    const Index distance = prefetch_distance(tiling_);
     for_runs(layout, position, count, slab, [&](Index offset, Index place, Index length) LOGLIK_LAMBDA {
+      if (distance) Vectors<T, kGroupVectors>{offset}.prefetch(from.as<T>(), distance);
       copy(buffer + place, from.as<T>() + offset, length);
     });
   } else {
@@ -135,9 +143,12 @@ void RowStage<T>::deliver(Index position, Index count, const Slab<T>& slab) cons
     }
     commit(out, position * layout.classes, target, blocks * block);
   } else if (out.dtype == kDtypeOf<T>) {
+    const Index distance = prefetch_distance(tiling_);
     for_runs(layout, position, count, slab,
-             [to = out.as<T>(), from = slab.out](Index offset, Index place, Index length)
-                 LOGLIK_LAMBDA { copy(to + offset, from + place, length); });
+             [=, to = out.as<T>(), from = slab.out](Index offset, Index place, Index length) LOGLIK_LAMBDA {
+               if (distance) Vectors<T, kGroupVectors>{offset}.prefetch(to, distance);
+               copy(to + offset, from + place, length);
+             });
   } else {
     for_runs(layout, position, count, slab, [&](Index offset, Index place, Index length) {
       write_from(out, offset, slab.out + place, length);

@@ -158,7 +158,8 @@ void cholesky_solve(Context& context) {
   const SolvePlan plan(context);
   with_field(plan.dtype, [&](auto field) {
     using F = decltype(field);
-    if (suits_lanes<F>(context, plan.batch, max(plan.n, plan.columns))) return solve_lanes<F>(context, plan);
+    if (suits_lanes<F>(context, plan.batch, max(plan.n, plan.columns + plan.columns / 3)))
+      return solve_lanes<F>(context, plan);
     if constexpr (!F::kIsComplex) {
       if (plan.columns <= context.thresholds().thin_columns) return solve_columns<F>(context, plan);
     }

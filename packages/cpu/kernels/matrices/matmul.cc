@@ -132,8 +132,9 @@ void multiply_block(const MatmulPlan& plan, Index matrix, const Panels<F>& sums,
     return typename P::Range{from, is_needed ? to : from};
   };
   const auto terms = clip(top, sums.rows, left, sums.columns, begin, end);
-  for (Index first = terms.begin; first < terms.end; first += chunk) {
-    const Index depth = min(chunk, terms.end - first);
+  // Chunks end at the same terms whatever the block, or the bits would depend on the threads.
+  for (Index first = terms.begin, depth; first < terms.end; first += depth) {
+    depth = min(chunk - first % chunk, terms.end - first);
     const P a(sums.end(), depth, sums.rows), b(a.end(), depth, sums.columns);
     a.pack(plan.left.view<Scalar>(matrix).adjoint().from(first, top));
     b.pack(plan.right.view<Scalar>(matrix).from(first, left));
@@ -157,16 +158,21 @@ void multiply_panels(Context& context, const MatmulPlan& plan) {
   using P = Panels<F>;
   using Scalar = typename F::Scalar;
   const Index chunk = P::block(context) * P::kWidth;
-  // Equal blocks, as large as the cache allows, since each packs its operands anew.
+  // A few deep products are cut along the depth too. Their parts take less memory than the operands.
+  const Index size = plan.batch * plan.rows * plan.columns, chunks = divide_up(plan.depth, chunk);
+  const Index squares = plan.batch * divide_up(plan.rows, 2 * chunk) * divide_up(plan.columns, 2 * chunk);
+  const Index parts =
+      max<Index>(1, min(64 / squares, plan.depth / (4 * max(chunk, min(plan.rows, plan.columns)))));
+  // Equal blocks, as large as the cache and the workers allow, since each packs its operands anew.
+  const int workers = context.workers_for(plan.nanoseconds<F>(), kMaxTasks);
+  const Index side = chunk * (workers == 1 || squares * parts >= 8 * workers ? 3
+                              : squares * parts >= 2 * workers               ? 2
+                                                                             : 1);
   const auto side_for = [&](Index length) {
-    return round_up(divide_up(length, divide_up(length, 3 * chunk)), P::kWidth);
+    return round_up(divide_up(length, divide_up(length, side)), P::kWidth);
   };
   const Index height = side_for(plan.rows), width = side_for(plan.columns);
   const Index across = divide_up(plan.columns, width), blocks = divide_up(plan.rows, height) * across;
-  // A few deep products are cut along the depth too. Their parts take less memory than the operands.
-  const Index size = plan.batch * plan.rows * plan.columns, chunks = divide_up(plan.depth, chunk);
-  const Index parts = max<Index>(
-      1, min(64 / (plan.batch * blocks), plan.depth / (4 * max(chunk, min(plan.rows, plan.columns)))));
   const Schedule cuts{chunks, parts, 1},
       schedule = context.schedule(plan.batch * blocks * parts, plan.nanoseconds<F>());
 
@@ -206,7 +212,7 @@ void matmul(Context& context) {
     using F = decltype(field);
     // A product has more arithmetic for each element moved than a factor has, so tiles overtake lanes sooner.
     const bool is_small =
-        suits_lanes<F>(context, plan.batch, 2 * max(plan.depth, max(plan.rows, plan.columns)));
+        suits_lanes<F>(context, plan.batch, max(plan.depth, max(plan.rows, plan.columns)) / 2 * 3 + 1);
     is_small&& plan.depth > 0 ? multiply_lanes<F>(context, plan) : multiply_panels<F>(context, plan);
   });
 }

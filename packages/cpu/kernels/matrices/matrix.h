@@ -10,8 +10,8 @@ namespace loglik::LOGLIK_ISA {
 template <class F>
 bool suits_lanes(const Context& context, Index batch, Index order) {
   // With lanes to spare, only the smaller matrices still gain.
-  const double limit = context.thresholds().lane_order;
-  return order <= limit * min(1.0, max(0.25, double(batch) / F::kWidth));
+  const double used = double(batch) / round_up(batch, F::kWidth);
+  return order <= context.thresholds().lane_order * max(0.125, used * used);
 }
 
 struct MatrixPlan {
@@ -57,7 +57,8 @@ struct MatrixPlan {
     const int within = context.workers_for(nanoseconds / 8, kMaxTasks);
     Schedule schedule = context.schedule(batch, nanoseconds * batch);
     const double busy = double(batch) / divide_up(batch, schedule.workers);
-    const bool is_shared = 0.8 * within > busy;
+    // The steps of one matrix keep about one worker busy for each hundred rows or columns.
+    const bool is_shared = batch == 1 || min(0.8 * within, max(n, columns) / 100.0) > busy;
     if (is_shared) schedule.workers = 1, bytes += helper_bytes * (within - 1);
     run(context, schedule, bytes, [&](Index matrix, char* workspace, Tally& tally) {
       settle<F>(matrix, body(matrix, workspace, is_shared ? within : 1), tally);
