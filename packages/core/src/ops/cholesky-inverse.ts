@@ -79,9 +79,7 @@ function backward<M>(call: Call<M>, g: unknown, l: unknown, givenOptions: unknow
   const { tensor, memory: out } = call.output('out', options.out, source.shape, dtype);
   const info = matrices.info() ?? call.scratch(4 * batch);
   if (matrices.isEmpty) return tensor;
-  if (
-    call.fused?.choleskyInverseBackward({ ...matrices.plan(info, explainDiagonal), factor, gradOutput, out })
-  )
+  if (call.fused?.choleskyInverseBackward(matrices.plan(info, explainDiagonal, { factor, gradOutput, out })))
     return tensor;
   const work = matrices.workspace();
   matrices.blend(PLUS_ADJOINT, gradOutput, out);

@@ -104,15 +104,16 @@ function backward<M>(call: Call<M>, g: unknown, b: unknown, l: unknown, givenOpt
   const isFused =
     !matrices.isEmpty &&
     gradFolded === grad.memory &&
-    call.fused?.choleskySolveBackward({
-      ...matrices.plan(info, explainDiagonal),
-      factor,
-      gradOutput,
-      columns,
-      rhs,
-      gradRhs: grad.memory,
-      out: gradFactor.memory,
-    });
+    call.fused?.choleskySolveBackward(
+      matrices.plan(info, explainDiagonal, {
+        factor,
+        gradOutput,
+        columns,
+        rhs,
+        gradRhs: grad.memory,
+        out: gradFactor.memory,
+      }),
+    );
   if (!matrices.isEmpty && !isFused) {
     const { upper } = matrices;
     const addProduct = (left: M, right: M, accumulate: boolean): void => {

@@ -115,10 +115,10 @@ export class MatrixBatch<M> {
     return this.#throws ? this.#call.expectFaults(explain) : null;
   }
 
-  /** For a kernel that checks the matrices. */
-  plan(info: M | null, explain: Explain): MatrixPlan<M> {
+  /** For a kernel that checks the matrices. Spreading `rest` into a literal would cost microseconds a call. */
+  plan<R extends object>(info: M | null, explain: Explain, rest: R): MatrixPlan<M> & R {
     const { dtype, batch, n, upper } = this;
-    return { dtype, batch, n, upper, info, fault: this.fault(explain) };
+    return Object.assign({ dtype, batch, n, upper, info, fault: this.fault(explain) }, rest);
   }
 
   workspace(columns = this.n): M {

@@ -95,9 +95,7 @@ function run<M>(
   const input = call.input(means, dtype);
   const target = call.input(targets, dtype);
   const matrix = call.input(covariance, dtype);
-  const layout = { dtype, groups: batch, n, columns };
-  const reduction = {
-    ...layout,
+  const scaling = {
     reduction: loss.reduction,
     emptyMean: loss.emptyMean,
     normalizer: loss.normalizer(dtype),
@@ -110,20 +108,20 @@ function run<M>(
   const isFused =
     !matrices.isEmpty &&
     columns === 1 &&
-    call.fused?.multivariateGaussianNllLoss({
-      ...reduction,
-      ...matrices.plan(info, explainPivot('covariance')),
-      input,
-      target,
-      covariance: matrix,
-      jitter,
-      constant,
-      loss: losses,
-      grad,
-      gradCovariance,
-    });
+    call.fused?.multivariateGaussianNllLoss(
+      matrices.plan(
+        info,
+        explainPivot('covariance'),
+        Object.assign(
+          { input, target, covariance: matrix, jitter, constant, loss: losses, grad, gradCovariance },
+          scaling,
+        ),
+      ),
+    );
   if (isFused) return loss.result();
 
+  const layout = { dtype, groups: batch, n, columns };
+  const reduction = { ...layout, ...scaling };
   const factor = matrices.workspace();
   const solved = matrices.workspace(columns);
   const lower = { dtype, batch, n, upper: false };
