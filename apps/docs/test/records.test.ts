@@ -31,9 +31,14 @@ test('a headline figure is the lower median against the fastest peer, and losses
       row('Other', { torch: 9 }),
     ],
   } as BenchmarkRecord;
-  expect(headlineTable([{ name: 'cuda', record }]).split('
-')).toEqual(
-    expect.arrayContaining(['| NLL | 3.0× |', '| Focal loss | – |', '| Slower on | 1 of 3 |', '| Peers | PyTorch, JAX |', '| Hardware | A &#124; &#60;b&#62;GPU |']),
+  expect(headlineTable([{ name: 'cuda', record }]).split('\n')).toEqual(
+    expect.arrayContaining([
+      '| NLL | 3.0× |',
+      '| Focal loss | – |',
+      '| Slower on | 1 of 3 |',
+      '| Peers | PyTorch, JAX |',
+      '| Hardware | A &#124; &#60;b&#62;GPU |',
+    ]),
   );
 });
 
