@@ -13,6 +13,26 @@ const statusOf = (page: Page, name: string) =>
   expect.poll(() => part(page, name).locator('.status').first().innerText(), PATIENCE);
 const press = (page: Page, name: string) => page.getByRole('button', { name }).click(PATIENCE);
 
+/**
+ * Presses a part's button, and gives the text with which it first shows progress. The page itself watches, and stops
+ * the task if asked, because a quick backend can finish between two looks from outside.
+ */
+const firstProgress = (page: Page, name: string, stops: boolean) =>
+  part(page, name).evaluate(
+    (section, stop) =>
+      new Promise<string>((resolve) => {
+        const observer = new MutationObserver(() => {
+          if (!section.querySelector('progress[value]')) return;
+          observer.disconnect();
+          resolve(section.textContent);
+          if (stop) section.querySelector('button').click();
+        });
+        observer.observe(section, { subtree: true, childList: true, attributes: true });
+        section.querySelector('button').click();
+      }),
+    stops,
+  );
+
 withPage((open) => {
   async function visit(path: string, close: (hook: () => Promise<void>) => void, before?: () => void) {
     const page = await open(before);
@@ -57,17 +77,15 @@ withPage((open) => {
 
     test.runIf(canRun)('runs the suite and the benchmark, with progress', async ({ onTestFinished }) => {
       const page = await visitLive(onTestFinished);
-      await press(page, 'Run the suite');
-      await statusOf(page, 'Conformance').toMatch(/Case \d+ of \d{3}/);
-      await press(page, 'Stop');
+      await page.getByRole('button', { name: 'Run the suite' }).click({ ...PATIENCE, trial: true });
+      expect(await firstProgress(page, 'Conformance', true)).toMatch(/Case\s+\d+ of\s+\d{3}/);
       await statusOf(page, 'Conformance').toBe('Stopped.');
 
       await page.getByRole('textbox', { name: 'Filter' }).fill('^nllLoss.* reductions float32');
       await press(page, 'Run the suite');
       await statusOf(page, 'Conformance').toMatch(/^[1-9]\d* passed, 0 failed/);
 
-      await press(page, 'Run the benchmark');
-      await part(page, 'Benchmark').getByRole('progressbar').waitFor(PATIENCE);
+      expect(await firstProgress(page, 'Benchmark', false)).toContain('Stop');
       await page.getByRole('button', { name: 'Run the benchmark' }).waitFor(PATIENCE);
       const timed = expect.stringMatching(/[\d.]+ [µm]?s\s+[\d.,]+ G(B|FLOP)\/s/);
       expect(await part(page, 'Benchmark').getByRole('figure').allInnerTexts()).toEqual(Array(6).fill(timed));
