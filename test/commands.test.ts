@@ -48,10 +48,11 @@ test('the API report follows a type that is not exported, and ignores comments',
   expect(report('change', 'interface Options {\n  size?: number;\n}')).not.toBe(before);
 });
 
-test('the summary counts a broken file and a forbidden skip as failures', () => {
+test('the summary ends with each failure, a broken file and a forbidden skip among them', () => {
   const cwd = folderWith('summary', {
-    'broken.test.js': 'throw new Error();',
+    'broken.test.js': 'throw new Error("no import");',
     'mixed.test.js': "test('a', () => {}); test.skip('on a gpu', () => {}); test.skip('b', () => {});",
+    'wrong.test.js': "test('c', () => expect(1).toBe(2));",
     'vitest.config.mjs': `import { TestSummary } from ${JSON.stringify(join(ROOT, 'scripts/lib/test-summary.ts'))};
       export default { test: { globals: true, reporters: [new TestSummary()] } };`,
   });
@@ -59,8 +60,15 @@ test('the summary counts a broken file and a forbidden skip as failures', () => 
     const env = { ...process.env, LOGLIK_MAY_SKIP: 'on a gpu' };
     const vitest = join(ROOT, 'node_modules/.bin/vitest');
     const { status, stdout } = spawnSync(vitest, ['run', ...filters], { cwd, env, encoding: 'utf8' });
-    return [status, stdout.trim().split('\n').at(-1)];
+    return [status, ...stdout.trim().split('\n').slice(1)];
   };
-  expect(summarise('mixed')).toEqual([1, '1 passed, 1 failed, 1 skipped']);
-  expect(summarise()).toEqual([1, '1 passed, 2 failed, 1 skipped']);
+  const skip = 'FAILED mixed.test.js > b: it may not be skipped here';
+  expect(summarise('mixed')).toEqual([1, skip, '1 passed, 1 failed, 1 skipped']);
+  expect(summarise()).toEqual([
+    1,
+    expect.stringContaining('FAILED wrong.test.js > c: expected 1 to be 2'),
+    skip,
+    'FAILED broken.test.js: no import',
+    '1 passed, 3 failed, 1 skipped',
+  ]);
 });
