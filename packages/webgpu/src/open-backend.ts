@@ -1,5 +1,6 @@
 import type { Backend, BackendOptions } from '@loglik/core';
 import { createBackend, describe, invalidArgument } from '@loglik/core/backend';
+import { finishBeforeExit } from '#platform';
 import { createDriver } from './device/driver.js';
 import { confirmTuning } from './device/probe.js';
 import { requestDevice, type DeviceRequest } from './device/request.js';
@@ -19,6 +20,7 @@ export async function openBackend(
     throw invalidArgument('createWebGpu', `device must be a GPUDevice, got ${describe(borrowed)}`);
   }
   const device = borrowed ?? (await requestDevice(request));
+  finishBeforeExit(device);
   try {
     const tuning = await confirmTuning(device, { ...tuningFor(device), ...overrides });
     const driver = createDriver(device, tuning, device !== borrowed);

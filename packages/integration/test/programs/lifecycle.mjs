@@ -1,6 +1,7 @@
 // usage: node lifecycle.mjs BACKEND SCENARIO. Each scenario prints "done", and must then exit by itself.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
+import { setTimeout } from 'node:timers/promises';
 import { Worker, isMainThread, parentPort, workerData } from 'node:worker_threads';
 
 const [name, scenario] = isMainThread ? process.argv.slice(2) : workerData;
@@ -25,6 +26,13 @@ async function train(k, steps) {
 }
 
 const inWorker = (task) => new Worker(new URL(import.meta.url), { workerData: [name, task] });
+
+async function outlive(task) {
+  const worker = inWorker(task);
+  await once(worker, 'message');
+  await worker.terminate();
+  await train(await create(), 2);
+}
 
 const SCENARIOS = {
   async 'is never used'() {
@@ -64,6 +72,19 @@ const SCENARIOS = {
     console.log('done');
     process.exit(0);
   },
+  async 'is disposed with a read in flight, and meets process.exit'() {
+    const k = await create();
+    void step(k).grad.read();
+    k.dispose();
+    console.log('done');
+    process.exit(0);
+  },
+  async 'meets an uncaught error with a read in flight'() {
+    void step(await create()).grad.read();
+    console.log('done');
+    process.once('exit', () => (process.exitCode = 0));
+    throw new Error('uncaught');
+  },
   async 'meets process.exit after sync'() {
     const k = await create();
     step(k);
@@ -80,11 +101,23 @@ const SCENARIOS = {
     assert.deepEqual((await Promise.all(exits)).flat(), [0, 0, 0]);
     await train(k, 2);
   },
-  async 'outlives a worker that is terminated while it works'() {
-    const worker = inWorker('works for ever');
-    await once(worker, 'message');
-    await worker.terminate();
+  async 'outlives workers that exit or throw with a read in flight'() {
+    for (const task of ['meets process.exit', 'meets an uncaught error']) {
+      const worker = inWorker(`${task} with a read in flight`).on('error', () => {});
+      await new Promise((resolve) => worker.on('exit', resolve));
+    }
     await train(await create(), 2);
+  },
+  'outlives a worker that is terminated while it waits': () => outlive('waits for ever'),
+  'outlives a worker that is terminated while it works': () => outlive('works for ever'),
+  async 'waits for ever'() {
+    const k = await create();
+    await train(k, 1);
+    await k.sync();
+    // Dawn looks for finished work on one more turn of the event loop.
+    await setTimeout(50);
+    parentPort.postMessage('started');
+    await once(parentPort, 'message');
   },
   async 'works for ever'() {
     const k = await create();
