@@ -19,6 +19,16 @@ LOGLIK_INLINE V shuffle(V a, V b) {
   }
 }
 
+// The vector of element(0), element(1) and so on.
+template <class T, class Element, int... kLane>
+LOGLIK_INLINE Vec<T> from_lanes(Element element) {
+  if constexpr (sizeof...(kLane) < kLanes<T>) {
+    return from_lanes<T, Element, kLane..., sizeof...(kLane)>(element);
+  } else {
+    return Vec<T>{element(kLane)...};
+  }
+}
+
 template <int kDistance>
 struct Partner {
   static constexpr int from(int lane) { return lane ^ kDistance; }
@@ -36,6 +46,11 @@ template <class V>
 LOGLIK_INLINE LaneOf<V> sum_lanes(V value) {
   return across_lanes(value, [](V a, V b) LOGLIK_LAMBDA { return a + b; })[0];
 }
+
+template <int kPart>
+struct Deinterleave {
+  static constexpr int from(int lane) { return 2 * lane + kPart; }
+};
 
 // Interleaves the low or high halves of each group of `kGroup` lanes.
 template <int kWidth, int kGroup, int kHalf>

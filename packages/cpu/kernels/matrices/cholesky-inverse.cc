@@ -1,10 +1,41 @@
 // A⁻¹ = WᴴW with W = L⁻¹, in n³ / 3 multiply-adds: both steps skip the zeros of W.
 #include "blocked.h"
 #include "lanes.h"
-#include "matrix.h"
+#include "tiny.h"
 
 namespace loglik::LOGLIK_ISA {
 namespace {
+
+struct TinyInverse {
+  static constexpr bool kIsSymmetric = true;
+
+  template <class V, int kOrder>
+  static LOGLIK_INLINE V apply(V (&l)[kOrder][kOrder]) {
+    V places{}, w[kOrder][kOrder];
+    unrolled<kOrder>([&](auto i) LOGLIK_LAMBDA {
+      note_failures(places, is_invertible(Number<V, 1>{{l[i][i]}}), i + 1);
+      w[i][i] = LaneOf<V>(1) / l[i][i];
+    });
+    // Σ term(k) for k from `begin` up to `end`, where term adds to the sum that it is given.
+    const auto total = [](auto begin, auto end, auto term) LOGLIK_LAMBDA {
+      V sum{};
+      unrolled<decltype(end){} - decltype(begin){}>([&](auto k)
+                                                        LOGLIK_LAMBDA { sum = term(begin + k, sum); });
+      return sum;
+    };
+    for_triangle<kOrder>([&](auto i, auto j) LOGLIK_LAMBDA {
+      if (i == j) return;
+      w[i][j] =
+          total(j, i, [&](int k, V sum) LOGLIK_LAMBDA { return fnma(l[i][k], w[k][j], sum); }) * w[i][i];
+    });
+    for_triangle<kOrder>([&](auto i, auto j) LOGLIK_LAMBDA {
+      l[i][j] = total(i, Constant<kOrder>{},
+                      [&](int k, V sum) LOGLIK_LAMBDA { return fma(w[k][i], w[k][j], sum); });
+      l[j][i] = l[i][j];
+    });
+    return places;
+  }
+};
 
 // In place: each row of a step needs only rows that still hold the step before.
 template <class F>
@@ -70,12 +101,13 @@ void run_inverse(Context& context, const MatrixPlan& plan) {
   const Index n = plan.n;
   const double multiply_adds = double(n) * n * n / 3;
   if (suits_lanes<F>(context, plan.batch, n)) {
+    if (run_tiny<F>(context, plan, TinyInverse{})) return;
     return plan.for_lanes<F>(
         context, multiply_adds, LaneMatrix<F>::size(n, n), [&](Index first, Index count, auto* packs) {
           const LaneMatrix<F> matrix(packs, n, n);
           matrix.load(plan.input, first, count, plan.triangle());
           const auto places =
-              invert_lanes<F>(plan.as_lower(matrix.view), n, {plan.input, plan.out, first, n, 2 * n});
+              invert_lanes<F>(plan.as_lower(matrix.view), n, {plan.input, plan.out, first, n, 2});
           matrix.store(plan.out, first, count);
           return places;
         });

@@ -1,9 +1,29 @@
 #include "blocked.h"
 #include "lanes.h"
-#include "matrix.h"
+#include "tiny.h"
 
 namespace loglik::LOGLIK_ISA {
 namespace {
+
+template <class T>
+struct TinyFactor {
+  static constexpr bool kIsSymmetric = false;
+
+  template <int kOrder>
+  LOGLIK_INLINE Vec<T> apply(Vec<T> (&l)[kOrder][kOrder]) const {
+    Vec<T> places{}, inverses[kOrder];
+    for_triangle<kOrder>([&](auto i, auto j) LOGLIK_LAMBDA {
+      Vec<T> rest = i == j ? l[i][j] + jitter : l[i][j];
+      unrolled<decltype(j){}>([&](auto k) LOGLIK_LAMBDA { rest = fnma(l[i][k], l[j][k], rest); });
+      if (i != j) return l[j][i] = Vec<T>{}, void(l[i][j] = rest * inverses[j]);
+      note_failures(places, (rest > T(0)) & (rest < kInfinity<T>), j + 1);
+      l[j][j] = sqrt(rest), inverses[j] = T(1) / l[j][j];
+    });
+    return places;
+  }
+
+  T jitter;
+};
 
 template <class F, class T = typename F::Real>
 LOGLIK_NOINLINE Vec<T> factor_lanes(const View<typename F::Pack> l, Index n, T jitter,
@@ -55,12 +75,13 @@ void run_cholesky(Context& context, const MatrixPlan& plan, typename F::Real jit
   const Index n = plan.n;
   const double multiply_adds = double(n) * n * n / 6;
   if (suits_lanes<F>(context, plan.batch, n)) {
+    if (run_tiny<F>(context, plan, TinyFactor<T>{jitter})) return;
     return plan.for_lanes<F>(
         context, multiply_adds, LaneMatrix<F>::size(n, n), [&](Index first, Index count, auto* packs) {
           const LaneMatrix<F> matrix(packs, n, n);
           matrix.load(plan.input, first, count, plan.triangle());
           const Vec<T> places =
-              factor_lanes<F>(plan.as_lower(matrix.view), n, jitter, {plan.input, plan.out, first, n, n});
+              factor_lanes<F>(plan.as_lower(matrix.view), n, jitter, {plan.input, plan.out, first, n, 1});
           matrix.store(plan.out, first, count);
           return places;
         });

@@ -61,12 +61,12 @@ class LaneMatrix {
   Index rows_, columns_;
 };
 
-// Fetches the next group's input and this one's output, a share at each step of the arithmetic.
+// Fetches the next group's input and this one's output, a share at each of the n steps of each pass.
 template <class F>
 class GroupLookahead {
  public:
-  GroupLookahead(const void* input, const void* out, Index first, Index n, Index steps)
-      : share_(round_up(n * n * Index(sizeof(typename F::Pack)) / steps, kCacheLine)),
+  GroupLookahead(const void* input, const void* out, Index first, Index n, Index passes)
+      : share_(round_up(n * Index(sizeof(typename F::Pack)) / passes, kCacheLine)),
         input_(uintptr_t(input) + (first + F::kWidth) * n * n * sizeof(typename F::Scalar)),
         out_(uintptr_t(out) + first * n * n * sizeof(typename F::Scalar)) {}
 

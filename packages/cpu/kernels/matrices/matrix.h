@@ -70,12 +70,13 @@ struct MatrixPlan {
   void for_lanes(Context& context, double multiply_adds, Index packs, Body body) const {
     const double nanoseconds = 2 * multiply_adds * F::kNanoseconds + 0.4 * n * (n + columns) + 3;
     const Schedule schedule = context.schedule(divide_up(batch, F::kWidth), nanoseconds * batch);
-    run(context, schedule, packs * sizeof(typename F::Pack), [&](Index group, char* workspace, Tally& tally) {
-      const Index first = group * F::kWidth, count = min(F::kWidth, batch - first);
-      const auto places = body(first, count, reinterpret_cast<typename F::Pack*>(workspace));
-      if (!info && !any(places != 0)) return;
-      for (Index lane = 0; lane < count; lane++) settle<F>(first + lane, Index(places[lane]), tally);
-    });
+    run(context, schedule, packs * sizeof(typename F::Pack),
+        [&](Index group, char* workspace, Tally& tally) LOGLIK_LAMBDA {
+          const Index first = group * F::kWidth, count = min(F::kWidth, batch - first);
+          const auto places = body(first, count, reinterpret_cast<typename F::Pack*>(workspace));
+          if (!info && !any(places != 0)) return;
+          for (Index lane = 0; lane < count; lane++) settle<F>(first + lane, Index(places[lane]), tally);
+        });
   }
 
   Dtype dtype;
@@ -105,8 +106,8 @@ struct MatrixPlan {
     if (!workspace) return;
     const Totals totals =
         tally_ranges(context, schedule, [&](Index begin, Index end, int worker, Tally& tally) {
-          for (Index unit = begin; unit < end; unit++)
-            body(unit, workspace + size_t(stride) / 4096 * 4096 * worker, tally);
+          char* const own = workspace + size_t(stride) / 4096 * 4096 * worker;
+          for (Index unit = begin; unit < end; unit++) body(unit, own, tally);
         });
     if (totals.fault != kNoFault) context.fault(totals.fault / n, totals.fault % n + 1);
   }

@@ -6,11 +6,6 @@
 namespace loglik::LOGLIK_ISA {
 namespace {
 
-template <int kPart>
-struct Deinterleave {
-  static constexpr int from(int lane) { return 2 * lane + kPart; }
-};
-
 // Moves one whole row of a panel, whose elements are neighbours in memory.
 template <class F, bool kIsPacking>
 LOGLIK_INLINE void move_row(typename Panels<F>::Row& row, typename F::Real* memory, bool is_conjugated) {
