@@ -176,16 +176,6 @@ double read_number(Array from, Index offset) {
   }
 }
 
-void stream_bytes(char* to, const char* from, Index bytes) {
-  const Index head = min(bytes, Index(-reinterpret_cast<uintptr_t>(to) % kCacheLine));
-  const Index end = head + (bytes - head) / kCacheLine * kCacheLine;
-  if (head) __builtin_memcpy(to, from, head);
-  for (Index i = head; i < end; i += kVectorBytes) {
-    stream(reinterpret_cast<int32_t*>(to + i), (Vec<int32_t>)load(from + i));
-  }
-  if (end < bytes) __builtin_memcpy(to + end, from + end, bytes - end);
-}
-
 void convert(Context& context) {
   Index size = context.count();
   Array from = context.typed(), to = context.typed();

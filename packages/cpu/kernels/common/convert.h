@@ -38,7 +38,4 @@ LOGLIK_INLINE void commit(Array to, Index offset, const T* results, Index count)
   if (to && to.dtype != kDtypeOf<T>) write_from(to, offset, results, count);
 }
 
-// Copies past the caches, which spares reading the lines that it replaces. Follow with `finish_streaming`.
-void stream_bytes(char* to, const char* from, Index bytes);
-
 }  // namespace loglik::LOGLIK_ISA

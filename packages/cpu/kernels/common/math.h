@@ -56,6 +56,15 @@ struct MathConstants<double> {
 
 template <class V, int kCount>
 LOGLIK_INLINE V polynomial(const LaneOf<V> (&coefficients)[kCount], V x) {
+  if constexpr (!kHasFma && kCount == 6) {
+    // Without fused steps Horner's chain is twice as long, and its latency sets the pace. Pairs of terms
+    // halve it.
+    const V square = x * x;
+    const auto terms = [&](int i) LOGLIK_LAMBDA {
+      return fma(x, all<V>(coefficients[i + 1]), all<V>(coefficients[i]));
+    };
+    return fma(fma(terms(4), square, terms(2)), square, terms(0));
+  }
   V sum = all<V>(coefficients[kCount - 1]);
   unrolled<kCount - 1>([&](auto i)
                            LOGLIK_LAMBDA { sum = fma(sum, x, all<V>(coefficients[kCount - 2 - i])); });

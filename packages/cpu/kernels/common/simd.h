@@ -31,6 +31,11 @@ constexpr int kVectorBytes = 16, kRegisters = 16;
 #endif
 
 constexpr bool kHasFma = kVectorBytes > 16 || kRegisters > 16;
+#if defined(__SSE2__)
+constexpr bool kCanStream = true;
+#else
+constexpr bool kCanStream = false;
+#endif
 constexpr int kCacheLine = 64;
 
 template <class T, int kCount>

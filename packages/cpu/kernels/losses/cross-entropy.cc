@@ -22,13 +22,11 @@ class Tile {
     scales_ = scale_buffer_.read(first, count);
     losses = plan.losses(first, loss_buffer_);
     if (!plan.labels.array) return;
-    plan.labels.decode(labels_, first, count, tally);
+    const Labels::Found found = plan.labels.decode(labels_, first, count, tally);
     const T* weights = static_cast<const T*>(plan.weight);
     const T own = T(1 - plan.smoothing);
-    for (Index i = 0; i < count; i++) kept_[i] = T(int(labels_[i] >= 0));
-    if (weights) {
-      for (Index i = 0; i < count; i++) label_shares_[i] = labels_[i] >= 0 ? weights[labels_[i]] : 0;
-    }
+    Labels::weigh<T>(kept_, labels_, count, found, nullptr);
+    if (weights) Labels::weigh(label_shares_, labels_, count, found, weights);
     for_vectors<T>(count, [&](auto at) LOGLIK_LAMBDA {
       at.put(label_shares_, times(splat(own), at.get(weights ? label_shares_ : kept_)));
     });
@@ -82,8 +80,10 @@ class Tile {
       const auto softmax = [&](auto cell) LOGLIK_LAMBDA { return where(has_mass, cell.out() * factor); };
       if (has_shares) {
         group.put(slab, [&](auto cell) LOGLIK_LAMBDA { return softmax(cell) - times(share(cell), scale); });
-      } else {
+      } else if (any(~has_mass)) {
         group.put(slab, softmax);
+      } else {
+        group.put(slab, [&](auto cell) LOGLIK_LAMBDA { return cell.out() * factor; });
       }
       if (has_labels) group.subtract_at(slab, labels_, times(label_share, scale));
     });

@@ -10,44 +10,73 @@ LOGLIK_INLINE auto with_labels(Array array, Body body) {
   return body(array.as<const uint8_t>());
 }
 
-// Returns whether any label is bad.
+using Codes = Vec<Index>;
+
+// A vector of labels. Where an `Index` is too narrow for one, that lane of `fits` is cleared.
 template <class Label>
-bool decode_labels(Index* to, const Label* from, Index count, const Labels labels) {
-  Index i = 0;
-  bool has_bad = false;
-#if defined(__AVX2__) || defined(__aarch64__)
-  using Wide = Mask<double>;
-  constexpr int kStep = kLanes<int64_t>;
-  Wide bad{};
-  for (; i + kStep <= count; i += kStep) {
-    Wide label{};
-    LOGLIK_UNROLL
-    for (int lane = 0; lane < kStep; lane++) label[lane] = from[i + lane];
-    Wide code = (label >= 0) & (label < labels.classes) ? label : Wide{} + Labels::kBad;
-    code = label == labels.background_index ? Wide{} + Labels::kBackground : code;
-    code = label == labels.ignore_index ? Wide{} + Labels::kIgnored : code;
-    bad |= code == Labels::kBad;
-    store(to + i, (Vec<Index>)code);
+LOGLIK_INLINE Codes load_labels(const Label* from, [[maybe_unused]] Codes& fits) {
+  if constexpr (sizeof(Label) > sizeof(Index)) {
+    const Index* words = reinterpret_cast<const Index*>(from);
+    const Codes first = load(words), second = load(words + kLanes<Index>);
+    const Codes low = shuffle<Deinterleave<0>>(first, second);
+    fits &= (Codes)(shuffle<Deinterleave<1>>(first, second) == low >> 31);
+    return low;
+  } else {
+    if constexpr (sizeof(Label) == sizeof(Index)) return (Codes)load(from);
+    return from_lanes<Index>([&](int lane) LOGLIK_LAMBDA { return Index(from[lane]); });
   }
-  has_bad = any(bad);
+}
+
+template <class Label>
+Labels::Found decode_labels(Index* to, const Label* from, Index count, const Labels labels) {
+  Index i = 0;
+  Labels::Found found{};
+#if !defined(__SSE2__) || defined(__AVX2__)  // SSE2 cannot compare 64-bit lanes.
+  const Index ignore = Index(labels.ignore_index), background = Index(labels.background_index);
+  if (ignore == labels.ignore_index && background == labels.background_index) {
+    Codes fits = ~Codes{}, bad{}, ignored{};
+    for (; i + kLanes<Index> <= count; i += kLanes<Index>) {
+      const Codes label = load_labels(from + i, fits);
+      const Codes is_class = (Codes)((label >= 0) & (label < labels.classes));
+      const Codes is_ignored = (Codes)(label == ignore), is_background = (Codes)(label == background);
+      // With all bits set a lane is `kBackground`, and one less is `kIgnored`.
+      store(to + i, (label | ~is_class | is_ignored | is_background) + is_ignored);
+      bad |= ~(is_class | is_ignored | is_background), ignored -= is_ignored;
+    }
+    // The loop below tells bad labels apart.
+    any(bad | ~fits) ? i = 0 : found.ignored = sum_lanes(ignored);
+  }
 #endif
   for (; i < count; i++) {
     const int64_t label = __atomic_load_n(from + i, __ATOMIC_RELAXED);
     Index code = uint64_t(label) < uint64_t(labels.classes) ? Index(label) : Labels::kBad;
     code = label == labels.background_index ? Labels::kBackground : code;
     code = label == labels.ignore_index ? Labels::kIgnored : code;
-    has_bad |= code == Labels::kBad;
+    found.ignored += code == Labels::kIgnored, found.has_bad |= code == Labels::kBad;
     to[i] = code;
   }
-  return has_bad;
+  return found;
 }
 
 }  // namespace
 
-void Labels::decode(Index* to, Index first, Index count, Tally& tally) const {
-  if (!with_labels(array, [&](auto* from) { return decode_labels(to, from + first, count, *this); })) return;
-  for (Index i = 0; i < count; i++) {
-    if (to[i] == kBad) return tally.fault(first + i);
+Labels::Found Labels::decode(Index* to, Index first, Index count, Tally& tally) const {
+  const Found found =
+      with_labels(array, [&](auto* from) { return decode_labels(to, from + first, count, *this); });
+  for (Index i = 0; found.has_bad && i < count; i++) {
+    if (to[i] == kBad) tally.fault(first + i);
+  }
+  return found;
+}
+
+template <class T>
+void Labels::weigh(T* to, const Index* codes, Index count, Found found, const T* weights) {
+  if (weights) {
+    for (Index i = 0; i < count; i++) to[i] = codes[i] >= 0 ? weights[codes[i]] : 0;
+  } else if (found.ignored || found.has_bad) {
+    for (Index i = 0; i < count; i++) to[i] = T(int(codes[i] >= 0));
+  } else {
+    fill(to, count, T(1));
   }
 }
 
@@ -59,23 +88,15 @@ Totals Labels::survey(const Context& context, Index count, const T* weights) con
                         T terms[kLabelTile];
                         for (Index first = begin, length; first < end; first += length) {
                           length = min(kLabelTile, end - first);
-                          decode(codes, first, length, tally);
-                          if (weights) {
-                            for (Index i = 0; i < length; i++)
-                              terms[i] = codes[i] >= 0 ? weights[codes[i]] : 0;
-                            tally.weight.add(sum_of(terms, length));
-                            continue;
-                          }
-                          Index kept = length, i = 0;
-                          Vec<Index> ignored{};
-                          for (; i + kLanes<Index> <= length; i += kLanes<Index>)
-                            ignored += (Vec<Index>)(load(codes + i) == kIgnored);
-                          for (; i < length; i++) kept -= codes[i] == kIgnored;
-                          tally.weight.add(double(kept + sum_lanes(ignored)));
+                          const Found found = decode(codes, first, length, tally);
+                          if (weights) weigh(terms, codes, length, found, weights);
+                          tally.weight.add(weights ? sum_of(terms, length) : double(length - found.ignored));
                         }
                       });
 }
 
+template void Labels::weigh(float*, const Index*, Index, Found, const float*);
+template void Labels::weigh(double*, const Index*, Index, Found, const double*);
 template Totals Labels::survey(const Context&, Index, const float*) const;
 template Totals Labels::survey(const Context&, Index, const double*) const;
 

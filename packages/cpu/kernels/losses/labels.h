@@ -11,8 +11,17 @@ constexpr Index kLabelTile = 256;
 struct Labels {
   static constexpr Index kBackground = -1, kIgnored = -2, kBad = -3;
 
+  struct Found {
+    Index ignored;
+    bool has_bad;
+  };
+
   // Gives each label's class, or one of the three codes, and notes the first bad one.
-  void decode(Index* to, Index first, Index count, Tally& tally) const;
+  Found decode(Index* to, Index first, Index count, Tally& tally) const;
+
+  // For a loss with no background: each code's weight, which is 1 with no `weights`, and 0 if it is no class.
+  template <class T>
+  static void weigh(T* to, const Index* codes, Index count, Found found, const T* weights);
 
   // The first bad label, and the sum of the weights of those not ignored. With no `weights` each has 1.
   template <class T>

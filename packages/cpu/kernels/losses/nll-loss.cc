@@ -1,3 +1,4 @@
+#include "../common/stream.h"
 #include "class-loss.h"
 
 namespace loglik::LOGLIK_ISA {
@@ -9,19 +10,25 @@ constexpr Index kStagedBytes = 8192, kClearedBytes = 128 << 10;
 template <class T>
 struct Picks {
   Picks(const ClassLossPlan& plan, Index first, Index count, Tally& tally) {
-    const T* class_weights = static_cast<const T*>(plan.weight);
-    const Index inner = plan.inner, block = plan.classes * inner;
-    plan.labels.decode(offsets, first, count, tally);
-    Index start = first / inner * block, within = first % inner;
+    const Index classes = plan.classes, inner = plan.inner;
+    const Labels::Found found = plan.labels.decode(offsets, first, count, tally);
+    Labels::weigh(weights, offsets, count, found, static_cast<const T*>(plan.weight));
+    if (inner == 1) {
+      Vec<Index> starts = from_lanes<Index>([&](int lane) LOGLIK_LAMBDA { return (first + lane) * classes; });
+      for (Index i = 0; i < count; i += kLanes<Index>, starts += kLanes<Index> * classes) {
+        const Vec<Index> label = load_up_to(offsets + i, count - i);
+        store(offsets + i, starts + where(label >= 0, label));
+      }
+      return;
+    }
+    Index start = first / inner * classes * inner, within = first % inner;
     for (Index i = 0; i < count; i++) {
-      const Index label = offsets[i];
-      weights[i] = label < 0 ? 0 : class_weights ? class_weights[label] : 1;
-      offsets[i] = start + within + max<Index>(label, 0) * inner;
-      if (++within == inner) within = 0, start += block;
+      offsets[i] = start + within + max<Index>(offsets[i], 0) * inner;
+      if (++within == inner) within = 0, start += classes * inner;
     }
   }
 
-  Index offsets[kLabelTile];
+  alignas(kCacheLine) Index offsets[kLabelTile];
   T weights[kLabelTile];
 };
 
@@ -52,7 +59,7 @@ Totals make_losses(const Context& context, const ClassLossPlan& plan) {
   });
 }
 
-// Writes the gradient where it is still in the cache from being cleared.
+// Writes the gradient's nonzero elements into cleared memory.
 template <class T, class Element>
 void scatter(const ClassLossPlan& plan, Index first, Index count, Scales<T>& scales, Element* to,
              Index origin) {
@@ -89,9 +96,11 @@ template <class T, class Element>
 void make_gradient(const Context& context, const ClassLossPlan& plan) {
   const Index position_bytes = plan.classes * sizeof(Element);
   const double bytes = double(position_bytes) * plan.positions;
-  const bool is_streamed =
-      plan.inner == 1 && position_bytes <= kStagedBytes && bytes >= context.thresholds().stream_bytes;
-  const Index step = is_streamed       ? min(kLabelTile, kStagedBytes / position_bytes)
+  const bool is_streamed = kCanStream && plan.inner == 1 && bytes >= context.thresholds().stream_bytes;
+  // Short rows are composed in the cache. Long ones are nearly all zeros, and can afford a miss for the rest.
+  const bool is_staged = is_streamed && position_bytes <= kStagedBytes / 8;
+  const Index step = is_staged         ? min(kLabelTile, kStagedBytes / position_bytes)
+                     : is_streamed     ? kLabelTile
                      : plan.inner == 1 ? min(kLabelTile, divide_up(kClearedBytes, position_bytes))
                                        : max(kLabelTile, kClearedBytes / position_bytes);
   const Schedule schedule = context.schedule(plan.positions, 0.05 * bytes + 2.0 * plan.positions);
@@ -101,11 +110,16 @@ void make_gradient(const Context& context, const ClassLossPlan& plan) {
     for (Index first = begin, count; first < end; first += count) {
       const Index origin = plan.offset(first);
       Element* target = plan.grad.as<Element>() + origin;
-      Element* to = is_streamed ? staged : target;
-      count = clear_positions(plan, first, min(step, end - first), to);
+      Element* to = is_staged ? staged : target;
+      count = min(step, end - first);
+      if (is_streamed && !is_staged) {
+        stream_zeros(reinterpret_cast<char*>(to), count * position_bytes);
+      } else {
+        count = clear_positions(plan, first, count, to);
+      }
       for (Index i = 0; i < count; i += kLabelTile)
         scatter(plan, first + i, min(kLabelTile, count - i), scales, to, origin);
-      if (is_streamed)
+      if (is_staged)
         stream_bytes(reinterpret_cast<char*>(target), reinterpret_cast<char*>(staged),
                      count * position_bytes);
     }
