@@ -62,7 +62,10 @@ RowTiling::RowTiling(const Context& context, const ClassLayout& layout, const Ro
     buffers += is_converted;
   } else {
     form = Form::kRuns;
-    tile_positions = max<Index>(1, min(kLabelTile, tile / classes) / lanes) * lanes;
+    // Memory streams poorly in runs of a line or two, so a tile may outgrow the first cache to lengthen them.
+    const Index wanted =
+        max(tile / classes, min(512 / element, min(capacity / 2 / classes, layout.positions / 64)));
+    tile_positions = max<Index>(1, min(kLabelTile, wanted) / lanes) * lanes;
     slab_classes = min(classes, max<Index>(1, capacity / tile_positions));
     buffer_size = tile_positions * slab_classes;
   }
