@@ -8,30 +8,9 @@ namespace loglik::LOGLIK_ISA {
 
 using Kernel = void(Context&);
 
-Kernel nll_loss, cross_entropy, log_softmax, log_softmax_backward, focal_loss, gaussian_nll_loss, cholesky,
-    cholesky_inverse, cholesky_solve, convert, gather, matmul, blend, multivariate_residual,
-    multivariate_loss, multivariate_gradient, multivariate_covariance_gradient;
-
-// In the order of WRITERS in src/kernels.ts.
-constexpr Kernel* kKernels[] = {
-    nll_loss,
-    cross_entropy,
-    log_softmax,
-    log_softmax_backward,
-    focal_loss,
-    gaussian_nll_loss,
-    cholesky,
-    cholesky_inverse,
-    cholesky_solve,
-    convert,
-    gather,
-    matmul,
-    blend,
-    multivariate_residual,
-    multivariate_loss,
-    multivariate_gradient,
-    multivariate_covariance_gradient,
-};
+// The build lists them, in the order of WRITERS in src/kernels.ts.
+Kernel LOGLIK_KERNELS;
+constexpr Kernel* kKernels[] = {LOGLIK_KERNELS};
 
 // Lets the sanitizer see a kernel overstep what it asked for, though the engine lent it more.
 static void limit_workspace([[maybe_unused]] const Call& call, [[maybe_unused]] double bytes) {

@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
+import { KERNEL_NAMES } from '../src/kernels.js';
 import { ROOT, kernelSources, type Target, type Unit } from './compile.js';
 
 const COMMON = ['-std=c++17', '-Wall', '-Wextra', '-fvisibility=hidden'];
@@ -21,11 +22,18 @@ const INSTRUCTION_SETS: Record<string, Record<string, readonly string[]>> = {
   arm64: { baseline: [] },
 };
 
+const KERNEL_FUNCTIONS = KERNEL_NAMES.map((name) => name.replace(/[A-Z]/g, '_$&').toLowerCase());
+
 function kernelUnits(flavour: string, flags: readonly string[]): Unit[] {
   return kernelSources().map((source) => ({
     source,
     flavour,
-    flags: [...KERNEL, ...flags, `-DLOGLIK_ISA=${flavour}`],
+    flags: [
+      ...KERNEL,
+      ...flags,
+      `-DLOGLIK_ISA=${flavour}`,
+      ...(source.endsWith('dispatch.cc') ? [`-DLOGLIK_KERNELS=${KERNEL_FUNCTIONS.join()}`] : []),
+    ],
   }));
 }
 

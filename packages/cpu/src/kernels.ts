@@ -62,7 +62,7 @@ function multivariate(call: Call, plan: MultivariateLayout): Call {
   return call.dtype(plan.dtype).number(plan.groups).number(plan.n).number(plan.columns);
 }
 
-/** Each writes its plan in the order that the C++ file of its name reads it. Their order is that of kernels/dispatch.cc. */
+/** Each writes its plan in the order that the C++ function of its name, in snake case, reads it. */
 const WRITERS: { [K in KernelName]: (call: Call, plan: Plans<Memory>[K]) => unknown } = {
   nllLoss: classLoss,
   crossEntropy: (call, plan) => classLoss(call, plan).typed(plan.probabilities).number(plan.labelSmoothing),
@@ -122,6 +122,9 @@ const WRITERS: { [K in KernelName]: (call: Call, plan: Plans<Memory>[K]) => unkn
   },
 };
 
+/** A call names its kernel by its place here. */
+export const KERNEL_NAMES = Object.keys(WRITERS) as KernelName[];
+
 export function createKernels(call: Call): Kernels<Memory> {
   const bind = <K extends KernelName>(name: K, index: number): [K, Kernel<Memory, K>] => {
     const write = WRITERS[name];
@@ -133,5 +136,5 @@ export function createKernels(call: Call): Kernels<Memory> {
       },
     ];
   };
-  return Object.fromEntries((Object.keys(WRITERS) as KernelName[]).map(bind)) as Kernels<Memory>;
+  return Object.fromEntries(KERNEL_NAMES.map(bind)) as Kernels<Memory>;
 }
