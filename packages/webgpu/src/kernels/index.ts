@@ -11,7 +11,9 @@ import { crossEntropy } from './cross-entropy.js';
 import { focalLoss } from './focal-loss.js';
 import { gather } from './gather.js';
 import { gaussianNllLoss } from './gaussian-nll-loss.js';
-import { logSoftmax, logSoftmaxBackward } from './log-softmax.js';
+import { mapRows } from './row.js';
+import logSoftmaxBackward from './log-softmax-backward.wgsl';
+import logSoftmax from './log-softmax.wgsl';
 import { matmul } from './matmul.js';
 import {
   multivariateCovarianceGradient,
@@ -28,8 +30,8 @@ export function createKernels(launcher: Launcher): Kernels<Memory> {
   return {
     nllLoss: on(nllLoss),
     crossEntropy: on(crossEntropy),
-    logSoftmax: on(logSoftmax),
-    logSoftmaxBackward: on(logSoftmaxBackward),
+    logSoftmax: on(mapRows(logSoftmax, 'input')),
+    logSoftmaxBackward: on(mapRows(logSoftmaxBackward, 'gradOutput', 'output')),
     focalLoss: on(focalLoss),
     gaussianNllLoss: on(gaussianNllLoss),
     cholesky: on(cholesky),

@@ -1,7 +1,9 @@
 import type { Dtype } from '@loglik/core';
 import { isHalf, type ClassLayout } from '@loglik/core/backend';
 import { ceilDiv, clamp, powerOfTwoAbove } from '../arithmetic.js';
+import type { Memory } from '../device/memory.js';
 import { THREADS, type Grid } from '../shader/launch.js';
+import { inputLayout, resultLayout, type Layout } from '../shader/layout.js';
 import type { Tuning } from '../tuning.js';
 import { loopingGroups, type Gpu } from './context.js';
 
@@ -76,5 +78,22 @@ export function planRows(
       PAIRED: isHalf(dtype) && inner % 2 === 0 && tuning.subgroup > 0,
     },
     params: { positions, classes, inner, chunks },
+  };
+}
+
+/** The kernel of a shader that writes rows of `out` from those of `inputs`. It names its buffers as the plan does. */
+export function mapRows<Input extends string>(
+  shader: string,
+  ...inputs: Input[]
+): (gpu: Gpu, plan: ClassLayout & { dtype: Dtype } & Record<Input | 'out', Memory>) => void {
+  return (gpu, plan) => {
+    const rows = planRows(gpu, plan, inputs.length);
+    const constants: Record<string, Layout> = { out: resultLayout(plan.dtype, rows.asQuads) };
+    const reads: Record<string, Memory> = {};
+    for (const name of inputs) {
+      constants[name] = inputLayout(plan.dtype, rows.asQuads);
+      reads[name] = plan[name];
+    }
+    gpu.run(shader, rows, { constants, reads, writes: { out: plan.out } });
   };
 }

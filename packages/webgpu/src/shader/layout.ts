@@ -2,7 +2,7 @@ import type { Dtype } from '@loglik/core';
 import { isHalf } from '@loglik/core/backend';
 import type { Constant } from './launch.js';
 
-type Layout = Readonly<Record<string, Constant>>;
+export type Layout = Readonly<Record<string, Constant>>;
 
 function layoutOf(dtype: Dtype, asQuads: boolean, word: string): Layout {
   const quad = dtype === 'float32' ? 'vec4u' : isHalf(dtype) ? 'vec2u' : word;
