@@ -38,26 +38,9 @@ struct Backward {
   }
 };
 
-template <class Op>
-void run_rows(Context& context, bool has_second) {
-  const Dtype dtype = context.choice<Dtype>();
-  const ClassLayout layout(context);
-  const RowOperands operands{context.array(dtype), has_second ? context.array(dtype) : Array{},
-                             context.array(dtype)};
-  with_compute_type(dtype, [&](auto zero) {
-    using T = decltype(zero);
-    const RowTiling tiling(context, layout, operands, kDtypeOf<T>);
-    T* workspace = row_workspace<T>(context, tiling);
-    if (!workspace) return;
-    for_row_tiles(context, tiling, workspace, [](const RowStage<T>& stage, Index first, Index count, Tally&) {
-      for_groups(stage, first, count, Op{});
-    });
-  });
-}
-
 }  // namespace
 
-void log_softmax(Context& context) { run_rows<Forward>(context, false); }
-void log_softmax_backward(Context& context) { run_rows<Backward>(context, true); }
+void log_softmax(Context& context) { map_rows<Forward>(context, false); }
+void log_softmax_backward(Context& context) { map_rows<Backward>(context, true); }
 
 }  // namespace loglik::LOGLIK_ISA

@@ -264,4 +264,22 @@ T* row_workspace(Context& context, const RowTiling& tiling) {
   return context.workspace<T>(double(tiling.schedule.workers) * tiling.buffers * tiling.buffer_size);
 }
 
+// The whole kernel of an op whose plan is a dtype, a layout, one or two inputs and an output.
+template <class Op>
+void map_rows(Context& context, bool has_second) {
+  const Dtype dtype = context.choice<Dtype>();
+  const ClassLayout layout(context);
+  const RowOperands operands{context.array(dtype), has_second ? context.array(dtype) : Array{},
+                             context.array(dtype)};
+  with_compute_type(dtype, [&](auto zero) {
+    using T = decltype(zero);
+    const RowTiling tiling(context, layout, operands, kDtypeOf<T>);
+    T* workspace = row_workspace<T>(context, tiling);
+    if (!workspace) return;
+    for_row_tiles(context, tiling, workspace, [](const RowStage<T>& stage, Index first, Index count, Tally&) {
+      for_groups(stage, first, count, Op{});
+    });
+  });
+}
+
 }  // namespace loglik::LOGLIK_ISA
