@@ -1,5 +1,7 @@
+import { BYTES_PER_ELEMENT } from '@loglik/core/backend';
 import { costOf } from './floor.js';
 import type { Row } from './record.js';
+import { SUITES } from './suites.js';
 import { type BackendName, type Workload, sizeOf, workloads } from './workload.js';
 
 const CLIFF_RATIO = 1.5;
@@ -38,6 +40,36 @@ const LOSS_ELEMENTS: Record<BackendName, number> = {
   wasm: 2 ** 21,
 };
 
+/** The most `float32` elements of an input that a backend has room for, beside its results and a peer's temporaries. */
+const ROOM: Record<BackendName, number> = { cuda: 2 ** 31, webgpu: 2 ** 29, cpu: 3e8, wasm: 2 ** 27 };
+
+const TENFOLD_OPS = [
+  'nllLossBackward',
+  'crossEntropyWithGrad',
+  'focalLossWithGrad',
+  'gaussianNllLossWithGrad',
+  'cholesky',
+  'choleskyInverse',
+] as const;
+
+/** Each op's largest workload that can have ten times the rows or matrices, and then with them. */
+function tenfoldSeries(backend: BackendName): Workload[] {
+  return TENFOLD_OPS.flatMap((op) =>
+    SUITES[backend]
+      .filter(({ op: own, shape }) => own === op && (shape.length > 2 || !op.startsWith('cholesky')))
+      .filter(({ shape, dtype }) => 10 * sizeOf(shape) * BYTES_PER_ELEMENT[dtype] <= 4 * ROOM[backend])
+      .toSorted((a, b) => sizeOf(b.shape) - sizeOf(a.shape))
+      .slice(0, 1)
+      .flatMap((workload) =>
+        [1, 10].map((times) => ({
+          ...workload,
+          group: `${op} at ten times the size`,
+          shape: workload.shape.with(0, times * workload.shape[0]!),
+        })),
+      ),
+  );
+}
+
 /** Each group is one series, in which the size of the data or everything but the batch stays the same. */
 export function sweepSuite(backend: BackendName): Workload[] {
   const elements = LOSS_ELEMENTS[backend];
@@ -66,6 +98,7 @@ export function sweepSuite(backend: BackendName): Workload[] {
       ...workloads(`${op} by n`, op, dtype, ...byOrder),
       ...[32, 200].flatMap((n) => workloads(`${op} by batch of n = ${n}`, op, dtype, ...batchesOf(n, n))),
     ]),
+    ...tenfoldSeries(backend),
   ];
 }
 

@@ -50,6 +50,16 @@ describe('the sweep', () => {
     expect(cliffs(rows)).toEqual([undefined, undefined, undefined, undefined]);
   });
 
+  it.each(['cpu', 'wasm', 'webgpu', 'cuda'] as const)(
+    'times six ops at ten times the size on %s',
+    (backend) => {
+      const rows = sweepSuite(backend).flatMap(({ group, shape }) =>
+        /ten times/.test(group) ? shape[0]! : [],
+      );
+      expect(rows.flatMap((count, i) => (i % 2 ? count / rows[i - 1]! : []))).toEqual(Array(6).fill(10));
+    },
+  );
+
   it('spans 2 to 262,144 classes and n from 1 to 4,096, with odd sizes', () => {
     const sizes = (group: string) =>
       sweepSuite('cuda').flatMap((point) => (point.group === group ? point.shape[1] : []));
