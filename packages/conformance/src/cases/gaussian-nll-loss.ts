@@ -59,7 +59,7 @@ const SWEEP: Rows<GaussianNllLossSpec> = {
   ],
   default: [
     ...shapes(...[1, 2, ...around(4, 16, 64, 256, 1024, 4096)].map((size) => [size])),
-    ...[1, 2, 3, 4, 8, 31, 32, 33, 128, 257, 1025].flatMap((columns) => {
+    ...[1, 2, 3, 4, 8, 9, 31, 32, 33, 128, 257, 1025].flatMap((columns) => {
       const rows = Math.floor(3000 / columns) | 1;
       return varying([rows, columns], [rows], [1, columns]);
     }),

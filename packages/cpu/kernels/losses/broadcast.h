@@ -8,6 +8,9 @@
 
 namespace loglik::LOGLIK_ISA {
 
+// Rows up to this long, as in a regression with a few outputs, cost too much to visit one by one.
+constexpr Index kShortRun = 32;
+
 // Gives a dense operand's values for up to a tile of the input's elements.
 template <class T>
 class Broadcast {
@@ -17,6 +20,8 @@ class Broadcast {
   const T* read(Index first, Index count) {
     if (axes_.count <= 1 && axes_.last_stride() == 1) return LOGLIK_ISA::read(array_, first, count, buffer_);
     const bool is_repeated = axes_.last_stride() == 0;
+    const Index run = axes_.last_size();
+    if (axes_.count == 2 && run <= kShortRun) return is_repeated ? stretch(first, count) : cycle(first);
     // Many short runs are common, and their values usually lie close together: those are converted at once.
     Index lowest = PTRDIFF_MAX, highest = 0;
     const T* values = array_.as<T>();
@@ -45,9 +50,35 @@ class Broadcast {
   }
 
  private:
+  // One value for each short row.
+  const T* stretch(Index first, Index count) {
+    const Index run = axes_.last_size(), lead = first % run, rows = divide_up(lead + count, run);
+    const T* values = LOGLIK_ISA::read(array_, first / run, rows, converted_);
+    // The rows go in order, so that each overwrites what the one before spills.
+    for (Index row = 0; row < rows; row++) {
+      Index i = 0;
+      do store(buffer_ + row * run + i, splat(values[row]));
+      while ((i += kLanes<T>) < run);
+    }
+    return buffer_ + lead;
+  }
+
+  // One short row for all, which is laid out once.
+  const T* cycle(Index first) {
+    const Index run = axes_.last_size();
+    if (!is_cycled_) {
+      read_into(buffer_, array_, 0, run);
+      for (Index done = run, end = min(axes_.size(), kTile<T> + run); done < end; done *= 2)
+        copy(buffer_ + done, buffer_, min(done, end - done));
+      is_cycled_ = true;
+    }
+    return buffer_ + first % run;
+  }
+
   Array array_;
   const Axes& axes_;
-  alignas(kCacheLine) T buffer_[kTile<T> + kLanes<T>], converted_[kTile<T>];
+  bool is_cycled_ = false;
+  alignas(kCacheLine) T buffer_[kTile<T> + 2 * kShortRun + kLanes<T>], converted_[kTile<T>];
 };
 
 // Visits the input a contiguous block at a time, in an order that lets one task own each sum of a broadcast
@@ -114,8 +145,38 @@ class BroadcastFold {
     write_from(out, offset, read({reinterpret_cast<char*>(sums), Dtype::kFloat64}, 0, count, buffer), count);
   }
 
-  void fold_block(double* sums, const T* terms, Index count) const {
+  // These leave the sums of each row, or of each column, at the start of the terms.
+  static void sum_rows(T* terms, Index rows, Index run) {
+    Index row = 0;
+    for (; row + kLanes<T> <= rows; row += kLanes<T>) {
+      Vec<T> sum{};
+      for (const T *column = terms + row * run, *end = column + run; column < end; column++)
+        sum += from_lanes<T>([&](int lane) LOGLIK_LAMBDA { return column[lane * run]; });
+      store(terms + row, sum);
+    }
+    for (; row < rows; row++) {
+      T sum = 0;
+      for (Index i = 0; i < run; i++) sum += terms[row * run + i];
+      terms[row] = sum;
+    }
+  }
+
+  static void sum_columns(T* terms, Index rows, Index run) {
+    for (; rows > 1; rows -= rows / 2) {
+      const T* last = terms + (rows - rows / 2) * run;
+      for_vectors<T>(rows / 2 * run,
+                     [&](auto at) LOGLIK_LAMBDA { at.put(terms, at.get(terms) + at.get(last)); });
+    }
+  }
+
+  // It may spoil the terms.
+  void fold_block(double* sums, T* terms, Index count) const {
     const bool is_summed = block_.last_stride() == 0;
+    const Index run = block_.last_size();
+    if (block_.count == 2 && run <= (is_summed ? kShortRun / 4 : kShortRun)) {
+      is_summed ? sum_rows(terms, count / run, run) : sum_columns(terms, count / run, run);
+      return add(sums, terms, is_summed ? count / run : run);
+    }
     block_.for_runs(0, count, [&](Index done, Index offset, Index length) LOGLIK_LAMBDA {
       if (!is_summed) return add(sums + offset, terms + done, length);
       if (length < 4) {

@@ -45,7 +45,7 @@ class Worker {
         scales_(plan.reduction) {}
 
   // Makes the losses and gradients of a tile, and returns its terms of the variance's gradient.
-  const T* terms(Index first, Index count) {
+  T* terms(Index first, Index count) {
     const bool is_own_variance = plan_.variance_size == plan_.size;
     const T* inputs = read(plan_.input, first, count, input_buffer_);
     const T* targets = targets_.read(first, count);
