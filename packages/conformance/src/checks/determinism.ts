@@ -3,6 +3,7 @@ import type { Call } from '../call.js';
 import { TIERS, type Tier } from '../cases/case.js';
 import { encode, sizeOf, zeros, type HostArray } from '../host-array.js';
 import { invoke, readNumbers, type Placement, type Results } from '../invoke.js';
+import { isInteger } from '../precision.js';
 import { errorOf, expect, hasCode } from '../problems.js';
 import { Subject } from '../subject.js';
 import { SUITES, type Method } from '../suites.js';
@@ -93,6 +94,8 @@ const acrossHostAlignments: Check = {
   needs: [],
   async run({ backend, tier }) {
     for (const sample of samples(backend, tier)) {
+      // On the host a float that is no integer is refused, where the device would convert it.
+      if (sample.call.options.dtype && isInteger(sample.call.options.dtype)) continue;
       const [first, ...others] = await Promise.all(
         [0, 1, 6].map((lead) => compute(backend, sample, (array) => encode(array, lead))),
       );
