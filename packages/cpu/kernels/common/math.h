@@ -108,7 +108,13 @@ LOGLIK_INLINE V log1p_reduced(V x) {
   return fnma(s, fnma(z, polynomial(MathConstants<T>::kAtanh, z), x), x);
 }
 
-// ln(x · 2^shift), for a positive, normal, finite x.
+// Positive and finite too.
+template <class V, class T = LaneOf<V>>
+LOGLIK_INLINE auto is_normal(V x) {
+  return (x >= MathConstants<T>::kSmallestNormal) & (x < kInfinity<T>);
+}
+
+// ln(x · 2^shift), where `is_normal(x)`.
 template <class V, class T = LaneOf<V>>
 LOGLIK_INLINE V log_normal(V x, T shift = 0) {
   using C = MathConstants<T>;
@@ -132,8 +138,7 @@ LOGLIK_NOINLINE V log_anywhere(V x) {
 
 template <class V, class T = LaneOf<V>>
 LOGLIK_INLINE V log(V x) {
-  const auto is_normal = (x >= MathConstants<T>::kSmallestNormal) & (x < kInfinity<T>);
-  return LOGLIK_UNLIKELY(any(~is_normal)) ? each(x, log_anywhere<Vec<T>>) : log_normal(x);
+  return LOGLIK_UNLIKELY(any(~is_normal(x))) ? each(x, log_anywhere<Vec<T>>) : log_normal(x);
 }
 
 }  // namespace loglik::LOGLIK_ISA

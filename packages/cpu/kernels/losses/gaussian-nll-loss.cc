@@ -73,13 +73,12 @@ class Worker {
       }
     } else {
       const T* variances = variances_.read(first, count);
-      Mask<T> is_negative{};
+      const bool may_be_negative = start_losses(losses, variances, count, inputs, targets);
       for_vectors<T, 2>(count, [&](auto at) LOGLIK_LAMBDA {
-        const auto variance = at.or_else(at.get(variances), 1), v = max(eps, variance);
-        is_negative |= merge(variance < T(0), [](auto a, auto b) LOGLIK_LAMBDA { return a | b; });
-        at.put(terms, element(at, T(1) / v, fma(log(v), half, constant)));
+        at.prefetch(variances, kTile<T>);
+        at.put(terms, element(at, T(1) / max(eps, at.or_else(at.get(variances), 1)), at.get(losses)));
       });
-      for (Index i = 0; LOGLIK_UNLIKELY(any(is_negative)) && i < count; i++) {
+      for (Index i = 0; LOGLIK_UNLIKELY(may_be_negative) && i < count; i++) {
         if (variances[i] < 0) tally_.fault(plan_.variance_axes.offset(first + i));
       }
     }
@@ -91,6 +90,25 @@ class Worker {
   }
 
  private:
+  // Leaves the part of each loss that the variance alone gives, and returns whether a variance may be
+  // negative. With no call for unusual values in it, the loop keeps its constants in registers.
+  LOGLIK_NOINLINE bool start_losses(T* losses, const T* variances, Index count, const T* inputs,
+                                    const T* targets) const {
+    const V eps = splat(T(plan_.eps)), constant = splat(T(plan_.constant)), half = splat(T(0.5));
+    Mask<T> is_usual = ~Mask<T>{};
+    for_vectors<T, 4>(count, [&](auto at) LOGLIK_LAMBDA {
+      at.prefetch(inputs, 0), at.prefetch(targets, 0);
+      const auto variance = at.or_else(at.get(variances), 1);
+      is_usual &= merge(is_normal(variance), [](auto a, auto b) LOGLIK_LAMBDA { return a & b; });
+      at.put(losses, fma(log_normal(max(eps, variance)), half, constant));
+    });
+    if (!any(~is_usual) && eps[0] < kInfinity<T>) return false;
+    for_vectors<T>(count, [&](auto at) LOGLIK_LAMBDA {
+      at.put(losses, fma(log(max(eps, at.get(variances))), half, constant));
+    });
+    return true;
+  }
+
   const GaussianPlan& plan_;
   Tally& tally_;
   Broadcast<T> targets_, variances_;

@@ -106,8 +106,7 @@ void run_inverse(Context& context, const MatrixPlan& plan) {
         context, multiply_adds, LaneMatrix<F>::size(n, n), [&](Index first, Index count, auto* packs) {
           const LaneMatrix<F> matrix(packs, n, n);
           matrix.load(plan.input, first, count, plan.triangle());
-          const auto places =
-              invert_lanes<F>(plan.as_lower(matrix.view), n, {plan.input, plan.out, first, n, 2});
+          const auto places = invert_lanes<F>(plan.as_lower(matrix.view), n, {plan, first, 2});
           matrix.store(plan.out, first, count);
           return places;
         });

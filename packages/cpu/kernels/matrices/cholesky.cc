@@ -80,8 +80,7 @@ void run_cholesky(Context& context, const MatrixPlan& plan, typename F::Real jit
         context, multiply_adds, LaneMatrix<F>::size(n, n), [&](Index first, Index count, auto* packs) {
           const LaneMatrix<F> matrix(packs, n, n);
           matrix.load(plan.input, first, count, plan.triangle());
-          const Vec<T> places =
-              factor_lanes<F>(plan.as_lower(matrix.view), n, jitter, {plan.input, plan.out, first, n, 1});
+          const Vec<T> places = factor_lanes<F>(plan.as_lower(matrix.view), n, jitter, {plan, first, 1});
           matrix.store(plan.out, first, count);
           return places;
         });

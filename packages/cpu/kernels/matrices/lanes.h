@@ -3,7 +3,7 @@
 #pragma once
 
 #include "../common/transpose.h"
-#include "number.h"
+#include "matrix.h"
 
 namespace loglik::LOGLIK_ISA {
 
@@ -65,18 +65,22 @@ class LaneMatrix {
 template <class F>
 class GroupLookahead {
  public:
-  GroupLookahead(const void* input, const void* out, Index first, Index n, Index passes)
-      : share_(round_up(n * Index(sizeof(typename F::Pack)) / passes, kCacheLine)),
-        input_(uintptr_t(input) + (first + F::kWidth) * n * n * sizeof(typename F::Scalar)),
-        out_(uintptr_t(out) + first * n * n * sizeof(typename F::Scalar)) {}
+  GroupLookahead(const MatrixPlan& plan, Index first, Index passes)
+      : share_(round_up(plan.n * Index(sizeof(typename F::Pack)) / passes, kCacheLine)),
+        out_(uintptr_t(plan.out_of<F>(first).data)) {
+    const Index matrix_bytes = plan.n * plan.n * sizeof(typename F::Scalar);
+    input_ = uintptr_t(plan.input_of<F>(first).data) + F::kWidth * matrix_bytes;
+    // Nothing past the batch may be touched.
+    if ((plan.batch - first - F::kWidth) * matrix_bytes < Index(share_) * passes * plan.n) share_ = 0;
+  }
 
   LOGLIK_INLINE void fetch(Index step) const {
     for (uintptr_t byte = step * share_; byte < (step + 1) * share_; byte += kCacheLine)
-      prefetch(input_ + byte), prefetch(out_ + byte);
+      touch(input_ + byte), touch(out_ + byte);
   }
 
  private:
-  uintptr_t share_, input_, out_;
+  uintptr_t share_, out_, input_;
 };
 
 // How many sums `for_products` makes at once: enough to hide a multiply-add's latency.
