@@ -211,8 +211,9 @@ void for_groups(const RowStage<T>& stage, Index first, Index count, const Op& op
   const auto lookahead = [&](Index offset, Index to_next, Index step, Index steps) {
     if (tiling.layout.size() - offset - to_next <= step * (steps - 1)) offset = to_next = step = 0;
     const uintptr_t input = uintptr_t(operands.first.data) + (offset + to_next) * element;
-    return Lookahead{input, operands.out ? uintptr_t(operands.out.data) + offset * element : input,
-                     step * element};
+    return Lookahead{
+        input, operands.out && !tiling.is_streamed ? uintptr_t(operands.out.data) + offset * element : input,
+        step * element};
   };
 
   if (tiling.form == RowTiling::Form::kAlong) {
@@ -256,6 +257,7 @@ Totals for_row_tiles(const Context& context, const RowTiling& tiling, T* workspa
       const Index first = tile * tiling.tile_positions;
       body(stage, first, min(tiling.tile_positions, tiling.layout.positions - first), tally);
     }
+    if (tiling.is_streamed) finish_streaming();
   });
 }
 

@@ -1,5 +1,6 @@
 #include "row-tiles.h"
 
+#include "../common/stream.h"
 #include "../common/transpose.h"
 
 namespace loglik::LOGLIK_ISA {
@@ -68,6 +69,11 @@ RowTiling::RowTiling(const Context& context, const ClassLayout& layout, const Ro
     tile_positions = max<Index>(1, min(kLabelTile, wanted) / lanes) * lanes;
     slab_classes = min(classes, max<Index>(1, capacity / tile_positions));
     buffer_size = tile_positions * slab_classes;
+    // Only whole lines gain, and only those that reading the input has not already fetched.
+    const Array out = operands.out;
+    is_streamed = kCanStream && out && out.dtype == compute && out.data != operands.first.data &&
+                  (uintptr_t(out.data) | uintptr_t(inner * element)) % kCacheLine == 0 &&
+                  double(layout.size()) * element >= context.thresholds().stream_bytes;
   }
   buffer_size = round_up(buffer_size, kCacheLine);
 
@@ -145,6 +151,10 @@ void RowStage<T>::deliver(Index position, Index count, const Slab<T>& slab) cons
                     min<Index>(kLanes<T>, blocks - i), block, (blocks - i) * block);
     }
     commit(out, position * layout.classes, target, blocks * block);
+  } else if (tiling_.is_streamed) {
+    for_runs(layout, position, count, slab, [&](Index offset, Index place, Index length) LOGLIK_LAMBDA {
+      stream_bytes(out.at(offset), reinterpret_cast<char*>(slab.out + place), length * sizeof(T));
+    });
   } else if (out.dtype == kDtypeOf<T>) {
     const Index distance = prefetch_distance(tiling_);
     for_runs(layout, position, count, slab,

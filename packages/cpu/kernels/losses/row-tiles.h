@@ -52,6 +52,8 @@ struct RowTiling {
   Index slab_classes;
   // Elements in each of a worker's buffers, and how many of those it has.
   Index buffer_size, buffers;
+  // Whether the output goes past the caches.
+  bool is_streamed = false;
   Schedule schedule;
 };
 
