@@ -14,7 +14,7 @@ def send(message):
 
 
 request = json.loads(sys.stdin.readline())
-library, seconds = request["library"], request["seconds"]
+library, seconds = request["peer"], request["seconds"]
 device = "cpu" if request["backend"] in ("cpu", "wasm") else "cuda"
 
 try:

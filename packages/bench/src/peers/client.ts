@@ -15,7 +15,7 @@ export class PeerProcess {
 
   constructor(request: Request, python: string) {
     this.request = request;
-    this.#child = PYTHON_LIBRARIES.some((library) => library === request.library)
+    this.#child = PYTHON_LIBRARIES.some((library) => library === request.peer)
       ? spawn(python, ['-B', besideBundle('../python/peers.py')])
       : spawn(process.execPath, [besideBundle('peer-process.js')]);
     this.#closed = new Promise((resolve) => this.#child.on('close', resolve));

@@ -32,7 +32,7 @@ function hostOperands({ operands }: Job): HostData[] {
 async function timeJob<T>(
   peer: Peer<T>,
   job: Job,
-  { library, seconds, withSamples }: Request,
+  { peer: library, seconds, withSamples }: Request,
 ): Promise<FormTiming[]> {
   const forms = Object.entries(peer.forms(job));
   if (forms.length === 0) return [];
@@ -68,11 +68,11 @@ async function exposeWebGpu(): Promise<void> {
 
 const lines = createInterface({ input: process.stdin })[Symbol.asyncIterator]();
 const request = JSON.parse((await lines.next()).value) as Request;
-const { load, pinned } = LIBRARIES[request.library as NodeLibrary];
+const { load, pinned } = LIBRARIES[request.peer as NodeLibrary];
 try {
   if (request.backend === 'webgpu') await exposeWebGpu();
   const peer = await (await load()).open(request.backend);
-  send({ versions: pinned ? { [request.library]: manifest.devDependencies[pinned] } : {} });
+  send({ versions: pinned ? { [request.peer]: manifest.devDependencies[pinned] } : {} });
   if (!(await lines.next()).done) {
     for (const job of request.jobs) send({ name: job.name, timings: await timeJob(peer, job, request) });
   }

@@ -19,7 +19,7 @@ export interface Job extends AnyWorkload {
 }
 
 export interface Request {
-  library: Library;
+  peer: Library;
   backend: BackendName;
   seconds: number;
   withSamples: boolean;

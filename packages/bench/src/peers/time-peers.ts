@@ -64,23 +64,23 @@ export async function timePeers(
     const count = Math.min(jobs.length, library === 'torchCompile' ? COMPILE_PROCESSES : 1);
     return Array.from({ length: count }, (_, part) => {
       const share = jobs.filter((_job, i) => i % count === part);
-      return new PeerProcess({ library, backend, seconds, withSamples, jobs: share }, python);
+      return new PeerProcess({ peer: library, backend, seconds, withSamples, jobs: share }, python);
     });
   });
 
   const ready: PeerProcess[] = [];
   for (const peer of processes) {
-    report.progress(`Preparing ${peer.request.library}`);
+    report.progress(`Preparing ${peer.request.peer}`);
     try {
       Object.assign(found.versions, await peer.ready());
       ready.push(peer);
     } catch (error) {
-      report.note(`${peer.request.library} was skipped: ${(error as Error).message}`);
+      report.note(`${peer.request.peer} was skipped: ${(error as Error).message}`);
     }
   }
 
   for (const peer of ready) {
-    const { library, jobs } = peer.request;
+    const { peer: library, jobs } = peer.request;
     let done = 0;
     try {
       for await (const { name, timings } of peer.outcomes()) {
