@@ -42,8 +42,8 @@ bool spin_until(Condition condition) {
 void ThreadPool::run(int workers, Index tasks, Threads::Task task, void* closure) {
   grow(workers - 1);
   const int seats = std::min(workers - 1, int(threads_.size()));
-  job_ = {tasks, task, closure, float_mode()};
-  next_task_.store(0, std::memory_order_relaxed);
+  job_ = {tasks, task, closure, float_mode(), std::min(seats + 1, kMaxShares)};
+  for (int i = 0; i < job_.shares; i++) shares_[i].next_task.store(i, std::memory_order_relaxed);
   finished_.store(0, std::memory_order_relaxed);
   seats_ = seats;
   if (const int sleepers = sleepers_) {
@@ -55,7 +55,7 @@ void ThreadPool::run(int workers, Index tasks, Threads::Task task, void* closure
     if (wanted >= sleepers) has_seats_.notify_all();
     for (int i = 0; wanted < sleepers && i < wanted; i++) has_seats_.notify_one();
   }
-  work(0);
+  work(0, 0);
 
   const int taken = seats - seats_.exchange(0);
   const auto is_done = [&] { return finished_ == taken; };
@@ -79,18 +79,19 @@ void ThreadPool::stop() {
 
 void ThreadPool::grow(int helpers) {
   try {
-    while (int(threads_.size()) < helpers) threads_.emplace_back([this] { serve(); });
+    for (int thread = threads_.size() + 1; thread <= helpers; thread++)
+      threads_.emplace_back([this, thread] { serve(thread); });
   } catch (const std::exception&) {
     // The system allows no more threads. The job runs on those there are, with the same result.
   }
 }
 
-void ThreadPool::serve() {
+void ThreadPool::serve(int thread) {
   const auto is_wanted = [&] { return seats_ > 0 || is_stopping_; };
   while (!is_stopping_) {
     if (const int worker = take_seat()) {
       set_float_mode(job_.float_mode);
-      work(worker);
+      work(worker, thread);
       finished_++;
       if (is_caller_asleep_) {
         std::lock_guard lock(mutex_);
@@ -113,9 +114,14 @@ int ThreadPool::take_seat() {
   return seats;
 }
 
-void ThreadPool::work(int worker) {
-  for (Index task; (task = next_task_.fetch_add(1, std::memory_order_relaxed)) < job_.tasks;) {
-    job_.task(job_.closure, task, worker);
+void ThreadPool::work(int worker, int thread) {
+  for (int i = 0; i < job_.shares; i++) {
+    std::atomic<Index>& next_task = shares_[(thread + i) % job_.shares].next_task;
+    // Looking first leaves a finished share's cache line where it is.
+    while (next_task.load(std::memory_order_relaxed) < job_.tasks) {
+      const Index task = next_task.fetch_add(job_.shares, std::memory_order_relaxed);
+      if (task < job_.tasks) job_.task(job_.closure, task, worker);
+    }
   }
 }
 

@@ -24,20 +24,27 @@ class ThreadPool {
 
  private:
   void grow(int helpers);
-  void serve();
+  void serve(int thread);
   int take_seat();
-  void work(int worker);
+  void work(int worker, int thread);
 
   struct {
     Index tasks;
     Threads::Task task;
     void* closure;
     unsigned float_mode;
+    int shares;
   } job_{};
+
+  // Tasks are dealt out in turn. A thread does its own share before it helps with the others, so a call that
+  // is repeated finds its data in the same core's cache.
+  static constexpr int kMaxShares = 64;
+  struct alignas(64) {
+    std::atomic<Index> next_task{0};
+  } shares_[kMaxShares];
 
   // Places on the job that no helper has taken. Taking one gives the helper its number, and sight of the job.
   alignas(64) std::atomic<int> seats_{0};
-  alignas(64) std::atomic<Index> next_task_{0};
   alignas(64) std::atomic<int> finished_{0};
   std::atomic<int> sleepers_{0};
   std::atomic<bool> is_caller_asleep_{false}, is_stopping_{false};

@@ -79,7 +79,7 @@ class Context {
     return {units, tasks, workers_for(nanoseconds, tasks)};
   }
 
-  // Calls body(task, worker) for each task, starting them in order.
+  // Calls body(task, worker) for each task, starting them roughly in order.
   template <class Body>
   void for_tasks(Index tasks, int workers, Body body) const {
     run(tasks, workers, &body,
