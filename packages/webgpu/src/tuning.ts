@@ -21,7 +21,7 @@ export interface Tuning {
   stagedClasses: number;
   /** The terms that an invocation adds before a sum is split among workgroups. */
   termsPerLane: number;
-  /** The largest n that one dispatch factors, inverts or solves. A multiple of 4, as is `panel`. */
+  /** The largest n that one dispatch factors or inverts. A multiple of 4, as is `panel`. */
   fusedOrder: number;
   /** The width of a step on larger matrices. */
   panel: number;
@@ -46,12 +46,12 @@ export function tuningFor(device: GPUDevice): Tuning {
     maxThreads: 2 ** Math.floor(Math.log2(threads)),
     sharedBytes: limits.maxComputeWorkgroupStorageSize,
     gridWidth: limits.maxComputeWorkgroupsPerDimension,
-    maxGroups: 8192,
+    maxGroups: 2048,
     heldQuads: 8,
     quadsPerLane: 2,
     stagedClasses: 256,
     termsPerLane: 64,
-    fusedOrder: 128,
+    fusedOrder: 176,
     panel: 64,
     wideTiles: 256,
     splitDepth: 512,

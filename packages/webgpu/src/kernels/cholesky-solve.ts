@@ -126,7 +126,7 @@ export function choleskySolve(gpu: Gpu, plan: CholeskySolvePlan<Memory>): void {
   if (columns === 0) return;
   const factor = adjoint(denseView(plan.factor, n, n), upper);
   const [rhs, out] = [denseView(plan.rhs, n, columns), denseView(plan.out, n, columns)];
-  if (n <= Math.max(gpu.tuning.fusedOrder, panelFor(gpu, columns))) {
+  if (n <= Math.max(2 * gpu.tuning.panel, panelFor(gpu, columns))) {
     return substitute(gpu, plan, { factor, order: n, columns, passes, rhs, out, status });
   }
   if (plan.rhs.buffer !== plan.out.buffer) {

@@ -22,10 +22,10 @@ function triangleBlocks(n: number): number {
   return (ceilDiv(n, 4) * (ceilDiv(n, 4) + 1)) / 2;
 }
 
-/** Whether triangle-team.wgsl can take a whole matrix. */
-export function fitsOneTeam(gpu: Gpu, plan: Plan): boolean {
+/** Whether triangle-team.wgsl can take a whole matrix of `n` rows. */
+export function fitsOneTeam(gpu: Gpu, n: number): boolean {
   const { fusedOrder, maxThreads } = gpu.tuning;
-  return plan.n <= fusedOrder && triangleBlocks(plan.n) <= maxThreads;
+  return n <= fusedOrder && triangleBlocks(n) <= maxThreads;
 }
 
 /** The bindings and parameters of matrix-fault.wgsl. */

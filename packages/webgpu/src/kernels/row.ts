@@ -38,7 +38,7 @@ function seatAcross(
   inner: number,
   tuning: Tuning,
 ): Seating {
-  const isScarce = positions < WARP * ceilDiv(tuning.maxGroups, 32);
+  const isScarce = positions < WARP * ceilDiv(tuning.maxGroups, 8);
   const abreast = Math.min(powerOfTwoAbove(inner), isScarce ? 8 : WARP);
   const lanes = Math.min(powerOfTwoAbove(quads / maxHeld), tuning.maxThreads / abreast);
   return { threads: Math.max(lanes * abreast, THREADS), lanes };
