@@ -31,6 +31,12 @@ const DEFAULT_PEERS: Record<BackendName, Library[]> = {
   wasm: ['tfjs', 'jax-js', 'numpy-ts', 'ml-matrix'],
 };
 
+/** Through Dawn, a GPU that has been idle runs several times slower for the first tenths of a second. */
+function defaultSeconds(kind: Arguments['kind'], backend: BackendName): number {
+  if (backend === 'webgpu') return kind === 'sweep' ? 0.25 : 0.6;
+  return kind === 'sweep' ? 0.04 : 0.2;
+}
+
 export interface Arguments {
   kind: BenchmarkRecord['kind'];
   backend: BackendName;
@@ -77,7 +83,7 @@ export function readArguments(args: string[]): Arguments | 'help' {
     kind === 'threads' ? (['cpu'] as const) : BACKEND_NAMES,
     values.backend ?? 'cpu',
   );
-  const seconds = Number(values.seconds ?? (kind !== 'sweep' ? 0.2 : backend === 'cuda' ? 0.01 : 0.04));
+  const seconds = Number(values.seconds ?? defaultSeconds(kind, backend));
   if (!(seconds > 0 && seconds < Infinity))
     throw new Error(`--seconds must be a positive number; got "${values.seconds}"`);
 
