@@ -22,7 +22,7 @@ export const CLASS_SWEEP: Rows<ClassSpec> = {
   quick: [
     ...shapes([7], [1, 1], [5, 2], [67, 4], [2, 3, 10], [300, 30], [17, 33], [9, 64], [6, 129], [5, 600]),
     ...shapes([3, 1031], [3, 4100], [2, 20001], [2, 70001]),
-    ...onAxis(1, [2, 5, 3, 3], [2, 21, 16, 8], [3, 70, 5]),
+    ...onAxis(1, [2, 5, 3, 3], [2, 21, 16, 8], [3, 70, 5], [30, 3, 37]),
     ...onAxis(0, [4, 3]),
   ],
   default: [
@@ -39,7 +39,7 @@ export const CLASS_SWEEP: Rows<ClassSpec> = {
       [1031, 130],
     ),
     ...[2, 3, 4, 7, 8, 31, 32, 33, 64, 255, 257].flatMap((inner) => onAxis(1, [3, 5, inner])),
-    ...[1, 2, 16, 17, 32, 33, 64, 65, 150].flatMap((classes) =>
+    ...[1, 2, 8, 9, 16, 17, 32, 33, 64, 65, 150].flatMap((classes) =>
       onAxis(1, [2, classes, 4, 5], [1, classes, 35]),
     ),
     ...onAxis(
@@ -83,7 +83,7 @@ export const CLASS_SWEEP: Rows<ClassSpec> = {
 /** A shape for each kind of kernel, with at least 12 positions, for cases that plant special values. */
 export const CLASS_REGIMES: Rows<ClassSpec> = {
   quick: [...shapes([13, 5], [12, 300]), ...onAxis(1, [2, 6, 2, 4])],
-  default: [...shapes([333, 30], [12, 64], [12, 2500], [12, 9001]), ...onAxis(1, [2, 70, 7])],
+  default: [...shapes([333, 30], [12, 64], [12, 2500], [12, 9001]), ...onAxis(1, [2, 70, 7], [2, 6, 33])],
   full: shapes([12, 40001]),
 };
 

@@ -18,6 +18,8 @@ export interface FocalLossSpec extends LossSpec {
   numClasses?: number;
   ignoreIndex?: number;
   backgroundIndex?: number;
+  /** Makes all but one row in this many background, as in detection. */
+  oneIn?: number;
   /** A label to plant. */
   bad?: number;
 }
@@ -34,6 +36,8 @@ export function focalLossCall(spec: FocalLossSpec, random: Random): Call {
   const target = dense
     ? generate(shape, dense, softOrHard)
     : randomLabels(shape.slice(0, -1), labels, numClasses ?? shape.at(-1)!, special, random);
+  for (let i = 0; spec.oneIn && i < target.data.length; i++)
+    if (random.below(spec.oneIn) > 0) target.data[i] = special[1]!;
   const options = { alpha, gamma, labelSmoothing, numClasses, ignoreIndex, backgroundIndex };
   return lossCall(spec, random, shape, [input, target], options);
 }
@@ -71,6 +75,17 @@ const LABEL_SWEEP: Rows<FocalLossSpec> = {
     ...shapes([70001, 2], [3001, 80], [3, 20001], [1, 70001]),
   ],
   full: shapes([15013, 80], [5003, 91], [300001, 1]),
+};
+
+/** Kernels take long runs of background by a path of their own. */
+const MOSTLY_BACKGROUND: Rows<FocalLossSpec> = {
+  quick: [{ shape: [130, 80], oneIn: 20 }],
+  default: [
+    { shape: [9001, 3], oneIn: 300 },
+    { shape: [900, 29], oneIn: 40, labels: 'int64', reduction: 'sum' },
+    { shape: [400, 91], oneIn: 12, gamma: 1.5, labelSmoothing: 0.1 },
+    { shape: [40, 1203], oneIn: 3 },
+  ],
 };
 
 const DENSE_SWEEP: Rows<FocalLossSpec> = {
@@ -137,6 +152,7 @@ export function focalLossCases(): Case[] {
   return table
     .add('labels', LABEL_SWEEP, { with: chooseFocalLabelOptions })
     .add('labels', { default: shapes([3, 4], [6, 5], [2, 2, 7]) }, { with: chooseFocalLabelOptions })
+    .add('labels', MOSTLY_BACKGROUND)
     .add('dense', DENSE_SWEEP, {
       with: (choose, spec) => ({
         ...chooseFocalOptions(choose, spec),

@@ -76,7 +76,9 @@ const batched = (n: number): [number, number] => [Math.min(67, Math.floor(3000 /
 export const MATRIX_SWEEP: Rows<MatrixSpec> = {
   quick: squares([1], [37, 2], [2, 3, 4], [19, 7], [5, 16], [2, 31], [2, 33], [2, 70], [131]),
   default: [
-    ...squares(...[1, 2, 6, 10, 12, 20, 24, 40, 48, 56, 80, 96, 100].map(batched)),
+    ...squares(
+      ...[1, 2, 6, 10, 12, 20, 21, 24, 25, 28, 29, 40, 44, 45, 48, 49, 56, 80, 96, 100].map(batched),
+    ),
     ...squares(...around(4, 8, 16, 32, 64).map(batched)),
     ...squares(
       [3],
@@ -86,7 +88,8 @@ export const MATRIX_SWEEP: Rows<MatrixSpec> = {
       [2, 127],
       [128],
       [3, 129],
-      [160],
+      [176],
+      [177],
       [200],
       [2003, 4],
       [261, 12],
@@ -94,7 +97,21 @@ export const MATRIX_SWEEP: Rows<MatrixSpec> = {
       [19, 48],
     ),
   ],
-  full: squares([192], [255], [256], [2, 257], [321], [20011, 2], [1201, 16], [270, 33], [140, 65]),
+  full: squares(
+    [144],
+    [145],
+    [192],
+    [193],
+    [67, 208],
+    [255],
+    [256],
+    [2, 257],
+    [321],
+    [20011, 2],
+    [1201, 16],
+    [270, 33],
+    [140, 65],
+  ),
 };
 
 /** For the ops that are built from the others, and whose references cost more. */

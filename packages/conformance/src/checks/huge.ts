@@ -168,9 +168,11 @@ function pastPowerOfTwo(exponent: number): Check[] {
   return [
     ...ROW_OPS.map((op) => check(op, [251])),
     ...CLASS_OPS.map((op) => check(op, [251, 36], 1)),
+    check('crossEntropy', [8, 1100], 1),
     faultIndexCheck(topic, 2 ** exponent),
     ...MATRIX_KERNELS.map((op) => check(op, [32, 32])),
     ...MATRIX_KERNELS.map((op) => check(op, [136, 136])),
+    check('cholesky', [260, 260]),
   ];
 }
 
