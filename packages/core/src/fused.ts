@@ -1,3 +1,4 @@
+import type { Scratch } from './kernels.js';
 import type { ReductionPlan } from './ops/loss.js';
 import type { MatrixPlan } from './ops/matrix.js';
 
@@ -33,7 +34,7 @@ export interface MultivariatePlan<M> extends MatrixPlan<M>, ReductionPlan<M> {
  */
 export interface FusedKernels<M> {
   choleskyBackward(plan: FactorGradientPlan<M>): boolean;
-  choleskyInverseBackward(plan: FactorGradientPlan<M>): boolean;
+  choleskyInverseBackward(plan: FactorGradientPlan<M>, scratch: Scratch<M>): boolean;
   choleskySolveBackward(plan: SolveGradientsPlan<M>): boolean;
   multivariateGaussianNllLoss(plan: MultivariatePlan<M>): boolean;
 }

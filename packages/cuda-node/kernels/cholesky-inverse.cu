@@ -1,6 +1,7 @@
-// Small matrices. Larger inverses are the tiled solve on an identity, then the tiled product.
-// With both axes reversed, Lᴴ is a lower triangle with inverse Z, and A⁻¹ is Z Zᴴ. Inverting Lᴴ rather than L
-// bounds the residual that the product needs, as LAPACK's order does.
+// Matrices that fit in shared memory. Larger inverses are the tiled solve on an identity, then the tiled
+// product. With both axes reversed, Lᴴ is a lower triangle with inverse Z, and A⁻¹ is Z Zᴴ. Inverting Lᴴ
+// rather than L bounds the residual that the product needs, as LAPACK's order does.
+#include "matrix/packed.cuh"
 #include "matrix/small.cuh"
 
 template <class T>
@@ -58,6 +59,80 @@ DEVICE void choleskyInverseSmall(const SmallInverse<T>& p) {
     if (i < n) last[-i * n] = place ? poison<T>() : value;
   }
 }
+
+// Each square of the triangle becomes the transpose of Z's square there. A band is needed only for its own
+// band of Z, and a square only for those to its left, so this works in place.
+template <class T>
+DEVICE void invertPacked(const PackedTriangle<T>& z) {
+  const int own = threadIdx.x;
+#pragma unroll 1
+  for (int band = 0; band < z.bands; band++) {
+    __syncthreads();
+#pragma unroll 1
+    for (int first = 0; first < band; first += z.warps) {
+      const int column = first + warpIndex();
+      BandProduct<T, z.kPitch> product;
+#pragma unroll 1
+      for (int k = column; k < band; k++) product.add(z.square(k, column), z.square(band, k), false);
+      __syncthreads();
+      if (column < band) product.update(z.square(band, column), [](T, T sum) { return -sum; });
+    }
+    __syncthreads();
+    T* const row = z.segment(band * kBand + own % kBand, own / kBand);
+    T x[kBand];
+#pragma unroll
+    for (int i = 0; i < kBand; i++) x[i] = fromReal<T>(i == own % kBand);
+    if (own / kBand < band) loadRow(x, row);
+    if (own / kBand <= band) substituteForward(x, z.square(band, band), z.kPitch, z.n - band * kBand);
+    __syncthreads();
+    if (own / kBand <= band) storeRow(row, x);
+  }
+  __syncthreads();
+}
+
+// The lower triangle of Z Zᴴ, in place too: from the last square to the first, as each needs no later one.
+template <class T>
+DEVICE void multiplyPacked(const PackedTriangle<T>& z) {
+  int band = z.bands - 1, column = band - warpIndex();
+#pragma unroll 1
+  for (int left = z.bands * (z.bands + 1) / 2; left > 0; left -= z.warps, column -= z.warps) {
+    while (column < 0 && band > 0) column += band--;
+    BandProduct<T, z.kPitch, true> product;
+#pragma unroll 1
+    for (int k = 0; k <= column; k++) product.add(z.square(band, k), z.square(column, k), true);
+    __syncthreads();
+    if (column >= 0) product.update(z.square(band, column), [](T, T sum) { return sum; });
+  }
+  __syncthreads();
+}
+
+// `input` is the reversed Lᴴ, and `out` is reversed too.
+template <class T>
+DEVICE void choleskyInversePacked(const PackedMatrices<T>& p) {
+  __shared__ int failure;
+  const PackedTriangle<T> z(p.batch.n);
+  const int own = threadIdx.x;
+  if (own == 0) failure = z.n + 1;
+  z.stage(p.input.at(blockIdx.x, 0, 0));
+  __syncthreads();
+  if (own < z.n) {
+    if (!isInvertible(z.diagonal(own))) atomicMin(&failure, z.n - own);
+    z.diagonal(own) = reciprocal(z.diagonal(own));
+  }
+  invertPacked(z);
+  multiplyPacked(z);
+  const int place = failure <= z.n ? failure : 0;
+  if (own == 0) p.batch.report(blockIdx.x, place);
+  const bool isConjugate = p.input.isConjugate;
+  z.store(p.out.at(blockIdx.x, 0, 0), [&](T cell, int row, int column) {
+    return place           ? poison<T>()
+           : row == column ? fromReal<T>(realPart(cell))
+                           : conjugate(cell, (column > row) != isConjugate);
+  });
+}
+
+#define PACKED_INVERSE(dtype, T) PACKED_KERNEL(choleskyInversePacked, dtype, T)
+FOR_MATRIX_DTYPES(PACKED_INVERSE)
 
 #define SMALL_INVERSE(N, dtype, T) SMALL_KERNEL(choleskyInverseSmall, N, dtype, T, SmallInverse)
 FOR_SMALL_SIZES(SMALL_INVERSE)

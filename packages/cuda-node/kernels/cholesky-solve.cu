@@ -67,6 +67,8 @@ DEVICE void checkFactors(const CheckFactors<T>& p) {
 template <class T>
 struct TiledSolve {
   Index batch, n, rows;
+  // `out` is square, and 0 above its diagonal.
+  Index isLower;
   Dataflow flow;
   const int* places;
   View<T> triangle, rhs, out;
@@ -77,9 +79,10 @@ DEVICE void choleskySolveTiled(const TiledSolve<T>& p) {
   const Tile<T, S> tile{dynamicShared<T>()}, triangle{tile.cells + tile.kSize};
   const bool isIdentity = !p.rhs.data;
   const int n = p.n, strips = divideUp<Index>(p.rows, S);
-  Levels order{p.batch, divideUp(n, S), strips, isIdentity};
+  Levels order{p.batch, divideUp(n, S), strips, isIdentity || p.isLower};
   for (Index task = p.flow.draw(); order.locate(task); task = p.flow.draw()) {
-    const Index matrix = task / order.width, strip = task - matrix * order.width;
+    const Index matrix = task / order.width,
+                strip = task - matrix * order.width + (p.isLower ? order.level : 0);
     const int level = order.level, firstColumn = isIdentity ? strip * S : 0, column = firstColumn + level * S;
     const int rows = clampCount(p.rows - strip * S, S), columns = least(n - column, S);
     const bool hasFailed = p.places[matrix];
@@ -102,10 +105,14 @@ DEVICE void choleskySolveTiled(const TiledSolve<T>& p) {
     triangle.finishTriangle(columns);
     // The identity's rows are 0 up to the diagonal, and so is their solution.
     tile.solve(triangle, p.triangle.isConjugate, rows, columns,
-               isIdentity && level == 0 ? warpIndex() * tile.kBand : 0);
-    tile.store(p.out.at(matrix, strip * S, column), rows, columns,
-               [&](T value, int, int) { return hasFailed ? poison<T>() : value; });
+               isIdentity && level == 0 ? warpIndex() * kBand : 0);
+    tile.store(p.out.at(matrix, strip * S, column), rows, columns, [&](T value, int r, int c) {
+      return hasFailed ? poison<T>() : p.isLower && strip == level && c > r ? T{} : value;
+    });
     p.flow.publish(own, level + 1);
+    if (p.isLower && strip > level)
+      tile.forEachCell(p.out.at(matrix, column, strip * S), columns, rows,
+                       [&](T*, T* to, int, int) { *to = hasFailed ? poison<T>() : T{}; });
   }
 }
 
@@ -196,6 +203,8 @@ DEVICE void choleskySolveVector(const TiledSolve<T>& p) {
 
 #define SMALL_SOLVE(N, dtype, T) SMALL_KERNEL(choleskySolveSmall, N, dtype, T, SmallSolve)
 FOR_SMALL_SIZES(SMALL_SOLVE)
+SMALL_SOLVE(48, float64, double)
+SMALL_SOLVE(32, complex128, Complex128)
 
 #define CHECK_FACTORS(dtype, T) KERNEL(checkFactors_##dtype, 128, 1, CheckFactors<T>, checkFactors)
 FOR_MATRIX_DTYPES(CHECK_FACTORS)

@@ -1,4 +1,5 @@
 #include "matrix/dataflow.cuh"
+#include "matrix/packed.cuh"
 #include "matrix/small.cuh"
 #include "matrix/tile.cuh"
 
@@ -29,6 +30,53 @@ DEVICE void choleskySmall(const SmallCholesky<T>& p) {
                                                   : fromReal<T>(i == lane ? diagonal : 0);
     out[i * n] = place ? poison<T>() : value;
   }
+}
+
+// Left-looking, a column of squares at a time. The first warp has the diagonal square, and while it factors
+// that, the others update the squares below.
+template <class T>
+DEVICE void choleskyPacked(const PackedMatrices<T>& p) {
+  __shared__ int failure;
+  const PackedTriangle<T> a(p.batch.n);
+  const int own = threadIdx.x, warp = warpIndex();
+  a.stage(p.input.at(blockIdx.x, 0, 0));
+  if (own < a.n) a.diagonal(own) = fromReal<T>(realPart(a.diagonal(own)) + Real<T>(p.jitter));
+  int firstPlace = 0;
+#pragma unroll 1
+  for (int c = 0; c < a.bands; c++) {
+    __syncthreads();
+#pragma unroll 1
+    for (int band = c + warp; c > 0 && band < a.bands; band += a.warps == 1 ? 1
+                                                               : warp == 0  ? a.bands
+                                                                            : a.warps - 1) {
+      BandProduct<T, a.kPitch> product;
+#pragma unroll 1
+      for (int k = 0; k < c; k++) product.add(a.square(band, k), a.square(c, k), true);
+      product.subtractFrom(a.square(band, c));
+    }
+    if (warp == 0) {
+      __syncwarp();
+      Real<T> root = 1;
+      const int place = factorRows<kBand>(a.square(c, c), a.kPitch, a.n - c * kBand, own % kBand, own < kBand,
+                                          a.spare(), root, [] { __syncwarp(); });
+      if (own < kBand) a.segment(c * kBand + own, c)[kBand] = fromReal<T>(root);
+      if (place && !firstPlace) firstPlace = c * kBand + place;
+      if (own == 0) failure = firstPlace;
+    }
+    __syncthreads();
+    if (const int row = (c + 1) * kBand + own; row < a.n) {
+      T x[kBand];
+      loadRow(x, a.segment(row, c));
+      substituteForward(x, a.square(c, c), a.kPitch, kBand, true);
+      storeRow(a.segment(row, c), x);
+    }
+  }
+  const int place = failure;
+  if (own == 0) p.batch.report(blockIdx.x, place);
+  if (own < a.n) a.diagonal(own) = a.segment(own, own >> 4)[kBand];
+  a.store(p.out.at(blockIdx.x, 0, 0), [&](T cell, int row, int column) {
+    return place ? poison<T>() : column > row ? T{} : cell;
+  });
 }
 
 struct ClearWords {
@@ -123,6 +171,10 @@ DEVICE void choleskyFailures(const CholeskyFailures<T>& p) {
 
 #define SMALL_CHOLESKY(N, dtype, T) SMALL_KERNEL(choleskySmall, N, dtype, T, SmallCholesky)
 FOR_SMALL_SIZES(SMALL_CHOLESKY)
+SMALL_CHOLESKY(48, float64, double)
+
+#define PACKED_CHOLESKY(dtype, T) PACKED_KERNEL(choleskyPacked, dtype, T)
+FOR_MATRIX_DTYPES(PACKED_CHOLESKY)
 
 #define CHOLESKY_FAILURES(dtype, T) \
   KERNEL(choleskyFailures_##dtype, 256, 1, CholeskyFailures<T>, choleskyFailures)

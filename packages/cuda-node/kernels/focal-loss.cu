@@ -13,6 +13,8 @@ struct FocalLoss {
   Index size, columns;
   // i / columns = (umulhi(i, multiplier) + i) >> shift, for i below 2^31.
   Index multiplier, shift;
+  // The rounds of loads in a warp's stretch: at most 4.
+  Index rounds;
   double positiveWeight, negativeWeight, gamma, halfSmoothing;
 };
 
@@ -39,7 +41,8 @@ struct Sigmoid {
       tail = e * log1pRatio(e);
     else
       tail = log1p(e);
-    p = z >= 0 ? larger : e * larger;
+    p = larger;
+    if (!(z >= 0)) p *= e;
     q = z >= 0 ? e * larger : larger;
   }
 };
@@ -50,7 +53,7 @@ struct Cell {
 };
 
 // A cell whose target is 0. One whose target is 1 is the same at -z.
-template <bool Square, bool Smoothed, class C>
+template <bool Square, bool Smoothed, bool IsHalf = false, class C>
 DEVICE Cell<C> negativeCell(C z, C gamma, C halfSmoothing) {
   const Sigmoid<C> s(z);
   const C focus = Square ? s.p * s.p : gamma == 0 ? C(1) : exponential(-gamma * (fmax(-z, C(0)) + s.tail));
@@ -59,6 +62,8 @@ DEVICE Cell<C> negativeCell(C z, C gamma, C halfSmoothing) {
     entropy -= halfSmoothing * z;
     slope -= halfSmoothing;
   }
+  // Beside p, q needs only absolute accuracy. This form's error is far below a 16-bit gradient's rounding.
+  if (Square && IsHalf) return {focus * entropy, focus * fma(fma(C(-2), s.p, C(2)), entropy, slope)};
   return {focus * entropy, focus * fma(Square ? C(2) : gamma, s.q * entropy, slope)};
 }
 
@@ -174,10 +179,11 @@ struct FocalPass {
       const bool isPositive = masks.positive >> i & 1, isLive = live >> i & 1;
       weight = isPositive ? -positiveWeight : negativeWeight;
       if (!isLive) weight = 0;
-      return negativeCell<Square, !Square>(!isLive      ? C(0)
-                                           : isPositive ? -x.at[i]
-                                                        : x.at[i],
-                                           gamma, halfSmoothing);
+      return negativeCell < Square, !Square,
+             sizeof(T) == 2 > (!isLive      ? C(0)
+                               : isPositive ? -x.at[i]
+                                            : x.at[i],
+                               gamma, halfSmoothing);
     });
   }
 
@@ -207,62 +213,115 @@ struct FocalPass {
 
 constexpr int kThreads = 256;
 
+// The neighbouring cells that one warp takes, a pack a lane at a time. It starts `column` cells into `row`.
+template <class T>
+struct Stretch {
+  static constexpr int kStride = 32 * kPack<T>;
+  const FocalLoss<T>& p;
+  const unsigned length;
+  Index row;
+  unsigned column;
+
+  DEVICE unsigned rowsIn(unsigned cells) const {
+    return (__umulhi(cells, unsigned(p.multiplier)) + cells) >> int(p.shift);
+  }
+
+  DEVICE void advance(unsigned cells) {
+    row += rowsIn(column += cells);
+    column -= rowsIn(column) * unsigned(p.columns);
+  }
+
+  // A bit for each stride that the label of row + `offset` makes other than background.
+  DEVICE unsigned marksOf(unsigned offset, Index value) const {
+    const int label = p.labels.classify(value), origin = offset * int(p.columns) - column;
+    const int first = greatest(origin + greatest(label, 0), 0);
+    const int last = least<int>(origin + (label >= 0 ? label : int(p.columns) - 1), length - 1);
+    return label == kBackground || first > last
+               ? 0
+               : (2u << unsigned(last) / kStride) - (1u << unsigned(first) / kStride);
+  }
+
+  DEVICE unsigned markedStrides() const {
+    const unsigned last = rowsIn(column + length - 1);
+    const auto marksFrom = [&](auto count, unsigned first) {
+      const auto offsetOf = [&](int i) { return least(first + 32 * i, last); };
+      const auto values =
+          p.labels.values.template integers<count.value>([&](int i) { return row + offsetOf(i); });
+      unsigned marks = 0;
+#pragma unroll
+      for (int i = 0; i < count.value; i++) marks |= marksOf(offsetOf(i), values.at[i]);
+      return marks;
+    };
+    if (last < 32) return warpOr(marksFrom(std::integral_constant<int, 1>{}, laneIndex()));
+    unsigned marks = 0;
+#pragma unroll 1
+    for (unsigned first = 0; first <= last; first += 128)
+      marks |= marksFrom(std::integral_constant<int, 4>{}, first + laneIndex());
+    return warpOr(marks);
+  }
+};
+
 // `Square` is gamma = 2 with no smoothing.
 template <bool Square, class T>
 DEVICE void focalLossLabels(const FocalLoss<T>& p) {
-  constexpr int P = kPack<T>, kInFlight = sizeof(T) == 4 ? 4 : 2, kStride = kThreads * P,
-                kTile = kStride * kInFlight;
+  constexpr int P = kPack<T>, kInFlight = sizeof(T) == 4 ? 4 : 2, kStride = Stretch<T>::kStride;
   constexpr unsigned kAll = (1u << P) - 1;
   FocalPass<T> pass(p);
   // With no columns there is no pack to check the labels.
   for (Index row = gridThread(); p.size == 0 && row < p.labels.count; row += gridThreads())
     p.labels.read(row, p.reduction.fault);
-  const unsigned columns = p.columns;
-  const auto rowsIn = [&](unsigned cells) {
-    return (__umulhi(cells, unsigned(p.multiplier)) + cells) >> int(p.shift);
-  };
-  Index row = 0;
-  unsigned column = blockIdx.x * kTile + threadIdx.x * P;
+  const int strides = int(p.rounds) * kInFlight;
+  Stretch<T> stretch{p, unsigned(strides * kStride), 0, 0};
+  const unsigned step = gridDim.x * (kThreads / 32) * stretch.length;
+  Index start = (blockIdx.x * (kThreads / 32) + warpIndex()) * stretch.length;
 
-  for (Index at = column; at < p.size; at += gridDim.x * kTile, column += gridDim.x * kTile) {
-    row += rowsIn(column);
-    column -= rowsIn(column) * columns;
+  for (stretch.advance(start); start < p.size; start += step, stretch.advance(step)) {
     Compute<T> sum = 0;
     int keptCells = 0;
-    const auto masksOf = [&](int i, Index value, int count) {
-      const unsigned rows = rowsIn(column + i * kStride);
-      const CellMasks masks = cellMasks(p, row + rows, value, column + i * kStride - rows * columns, count);
-      keptCells += __popc(masks.kept);
-      return masks;
+    const auto cellOf = [](int stride) { return stride * kStride + laneIndex() * P; };
+    const auto rowOf = [&](int stride) {
+      return stretch.row + stretch.rowsIn(stretch.column + cellOf(stride));
     };
-    if (pass.isPlain && at + kTile <= p.size) {
-      uint4 bits[kInFlight];
+    const auto addPack = [&](auto isPlain, int stride, int count, uint4 bits, Index label) {
+      const unsigned cell = stretch.column + cellOf(stride),
+                     column = cell - stretch.rowsIn(cell) * unsigned(p.columns);
+      const CellMasks masks = cellMasks(p, rowOf(stride), label, column, count);
+      keptCells += __popc(masks.kept);
+      sum += pass.template labelled<Square, isPlain.value>(start + cellOf(stride), count, bits, masks,
+                                                           pass.liveCells(masks));
+    };
+    if (pass.isPlain && start + stretch.length <= p.size) {
+      // The first round is on its way while the labels are read.
+      prefetchToL2(p.input + start + cellOf(0) * kInFlight);
+      // Detection is nearly all background, where constant masks save a third of the instructions.
+      unsigned marked =
+          p.labels.classes == p.columns && pass.negativeWeight != 0 ? stretch.markedStrides() : ~0u;
+#pragma unroll 1
+      for (int first = 0; first < strides; first += kInFlight, marked >>= kInFlight) {
+        const Index at = start + cellOf(first);
+        uint4 bits[kInFlight];
 #pragma unroll
-      for (int i = 0; i < kInFlight; i++)
-        bits[i] = *reinterpret_cast<const uint4*>(p.input + at + i * kStride);
-      const auto labels = p.labels.values.template integers<kInFlight>(
-          [&](int i) { return row + rowsIn(column + i * kStride); });
+        for (int i = 0; i < kInFlight; i++)
+          bits[i] = *reinterpret_cast<const uint4*>(p.input + at + i * kStride);
+        Run<Index, kInFlight> labels;
+        if (marked % (1 << kInFlight))
+          labels = p.labels.values.template integers<kInFlight>([&](int i) { return rowOf(first + i); });
 #pragma unroll
-      for (int i = 0; i < kInFlight; i++) {
-        const CellMasks masks = masksOf(i, labels.at[i], P);
-        // Detection is nearly all background, where constant masks save a third of the instructions.
-        if (Square &&
-            __all_sync(__activemask(), (masks.kept ^ masks.positive) == kAll && pass.negativeWeight != 0)) {
-          sum += pass.template labelled<Square, true>(at + i * kStride, P, bits[i], {kAll, 0, 0}, kAll);
-        } else {
-          sum += pass.template labelled<Square, true>(at + i * kStride, P, bits[i], masks,
-                                                      pass.liveCells(masks));
+        for (int i = 0; i < kInFlight; i++) {
+          if (marked >> i & 1) {
+            addPack(std::true_type{}, first + i, P, bits[i], labels.at[i]);
+          } else {
+            sum += pass.template labelled<Square, true>(at + i * kStride, P, bits[i], {kAll, 0, 0}, kAll);
+            keptCells += P;
+          }
         }
       }
     } else {
 #pragma unroll 1
-      for (int i = 0; i < kInFlight && at + i * kStride < p.size; i++) {
-        const int count = clampCount(p.size - at - i * kStride, P);
-        const uint4 bits = loadPack(p.input + at + i * kStride, count);
-        const CellMasks masks =
-            masksOf(i, p.labels.values.integer(row + rowsIn(column + i * kStride)), count);
-        sum += pass.template labelled<Square, false>(at + i * kStride, count, bits, masks,
-                                                     pass.liveCells(masks));
+      for (int stride = 0; stride < strides && start + cellOf(stride) < p.size; stride++) {
+        const int count = clampCount(p.size - start - cellOf(stride), P);
+        const uint4 bits = loadPack(p.input + start + cellOf(stride), count);
+        addPack(std::false_type{}, stride, count, bits, p.labels.values.integer(rowOf(stride)));
       }
     }
     pass.loss.add(sum);
@@ -283,7 +342,8 @@ DEVICE void focalLossDense(const FocalLoss<T>& p) {
   pass.end();
 }
 
-#define FOCAL_KERNEL(name, T, ...) KERNEL(name, kThreads, sizeof(T) == 8 ? 2 : 4, FocalLoss<T>, __VA_ARGS__)
+#define FOCAL_KERNEL(name, T, ...) \
+  KERNEL(name, kThreads, sizeof(T) == 8 ? 2 : sizeof(T) == 4 ? 3 : 4, FocalLoss<T>, __VA_ARGS__)
 #define FOCAL_LOSS(dtype, T)                                        \
   FOCAL_KERNEL(focalLossSquare_##dtype, T, focalLossLabels<true>)   \
   FOCAL_KERNEL(focalLossGeneral_##dtype, T, focalLossLabels<false>) \

@@ -1,36 +1,10 @@
-#include "rows/rows.cuh"
+#include "rows/map-rows.cuh"
 
 template <class T>
-struct LogSoftmaxParameters {
-  RowLayout layout;
-  // The logits, or the backward's gradOutput.
-  const T* input;
-  // The backward's log-probabilities.
-  const T* output;
-  T* out;
-};
-
-template <class T>
-struct LogSoftmaxBase : RowOpDefaults<T> {
+struct LogSoftmax : MapRows<T> {
+  using MapRows<T>::MapRows;
   using C = Compute<T>;
-  struct Row {
-    static constexpr int picked = -1;
-    static constexpr bool isConstant = false;
-    C max, total;
-  };
-  const LogSoftmaxParameters<T>& p;
-
-  DEVICE explicit LogSoftmaxBase(const LogSoftmaxParameters<T>& parameters) : p(parameters) {}
-  DEVICE const T* input() const { return p.input; }
-  DEVICE T* out() const { return p.out; }
-  DEVICE Row begin(Index) const { return {}; }
-};
-
-template <class T>
-struct LogSoftmax : LogSoftmaxBase<T> {
-  using LogSoftmaxBase<T>::LogSoftmaxBase;
-  using C = Compute<T>;
-  using Row = typename LogSoftmaxBase<T>::Row;
+  using Row = typename MapRows<T>::Row;
   using Sums = RowSums<C, true, false>;
 
   DEVICE void add(Sums& sums, C x, C, int) const { sums.sum += exponential(x - sums.max); }
@@ -39,16 +13,14 @@ struct LogSoftmax : LogSoftmaxBase<T> {
   DEVICE C emit(const Row& row, C x, C, int) const { return (x - row.max) - row.total; }
 };
 
+// Of gradOutput, and the log-probabilities beside it.
 template <class T>
-struct LogSoftmaxBackward : LogSoftmaxBase<T> {
-  using LogSoftmaxBase<T>::LogSoftmaxBase;
+struct LogSoftmaxBackward : MapRows<T, true> {
+  using MapRows<T, true>::MapRows;
   using C = Compute<T>;
-  using Row = typename LogSoftmaxBase<T>::Row;
+  using Row = typename MapRows<T, true>::Row;
   using Sums = RowSums<C, false, false>;
-  static constexpr bool kHasExtra = true;
 
-  DEVICE void stageExtra(T* to, Index at) const { stagePack(to, this->p.output + at); }
-  DEVICE T loadExtra(Index at) const { return this->p.output[at]; }
   DEVICE void add(Sums& sums, C gradOutput, C, int) const { sums.sum += gradOutput; }
   DEVICE void finish(Row& row, const Sums& sums, C, Index, bool) const { row.total = sums.sum; }
   DEVICE C emit(const Row& row, C gradOutput, C output, int) const {
@@ -56,7 +28,7 @@ struct LogSoftmaxBackward : LogSoftmaxBase<T> {
   }
 };
 
-#define LOG_SOFTMAX(dtype, T)                                               \
-  ROW_KERNELS(logSoftmax, dtype, T, LogSoftmaxParameters<T>, LogSoftmax<T>) \
-  ROW_KERNELS(logSoftmaxBackward, dtype, T, LogSoftmaxParameters<T>, LogSoftmaxBackward<T>)
+#define LOG_SOFTMAX(dtype, T)                        \
+  MAP_ROWS_KERNELS(logSoftmax, dtype, T, LogSoftmax) \
+  MAP_ROWS_KERNELS(logSoftmaxBackward, dtype, T, LogSoftmaxBackward)
 FOR_REAL_DTYPES(LOG_SOFTMAX)

@@ -58,8 +58,9 @@ export class Gpu {
     this.#folder = folder;
     this.#parameters = parameters;
     this.#overlaps = tuning.overlapsLaunches && this.architecture >= 90;
-    this.sums = native.allocate(16 * (1 + MAX_PARTIAL_SUMS));
-    native.upload(this.sums, new Uint8Array(16));
+    const zeros = new Uint8Array(16 * (1 + MAX_PARTIAL_SUMS));
+    this.sums = native.allocate(zeros.length);
+    native.upload(this.sums, zeros);
   }
 
   /** Starts a launch of `name_dtype` from kernels/`file`.cu. Fill its struct, then call `launch`. */

@@ -7,8 +7,8 @@ import { cholesky } from './ops/cholesky.js';
 import { crossEntropy } from './ops/cross-entropy.js';
 import { focalLoss } from './ops/focal-loss.js';
 import { gaussianNllLoss } from './ops/gaussian-nll-loss.js';
-import { logSoftmax, logSoftmaxBackward } from './ops/log-softmax.js';
 import { nllLoss } from './ops/nll-loss.js';
+import { mapRows } from './ops/rows.js';
 import { blend } from './primitives/blend.js';
 import { convert } from './primitives/convert.js';
 import { gather } from './primitives/gather.js';
@@ -19,8 +19,8 @@ export function kernels(gpu: Gpu): Kernels<Pointer> {
   return {
     nllLoss: (plan) => nllLoss(gpu, plan),
     crossEntropy: (plan) => crossEntropy(gpu, plan),
-    logSoftmax: (plan) => logSoftmax(gpu, plan),
-    logSoftmaxBackward: (plan) => logSoftmaxBackward(gpu, plan),
+    logSoftmax: mapRows(gpu, 'log-softmax', 'logSoftmax', 'input'),
+    logSoftmaxBackward: mapRows(gpu, 'log-softmax', 'logSoftmaxBackward', 'gradOutput', 'output'),
     focalLoss: (plan) => focalLoss(gpu, plan),
     gaussianNllLoss: (plan, scratch) => gaussianNllLoss(gpu, plan, scratch),
     cholesky: (plan, scratch) => cholesky(gpu, plan, scratch),

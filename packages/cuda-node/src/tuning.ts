@@ -8,10 +8,14 @@ export interface Tuning {
   readonly maxLossBlocks: number;
   /** Up to this many labels, each block counts the mean's divisor itself. */
   readonly maxLabelsCountedInBlock: number;
-  /** From this inner size on, NLL's gradient is written plane by plane. */
+  /** From this inner size on, which is at most 256, NLL's gradient is written plane by plane. */
   readonly minNllPlane: number;
-  /** The bytes of NLL's gradient that a block composes at once. */
+  /** The most bytes of NLL's gradient that a block takes at once. At least 512. */
   readonly nllPieceBytes: number;
+  /** From this many bytes a position on, NLL's gradient is written as zeros and then its few other elements. */
+  readonly minSparseNllBytes: number;
+  /** Up to this many classes, which is at most 8, a thread holds a position of a plane in registers. */
+  readonly maxFewClasses: number;
   /** From this many classes on, contiguous rows go to the long-row kernels. */
   readonly minLongRow: number;
   /** The packs of a long row that a thread aims to hold. */
@@ -25,10 +29,14 @@ export interface Tuning {
   readonly walkBytes: number;
   /** The shared memory beyond which a tile's classes go in rounds. */
   readonly maxTileBytes: number;
+  /** A focal loss gives its warps longer stretches only while this many blocks are left. */
+  readonly minFocalBlocks: number;
   /** A variance's elements are split among blocks only if each thread keeps this many. */
   readonly minGaussianSplit: number;
-  /** Up to this n, which is at most 48, a thread holds a row of a matrix in registers. */
+  /** Up to this n at most, a thread holds a row of a matrix in registers. */
   readonly maxSmallMatrix: number;
+  /** Up to this n, which is at most 256, a block factors or inverts a matrix that fits in its shared memory. */
+  readonly maxPackedMatrix: number;
   /** From this n on, matrices go in tiles of 64 rather than 32. */
   readonly minLargeTile: number;
   /** Up to this many right-hand sides of a large solve go one by one. */
@@ -43,19 +51,23 @@ export interface Tuning {
 export const DEFAULT_TUNING: Tuning = {
   capability: Infinity,
   overlapsLaunches: true,
-  maxLossBlocks: 8448,
+  maxLossBlocks: 16896,
   maxLabelsCountedInBlock: 1024,
   minNllPlane: 256,
-  nllPieceBytes: 32768,
+  nllPieceBytes: 131072,
+  minSparseNllBytes: 2048,
+  maxFewClasses: 8,
   minLongRow: 512,
   packsPerThread: 12,
   longRowBytes: 72 * 1024,
   maxLongRowBytes: 110 * 1024,
   tileThreads: 256,
   walkBytes: 200,
-  maxTileBytes: 49152,
+  maxTileBytes: 65536,
+  minFocalBlocks: 2048,
   minGaussianSplit: 32,
   maxSmallMatrix: 48,
+  maxPackedMatrix: 256,
   minLargeTile: 100,
   maxVectorSolves: 3,
   maxDirectProduct: 144,

@@ -18,6 +18,8 @@ inline __device__ __noinline__ void recordFaultBits(Fault* fault, Index index, u
   atomicMax(&fault->words[0], key | (bits & kPiece));
   atomicMax(&fault->words[1], key | (bits >> 22 & kPiece));
   atomicMax(&fault->words[2], key | bits >> 44 | (isFloat ? 1 << 20 : 0));
+  // The block's sums are posted with no fence, and whoever collects them must see this.
+  __threadfence();
 }
 
 DEVICE void recordFault(Fault* fault, Index index, Index value) {

@@ -50,16 +50,19 @@ struct Labels {
     return weights ? static_cast<const C*>(weights)[label] : C(1);
   }
 
-  // One thread's part of the total weight.
+  DEVICE bool isKept(Index value) const {
+    return (value != ignoreIndex) & ((value == backgroundIndex) | (value + 0ull < classes + 0ull));
+  }
+
+  // One thread's part of the weight of the positions from `start` to `end`, which a block shares.
   template <class C>
-  DEVICE double sumWeights(Index first, Index step) const {
+  DEVICE double sumWeights(Index start, Index end) const {
     Total<C> total;
-    for (Index position = first; position < count; position += 4 * step) {
-      const auto found = batch<4>(position, step, count);
+    for (Index position = start + threadIdx.x; position < end; position += 4 * blockDim.x) {
+      const auto found = batch<4>(position, blockDim.x, end);
 #pragma unroll
       for (int i = 0; i < 4; i++) {
-        const int label = classify(found.at[i]);
-        if (label >= 0 || label == kBackground) total.add(weight<C>(label));
+        if (isKept(found.at[i])) total.add(weight<C>(classify(found.at[i])));
       }
     }
     return total.value() * unitWeight;
@@ -70,7 +73,7 @@ struct Labels {
   template <class C>
   DEVICE GradientScale<C> gradientScale(const Reduction& reduction, bool wantsGrad) const {
     const bool counts = wantsGrad && reduction.isCounted;
-    return GradientScale<C>(reduction, counts ? blockSum(sumWeights<C>(threadIdx.x, blockDim.x)) : 1);
+    return GradientScale<C>(reduction, counts ? blockSum(sumWeights<C>(0, count)) : 1);
   }
 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fault.cuh"
-#include "sum.cuh"
+#include "grid-sum.cuh"
 #include "typed.cuh"
 
 struct Reduction {
@@ -20,7 +20,7 @@ struct Reduction {
   double emptyMean;
 
   DEVICE double divisor(double counted) const {
-    return isCounted ? counted : normalizer.data ? loadAs<double>(normalizer, 0) : divisorValue;
+    return isCounted ? counted : normalizer.data ? loadScalar(normalizer) : divisorValue;
   }
 
   DEVICE bool wantsSum() const { return isReduced && loss; }
@@ -47,8 +47,7 @@ struct GradientScale {
 
   DEVICE explicit GradientScale(const Reduction& reduction, double counted = 0) {
     const bool isOnDevice = reduction.isReduced && reduction.gradOutput.data;
-    const double gradOutput =
-        isOnDevice ? loadAs<double>(reduction.gradOutput, 0) : reduction.gradOutputValue;
+    const double gradOutput = isOnDevice ? loadScalar(reduction.gradOutput) : reduction.gradOutputValue;
     const double divisor = reduction.divisor(counted);
     isVoid = divisor == 0;
     shared = isVoid ? C(0) : C(gradOutput / divisor);

@@ -49,6 +49,13 @@ DEVICE void storeGlobal(void* to, uint4 bits) {
                : "memory");
 }
 
+// The same, as the first that L2 gives up. A kernel that mostly writes then keeps its inputs there.
+DEVICE void storeStreaming(void* to, uint4 bits) {
+  asm volatile("st.global.cs.v4.b32 [%0], {%1,%2,%3,%4};" ::"l"(to), "r"(bits.x), "r"(bits.y), "r"(bits.z),
+               "r"(bits.w)
+               : "memory");
+}
+
 // Global to shared. The copy has landed once the same thread has called awaitCopies.
 template <class T>
 DEVICE void copyAsync(T* to, const T* from) {
@@ -107,14 +114,30 @@ DEVICE void storeRelease(int* to, int value) {
   asm volatile("st.release.gpu.global.s32 [%0], %1;" ::"l"(to), "r"(value) : "memory");
 }
 
-// Releases the caller's writes, and acquires those of the callers before it.
-DEVICE unsigned incrementAndWrap(unsigned* counter, unsigned last) {
-  unsigned before;
-  asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
-               : "=r"(before)
-               : "l"(counter), "r"(last)
+// These two reach L2 each time, and wait for no other access. Each word moves whole.
+DEVICE ulonglong2 loadRelaxed(const ulonglong2* from) {
+  ulonglong2 words;
+  asm volatile("ld.relaxed.gpu.global.v2.u64 {%0,%1}, [%2];"
+               : "=l"(words.x), "=l"(words.y)
+               : "l"(from)
                : "memory");
-  return before;
+  return words;
+}
+
+DEVICE void storeRelaxed(ulonglong2* to, ulonglong2 words) {
+  asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1,%2};" ::"l"(to), "l"(words.x), "l"(words.y)
+               : "memory");
+}
+
+DEVICE void prefetchToL2(const void* from) { asm volatile("prefetch.global.L2 [%0];" ::"l"(from)); }
+
+DEVICE unsigned warpOr(unsigned bits) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_or_sync(~0u, bits);
+#else
+  for (int step = 16; step > 0; step >>= 1) bits |= __shfl_xor_sync(~0u, bits, step);
+  return bits;
+#endif
 }
 
 // Orders shared memory alone: a full release would wait for every store of the row before. Before sm_90 the

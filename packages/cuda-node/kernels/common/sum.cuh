@@ -27,21 +27,28 @@ DEVICE C warpSum(C value, int lanes = 32) {
   return value;
 }
 
-// Every thread gets the results.
-DEVICE double2 blockSum(double2 value) {
-  __shared__ double2 warpSums[16];
-  value = {warpSum(value.x), warpSum(value.y)};
+// Every thread gets the result.
+DEVICE double blockSum(double value) {
+  __shared__ double warpSums[16];
+  value = warpSum(value);
   __syncthreads();
   if (laneIndex() == 0) warpSums[warpIndex()] = value;
   __syncthreads();
-  value = warpSums[0];
-#pragma unroll 1
-  for (unsigned warp = 1; warp < blockDim.x >> 5; warp++)
-    value = {value.x + warpSums[warp].x, value.y + warpSums[warp].y};
-  return value;
+  return warpSum(laneIndex() % 16 < blockDim.x >> 5 ? warpSums[laneIndex() % 16] : 0, 16);
 }
 
-DEVICE double blockSum(double value) { return blockSum(double2{value, 0}).x; }
+// Two sums at the cost of one, since each half of a warp takes one. Call it once in a kernel.
+DEVICE double2 blockSumInFirstWarp(double2 value) {
+  __shared__ double warpSums[32];
+  const int lane = laneIndex();
+  double mine = lane < 16 ? value.x : value.y;
+  mine = warpSum(mine + __shfl_xor_sync(kWholeWarp, lane < 16 ? value.y : value.x, 16), 16);
+  if (lane % 16 == 0) warpSums[lane + warpIndex()] = mine;
+  __syncthreads();
+  if (warpIndex() != 0) return {};
+  mine = warpSum(lane % 16 < blockDim.x >> 5 ? warpSums[lane] : 0, 16);
+  return {__shfl_sync(kWholeWarp, mine, 0), __shfl_sync(kWholeWarp, mine, 16)};
+}
 
 // A block of 256 threads, split into teams that each sum one result. Whichever of the two runs along memory
 // takes the neighbouring threads.
@@ -71,40 +78,3 @@ struct Teams {
     return value;
   }
 };
-
-// The backend's one workspace for sums across a grid. src/gpu.ts allocates it.
-struct GridSums {
-  // The mean's divisor, when a kernel of its own has counted it.
-  double divisor;
-  // Wraps to 0 as the last block arrives, so no launch has to clear it.
-  unsigned arrivals;
-  double2 partials[1];
-};
-
-// True in the one thread of the grid that now holds both totals.
-DEVICE bool gridSum(GridSums* sums, double& first, double& second) {
-  double2 total = blockSum(double2{first, second});
-  if (gridDim.x > 1) {
-    bool isLast = false;
-    if (threadIdx.x == 0) {
-      sums->partials[blockIdx.x] = total;
-      isLast = incrementAndWrap(&sums->arrivals, gridDim.x - 1) == gridDim.x - 1;
-    }
-    if (!__syncthreads_or(isLast)) return false;
-    total = {};
-    for (unsigned block = threadIdx.x; block < gridDim.x; block += 8 * blockDim.x) {
-      double2 partials[8];
-#pragma unroll
-      for (int i = 0; i < 8; i++)
-        partials[i] = __ldcg(sums->partials + least(block + i * blockDim.x, gridDim.x - 1));
-#pragma unroll
-      for (int i = 0; i < 8; i++) {
-        if (block + i * blockDim.x < gridDim.x) total = {total.x + partials[i].x, total.y + partials[i].y};
-      }
-    }
-    total = blockSum(total);
-  }
-  first = total.x;
-  second = total.y;
-  return threadIdx.x == 0;
-}

@@ -60,6 +60,11 @@ DEVICE C loadAs(const Typed& from, Index at) {
   return loadConverted<C>(from, at);
 }
 
+// A call would first wait for the caller's other loads, so the usual dtypes make none.
+DEVICE double loadScalar(const Typed& from) {
+  return int(from.dtype) == kFloat32 ? *static_cast<const float*>(from.data) : loadAs<double>(from, 0);
+}
+
 template <class C, int N>
 __device__ __noinline__ Run<C, N> loadConvertedRun(Typed from, Index at, int count) {
   return from.visit([&](auto* data) {

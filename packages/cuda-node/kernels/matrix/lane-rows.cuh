@@ -1,5 +1,5 @@
 // Triangles of up to N columns. Each lane holds one row in registers, and the triangle's own rows reach all
-// lanes as broadcasts from shared memory, 16 bytes at a time. Every loop is unrolled, and stops within 4
+// lanes as broadcasts from shared memory, 16 bytes at a time. Every loop is unrolled, and stops within 2
 // steps of `n`; whatever lies in the rows from `n` on reaches no column before it. A triangle's diagonal
 // holds reciprocals.
 #pragma once
@@ -46,7 +46,7 @@ DEVICE void storeRow(T* row, const T (&x)[N]) {
   }
 }
 
-DEVICE bool isPastEnd(int step, int n) { return step % 4 == 0 && step >= n; }
+DEVICE bool isPastEnd(int step, int n) { return step % 2 == 0 && step >= n; }
 
 // x[c] = (x[c] - Σ x[k] · triangle[c][k]) / triangle[c][c], upwards.
 template <int N, class T>
@@ -128,7 +128,7 @@ DEVICE int factorRows(T* triangle, int pitch, int n, int row, bool isMember, T* 
     if (row == c) diagonal = root;
     if (c + 1 < N) {
       const int next = c + 1 < N ? c + 1 : 0;
-      // A row past the last group of four is not the triangle's.
+      // A row past the last pair is not the triangle's.
       const T* const nextRow = triangle + (isPastEnd(next, n) ? c : next) * pitch;
       T sums[2] = {x[next], {}};
       forPrefix<N>(nextRow, c, [&](int k, T entry) { addProduct(sums[k & 1], -x[k], conjugate(entry)); });

@@ -1,5 +1,5 @@
-// Matrices of up to N rows. A group of exactly n threads takes one, and a block as many groups as fit, so
-// that no size leaves most lanes idle.
+// Matrices of up to N rows. A group of n threads takes one, and a block as many groups as fit, so that no
+// size leaves most lanes idle.
 #pragma once
 
 #include "batch.cuh"
@@ -14,7 +14,9 @@ struct SmallBatch : MatrixBatch {
   Index groups;
   // The shared memory of a group, in elements: its triangle, factorRows' exchange, and then any rows of work.
   Index footprint;
-  // ceil(65536 / n), to divide by n.
+  // The threads from one group to the next. A broadcast costs half as much when each pair of lanes shares it.
+  Index width;
+  // ceil(65536 / width), to divide by it.
   Index multiplier;
 };
 
@@ -22,7 +24,7 @@ template <int N, class T>
 struct LaneGroup {
   static constexpr int kPitch = paddedWidth<T>(N);
   int n, lane;
-  // The block's spare threads follow the last group, and touch no shared memory of their own.
+  // Spare threads follow a group, and touch no shared memory of their own.
   bool isMember;
   // Groups past the end repeat the last task, for the barriers' sake, and write no result.
   bool isReal;
@@ -32,15 +34,16 @@ struct LaneGroup {
 
   DEVICE LaneGroup(const SmallBatch& batch, Index tasks) : n(batch.n) {
     const int groups = batch.groups, group = threadIdx.x * int(batch.multiplier) >> 16;
-    lane = threadIdx.x - group * n;
-    isMember = group < groups;
+    lane = threadIdx.x - group * int(batch.width);
+    isMember = group < groups && lane < n;
+    lane = least(lane, n - 1);
     task = Index(blockIdx.x) * groups + group;
     isReal = isMember && task < tasks;
     task = least(task, tasks - 1);
     triangle = dynamicShared<T>() + least(group, groups - 1) * int(batch.footprint);
   }
 
-  DEVICE int rows() const { return least(N, (n + 3) & ~3); }
+  DEVICE int rows() const { return (n + 1) & ~1; }
   DEVICE T* exchange() const { return triangle + rows() * kPitch; }
   DEVICE T* work() const { return exchange() + kExchangeRoom<T>; }
 
@@ -107,16 +110,22 @@ constexpr int smallBlocks(int n) {
   X(8, dtype, T)                     \
   X(16, dtype, T)                    \
   X(32, dtype, T)
-#define FOR_SMALL_SIZES_OF(X, dtype, T) \
+#define FOR_SMALLEST_SIZES(X, dtype, T) \
   X(2, dtype, T)                        \
-  FOR_FUSED_SIZES(X, dtype, T)
+  X(4, dtype, T)                        \
+  X(8, dtype, T)                        \
+  X(16, dtype, T)                       \
+  X(20, dtype, T)
+// The sizes that every op has. src/ops/small.ts lists them too.
 #define FOR_SMALL_SIZES(X)                      \
-  FOR_SMALL_SIZES_OF(X, float32, float)         \
-  FOR_SMALL_SIZES_OF(X, float64, double)        \
-  FOR_SMALL_SIZES_OF(X, complex64, Complex64)   \
-  FOR_SMALL_SIZES_OF(X, complex128, Complex128) \
-  X(48, float32, float)                         \
-  X(48, float64, double)
+  FOR_SMALLEST_SIZES(X, float32, float)         \
+  FOR_SMALLEST_SIZES(X, float64, double)        \
+  FOR_SMALLEST_SIZES(X, complex64, Complex64)   \
+  FOR_SMALLEST_SIZES(X, complex128, Complex128) \
+  X(32, float32, float)                         \
+  X(32, float64, double)                        \
+  X(32, complex64, Complex64)                   \
+  X(48, float32, float)
 
 #define SMALL_KERNEL(name, N, dtype, T, Parameters) \
   KERNEL(name##N##_##dtype, 128, smallBlocks<T>(N), Parameters<T>, name<N>)

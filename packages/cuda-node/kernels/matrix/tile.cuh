@@ -3,12 +3,11 @@
 // number.
 #pragma once
 
-#include "lane-rows.cuh"
-#include "tile-product.cuh"
+#include "band-product.cuh"
 
 template <class T, int S>
 struct Tile {
-  static constexpr int kPitch = paddedWidth<T>(S), kSize = S * kPitch, kBand = 16;
+  static constexpr int kPitch = paddedWidth<T>(S), kSize = S * kPitch;
   T* cells;
 
   DEVICE T& operator()(int row, int column) const { return cells[row * kPitch + column]; }
@@ -60,38 +59,11 @@ struct Tile {
   // The warp's 16 rows, in the band of columns from `band`, less their earlier columns times the triangle's
   // rows.
   DEVICE void updateBand(const Tile& triangle, int band, bool conjugated) const {
-    const int g = laneIndex() >> 2, t = laneIndex() & 3;
-    T* const rows = &(*this)(warpIndex() * kBand + g, 0);
-    const T* const others = &triangle(band, 0);
-    T sums[2][4] = {};
-    if constexpr (kUsesMma<T>) {
-#pragma unroll 4
-      for (int k = t; k < band; k += 4) {
-#pragma unroll
-        for (int j = 0; j < 2; j++)
-          mma(sums[j], rows[k], rows[8 * kPitch + k],
-              conjugate(others[(8 * j + g) * kPitch + k], conjugated));
-      }
-    } else {
-      constexpr int W = 16 / sizeof(T);
-      const auto run = [](const T* from) { return *reinterpret_cast<const Access<T>*>(from); };
-      for (int k = 0; k < band; k += W) {
-        const Access<T> a[2] = {run(rows + k), run(rows + 8 * kPitch + k)};
-#pragma unroll
-        for (int j = 0; j < 4; j++) {
-          const Access<T> b = run(others + (j / 2 * 8 + 2 * t + j % 2) * kPitch + k);
-#pragma unroll
-          for (int e = 0; e < 2 * W; e++)
-            addProduct(sums[j / 2][e % 2 * 2 + j % 2], a[e % 2].at[e / 2],
-                       conjugate(b.at[e / 2], conjugated));
-        }
-      }
-    }
-#pragma unroll
-    for (int e = 0; e < 8; e++) {
-      T& cell = rows[e % 4 / 2 * 8 * kPitch + band + e / 4 * 8 + 2 * t + e % 2];
-      cell = cell - sums[e / 4][e % 4];
-    }
+    T* const rows = &(*this)(warpIndex() * kBand, 0);
+    BandProduct<T, kPitch> product;
+#pragma unroll 1
+    for (int k = 0; k < band; k += kBand) product.add(rows + k, &triangle(band, k), conjugated);
+    product.subtractFrom(rows + band);
     __syncwarp();
   }
 

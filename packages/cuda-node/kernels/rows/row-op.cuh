@@ -1,6 +1,6 @@
 // The one row reduction, which crossEntropy, logSoftmax and its backward share. An op says what to do with
-// each element; long-rows.cuh and tiled-rows.cuh say which thread sees which. Both keep the data in shared
-// memory between the pass that sums and the pass that writes, so that it is read once.
+// each element; the layouts of rows.cuh say which thread sees which. They keep the data on chip
+// between the pass that sums and the pass that writes, so that it is read once.
 //
 // An op has:
 //   Value, Sums          its dtype, and its RowSums

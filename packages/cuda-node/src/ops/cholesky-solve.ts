@@ -20,11 +20,16 @@ import {
 } from './matrix.js';
 import { SmallKernels } from './small.js';
 
-const SMALL = new SmallKernels('cholesky-solve', 'choleskySolveSmall');
+const SMALL = new SmallKernels('cholesky-solve', 'choleskySolveSmall', {
+  float32: 48,
+  float64: 48,
+  complex64: 32,
+  complex128: 32,
+});
 const TILED = sizedNames('choleskySolveTiled');
 const VECTOR = sizedNames('choleskySolveVector');
 
-/** Checks a batch of factors, and then runs up to two tiled solves of `rows` right-hand sides with them. */
+/** Checks a batch of factors, and then runs up to three tiled solves of `rows` right-hand sides with them. */
 export class TiledSolver {
   readonly tiling: Tiling;
   /** L, and Lᴴ with both axes reversed, which is lower too. */
@@ -50,7 +55,7 @@ export class TiledSolver {
     this.#plan = plan;
     this.#rows = rows;
     this.#strips = batch * (byVector ? rows : Math.ceil(rows / this.tiling.size));
-    const counterBytes = 2 * counterBytesFor(this.#strips);
+    const counterBytes = 3 * counterBytesFor(this.#strips);
     this.#counters = scratch(counterBytes + 4 * batch);
     this.#places = this.#counters + counterBytes;
     writeBatch(gpu.prepare('cholesky-solve', 'checkFactors', dtype), plan)
@@ -61,14 +66,18 @@ export class TiledSolver {
     gpu.launch(Math.max(batch / 4, counterBytes / 4096), 128);
   }
 
-  /** Each row of `out` solves x · triangleᵀ = that row of `rhs`, or of the identity if `rhs` is null. */
-  solve(triangle: View, rhs: View | null, out: View): void {
+  /**
+   * Each row of `out` solves x · triangleᵀ = that row of `rhs`, or of the identity if `rhs` is null. With
+   * `lowerOnly`, `out` is square, and becomes 0 above its diagonal.
+   */
+  solve(triangle: View, rhs: View | null, out: View, lowerOnly = false): void {
     const { dtype, batch, n } = this.#plan;
     const parameters = this.#gpu
       .prepare('cholesky-solve', this.#kernel, dtype)
       .int(batch)
       .int(n)
-      .int(this.#rows);
+      .int(this.#rows)
+      .int(lowerOnly);
     writeDataflow(parameters, this.#counters).pointer(this.#places);
     for (const view of [triangle, rhs ?? denseView(0, n, n), out]) writeView(parameters, view);
     launchDataflow(this.#gpu, this.tiling, this.#strips * Math.ceil(n / this.tiling.size));

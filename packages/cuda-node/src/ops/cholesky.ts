@@ -11,15 +11,23 @@ import {
   writeDataflow,
   writeView,
 } from './matrix.js';
+import { launchPacked } from './packed.js';
 import { SmallKernels } from './small.js';
 
-const SMALL = new SmallKernels('cholesky', 'choleskySmall');
+const SMALL = new SmallKernels('cholesky', 'choleskySmall', {
+  float32: 48,
+  float64: 44,
+  complex64: 28,
+  complex128: 20,
+});
 const TILED = sizedNames('choleskyTiled');
 
 export function cholesky(gpu: Gpu, plan: CholeskyPlan<Pointer>, scratch: Scratch<Pointer>): void {
   const { dtype, batch, n, out } = plan;
   if (SMALL.launch(gpu, plan, {}, (small) => small.pointer(plan.matrix).pointer(out).real(plan.jitter)))
     return;
+  const views = { input: lowerView(plan, plan.matrix), out: lowerView(plan, out), jitter: plan.jitter };
+  if (launchPacked(gpu, 'cholesky', 'choleskyPacked', plan, views)) return;
 
   const tiling = chooseTiling(gpu, dtype, n);
   const tiles = Math.ceil(n / tiling.size);
@@ -31,8 +39,8 @@ export function cholesky(gpu: Gpu, plan: CholeskyPlan<Pointer>, scratch: Scratch
   gpu.launch(words / 256, 256);
 
   const parameters = writeBatch(gpu.prepare('cholesky', TILED[tiling.size]!, dtype), plan);
-  writeView(writeDataflow(parameters, counters).pointer(places), lowerView(plan, plan.matrix));
-  writeView(parameters, lowerView(plan, out)).real(plan.jitter);
+  writeView(writeDataflow(parameters, counters).pointer(places), views.input);
+  writeView(parameters, views.out).real(plan.jitter);
   launchDataflow(gpu, tiling, (batch * tiles * (tiles + 1)) / 2);
 
   const mostBlocks = 8 * gpu.multiprocessors;

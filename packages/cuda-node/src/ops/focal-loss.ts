@@ -1,6 +1,6 @@
-import { BYTES_PER_ELEMENT, type FocalLossPlan, isHalf } from '@loglik/core/backend';
+import { BYTES_PER_ELEMENT, type FocalLossPlan } from '@loglik/core/backend';
 import type { Pointer } from '../addon.js';
-import type { Gpu } from '../gpu.js';
+import { clamp, type Gpu } from '../gpu.js';
 import {
   checkClasses,
   fixedDivisor,
@@ -23,7 +23,7 @@ export function focalLoss(gpu: Gpu, plan: FocalLossPlan<Pointer>): void {
   const { dtype, rows, numClasses, ignoreIndex, backgroundIndex, gamma, labelSmoothing, targets } = plan;
   const size = rows * plan.columns;
   const columns = targets || size === 0 ? 1 : plan.columns;
-  checkClasses(columns);
+  checkClasses(columns, rows);
   const labels: Labels = {
     values: plan.labels,
     count: rows,
@@ -39,6 +39,10 @@ export function focalLoss(gpu: Gpu, plan: FocalLossPlan<Pointer>): void {
     : gamma === 2 && labelSmoothing === 0
       ? 'focalLossSquare'
       : 'focalLossGeneral';
+  const packs = (size * BYTES_PER_ELEMENT[dtype]) / 16;
+  const pieces = packs / (THREADS * (targets ? 1 : dtype === 'float32' ? 4 : 2));
+  // A warp looks at its labels once for all of its rounds.
+  const rounds = targets ? 1 : clamp(Math.floor(pieces / gpu.tuning.minFocalBlocks), 1, 4);
   const shift = 32 - Math.clz32(columns - 1);
   writeLabels(writeReduction(gpu, gpu.prepare('focal-loss', name, dtype), plan, divisor), labels)
     .typed(targets)
@@ -48,12 +52,10 @@ export function focalLoss(gpu: Gpu, plan: FocalLossPlan<Pointer>): void {
     .int(columns)
     .int(divisionMultiplier(columns, shift))
     .int(shift)
+    .int(rounds)
     .real(plan.positiveWeight)
     .real(plan.negativeWeight)
     .real(gamma)
     .real(labelSmoothing / 2);
-  const packs = (size * BYTES_PER_ELEMENT[dtype]) / 16;
-  const pieces = packs / (THREADS * (targets ? 1 : dtype === 'float32' ? 4 : 2));
-  // 16-bit cells are bound by instructions, of which each block's start and end cost some.
-  gpu.launch(lossBlocks(gpu, pieces, (isHalf(dtype) ? 16 : 64) * gpu.multiprocessors), THREADS);
+  gpu.launch(lossBlocks(gpu, pieces / rounds, (targets ? 64 : 24) * gpu.multiprocessors), THREADS);
 }

@@ -28,8 +28,8 @@ export type Divisor = number | Typed<Pointer> | 'counted';
 /** Kernels index the classes of one position in 32 bits, with room for a block's stride. */
 const MAX_CLASSES = 2 ** 30;
 
-export function checkClasses(classes: number): void {
-  if (classes <= MAX_CLASSES) return;
+export function checkClasses(classes: number, positions: number): void {
+  if (classes <= MAX_CLASSES || positions === 0) return;
   throw new LoglikError(
     'UNSUPPORTED',
     `the class axis has ${classes} entries; on cuda the limit is ${MAX_CLASSES}`,
@@ -38,7 +38,7 @@ export function checkClasses(classes: number): void {
 
 export function classLabels(plan: ClassLossPlan<Pointer>, values: Typed<Pointer> | null): Labels {
   const { outer, classes, inner, ignoreIndex, weight: weights } = plan;
-  checkClasses(classes);
+  checkClasses(classes, outer * inner);
   return {
     values,
     count: outer * inner,
@@ -70,7 +70,7 @@ export function labelDivisor(gpu: Gpu, plan: LossPlan<Pointer>, labels: Labels):
   if (plan.reduction !== 'mean' || plan.normalizer !== null) return fixedDivisor(plan, 1);
   if (plan.grad === null || labels.count <= gpu.tuning.maxLabelsCountedInBlock) return 'counted';
   writeLabels(gpu.prepare('count-labels', 'countLabels', computeDtype(plan.dtype)), labels).pointer(gpu.sums);
-  gpu.launch(lossBlocks(gpu, labels.count / 2048, 4 * gpu.multiprocessors), 512);
+  gpu.launch(lossBlocks(gpu, labels.count / 2048, 4 * gpu.multiprocessors), 256);
   return { memory: gpu.sums, dtype: 'float64' };
 }
 

@@ -1,27 +1,31 @@
 import { BYTES_PER_ELEMENT, type NllLossPlan } from '@loglik/core/backend';
 import type { Pointer } from '../addon.js';
-import { ceilPowerOfTwo, type Gpu } from '../gpu.js';
+import type { Gpu } from '../gpu.js';
 import { classLabels, labelDivisor, lossBlocks, writeLabels, writeReduction } from './loss.js';
 
 const THREADS = 256;
+const POSITIONS_PER_PIECE = 4 * THREADS;
+const GRAIN = 64;
+const STAGE_BYTES = 8192;
 const CLASSES_PER_PLANE_TASK = 64;
 
 export function nllLoss(gpu: Gpu, plan: NllLossPlan<Pointer>): void {
   const { dtype, outer, classes, inner } = plan;
+  const element = BYTES_PER_ELEMENT[dtype];
   const labels = classLabels(plan, plan.labels);
   const divisor = labelDivisor(gpu, plan, labels);
-  const launch = (name: string, span: number, blocks: number, sharedBytes = 0): void => {
+  const launch = (name: string, span: number, blocks: number, stage = 0): void => {
     writeLabels(writeReduction(gpu, gpu.prepare('nll-loss', name, dtype), plan, divisor), labels)
       .pointer(plan.input)
       .pointer(plan.grad)
       .pointer(plan.totalWeight)
       .int(outer)
       .int(inner)
-      .int(span);
-    gpu.launch(blocks, THREADS, sharedBytes);
+      .int(span)
+      .int(stage);
+    gpu.launch(blocks, THREADS, 2 * stage * element);
   };
   const size = labels.count * classes;
-  const element = BYTES_PER_ELEMENT[dtype];
   if (plan.grad === null || size === 0)
     return launch(
       'nllLossGather',
@@ -38,12 +42,15 @@ export function nllLoss(gpu: Gpu, plan: NllLossPlan<Pointer>): void {
       lossBlocks(gpu, tasks / THREADS),
     );
   }
-  // Smaller pieces when there is too little to fill the device, or when so few classes would give a thread many labels.
-
-  const even = element * ceilPowerOfTwo(Math.min(size / (4 * gpu.multiprocessors), classes * THREADS));
-  const bytes = Math.min(Math.max(even, 4096), gpu.tuning.nllPieceBytes);
-  // With no loss to sum, a block a piece evens out the multiprocessors best.
-  const pieces = (size * element) / bytes;
-  const blocks = plan.loss === null ? pieces : lossBlocks(gpu, pieces);
-  launch('nllLossSlabs', bytes / element, blocks, bytes);
+  const { tuning } = gpu;
+  // Pieces start on a line, and are smaller when there is too little to fill the device.
+  const most = (Math.floor(POSITIONS_PER_PIECE / inner) - 1) * classes * inner;
+  const even = Math.max(size / (10 * gpu.multiprocessors), 4096 / element);
+  const isSparse = classes * element >= tuning.minSparseNllBytes && plan.input !== plan.grad;
+  // Zeros must still be in L2 when the other elements follow.
+  const pieceBytes = Math.min(tuning.nllPieceBytes, isSparse ? 32768 : Infinity);
+  const span = GRAIN * Math.floor(Math.min(most, even, pieceBytes / element) / GRAIN);
+  const stage = isSparse ? 0 : Math.min(span, STAGE_BYTES / element);
+  if (plan.loss === null) return launch('nllLossBackwardSlabs', span, size / span, stage);
+  launch('nllLossSlabs', span, lossBlocks(gpu, Math.ceil(size / span)), stage);
 }

@@ -1,11 +1,13 @@
-import type { ClassLayout } from '@loglik/core/backend';
+import type { Dtype } from '@loglik/core';
+import { BYTES_PER_ELEMENT, type ClassLayout } from '@loglik/core/backend';
+import type { Pointer } from '../addon.js';
 import { ceilPowerOfTwo, clamp, type Gpu } from '../gpu.js';
 import type { Parameters } from '../parameters.js';
 import { checkClasses, lossBlocks } from './loss.js';
 
 /** How the kernels of kernels/rows/ share out an op's rows. */
 export interface RowSchedule {
-  readonly kind: 'Long' | 'Slabs' | 'Planes';
+  readonly kind: 'Few' | 'Long' | 'Slabs' | 'Planes';
   readonly lanes: number;
   readonly capacity: number;
   readonly group: number;
@@ -20,8 +22,22 @@ export interface RowElement {
   readonly extraBytes: number;
 }
 
+/** More than a tile's padding and the exchange of its lanes' sums. */
+const TILE_EXTRA_BYTES = 8448;
 const MAX_CLUSTER = 8;
 const MAX_LONG_THREADS = 512;
+
+function scheduleFew(gpu: Gpu, { outer, classes, inner }: ClassLayout): RowSchedule {
+  return {
+    kind: 'Few',
+    lanes: 1,
+    capacity: classes,
+    group: 1,
+    blocks: lossBlocks(gpu, Math.ceil((outer * inner) / 256), 16 * gpu.multiprocessors),
+    threads: 256,
+    sharedBytes: 0,
+  };
+}
 
 function scheduleLong(
   gpu: Gpu,
@@ -66,6 +82,7 @@ function scheduleTiled(
 ): RowSchedule {
   const { tuning } = gpu;
   const slotBytes = bytes + extraBytes;
+  const tileBytes = Math.min(tuning.maxTileBytes, gpu.sharedBytes - TILE_EXTRA_BYTES);
   const wantedLanes = ceilPowerOfTwo((classes * Math.max(slotBytes, 4)) / tuning.walkBytes);
   const threads = wantedLanes > 4 ? 256 : tuning.tileThreads;
   const finish = (
@@ -82,7 +99,7 @@ function scheduleTiled(
       lanes,
       capacity,
       group,
-      blocks: lossBlocks(gpu, tiles, (group ? 16 : 64) * gpu.multiprocessors),
+      blocks: lossBlocks(gpu, tiles, 32 * gpu.multiprocessors),
       threads,
       sharedBytes,
     };
@@ -91,26 +108,28 @@ function scheduleTiled(
   // Tiles of slabs start on a pack, so they hold a whole number of packs.
   const grain = 16 / bytes;
   const slabLanes = Math.min(wantedLanes, threads / ceilPowerOfTwo(inner) / grain);
-  const fitting = Math.min(threads / slabLanes / inner, tuning.maxTileBytes / (classes * inner * slotBytes));
+  const fitting = Math.min(threads / slabLanes / inner, tileBytes / (classes * inner * slotBytes));
   const slabs = grain * Math.floor(fitting / grain);
   if (slabLanes >= 1 && slabs >= 1 && inner > 0)
     return finish(slabLanes, classes, slabs, slabs * inner, Math.ceil(outer / slabs));
 
   // A strip is at least two sectors wide, if the plane is.
   const width = Math.min(Math.max(threads / wantedLanes, 64 / bytes), ceilPowerOfTwo(inner));
-  const capacity = clamp(Math.floor(tuning.maxTileBytes / (width * slotBytes)), 1, Math.max(classes, 1));
+  const capacity = clamp(Math.floor(tileBytes / (width * slotBytes)), 1, Math.max(classes, 1));
   return finish(threads / width, capacity, 0, width, outer * Math.ceil(inner / width));
 }
 
 export function scheduleRows(gpu: Gpu, layout: ClassLayout, element: RowElement): RowSchedule {
-  checkClasses(layout.classes);
-  const isLong = layout.inner === 1 && layout.classes >= gpu.tuning.minLongRow;
+  const { outer, classes, inner } = layout;
+  checkClasses(classes, outer * inner);
+  if (classes > 0 && classes <= gpu.tuning.maxFewClasses && inner >= 32) return scheduleFew(gpu, layout);
+  const isLong = inner === 1 && classes >= gpu.tuning.minLongRow;
   return isLong ? scheduleLong(gpu, layout, element) : scheduleTiled(gpu, layout, element);
 }
 
-/** An op's three kernels. */
+/** An op's four kernels. */
 export function rowKernels(op: string): Readonly<Record<RowSchedule['kind'], string>> {
-  return { Long: `${op}Long`, Slabs: `${op}Slabs`, Planes: `${op}Planes` };
+  return { Few: `${op}Few`, Long: `${op}Long`, Slabs: `${op}Slabs`, Planes: `${op}Planes` };
 }
 
 /** A `RowLayout`. */
@@ -130,4 +149,24 @@ export function writeRowLayout(
 
 export function launchRows(gpu: Gpu, { kind, blocks, threads, sharedBytes, group }: RowSchedule): void {
   gpu.launch(blocks, threads, sharedBytes, kind === 'Long' ? group : 1);
+}
+
+/** Launches a `MapRows` of kernels/`file`.cu on the plan's fields of those names. */
+export function mapRows<Input extends string>(
+  gpu: Gpu,
+  file: string,
+  op: string,
+  input: Input,
+  extra?: Input,
+): (plan: ClassLayout & { dtype: Dtype } & Record<Input | 'out', Pointer>) => void {
+  const names = rowKernels(op);
+  return (plan) => {
+    const bytes = BYTES_PER_ELEMENT[plan.dtype];
+    const schedule = scheduleRows(gpu, plan, { bytes, extraBytes: extra ? bytes : 0 });
+    writeRowLayout(gpu.prepare(file, names[schedule.kind], plan.dtype), plan, schedule)
+      .pointer(plan[input])
+      .pointer(extra ? plan[extra] : null)
+      .pointer(plan.out);
+    launchRows(gpu, schedule);
+  };
 }

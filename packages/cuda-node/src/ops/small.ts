@@ -1,22 +1,30 @@
-import { BYTES_PER_ELEMENT, isComplex, type MatrixPlan } from '@loglik/core/backend';
+import type { MatrixDtype } from '@loglik/core';
+import { BYTES_PER_ELEMENT, type MatrixPlan } from '@loglik/core/backend';
 import type { Pointer } from '../addon.js';
-import { ceilPowerOfTwo, type Gpu } from '../gpu.js';
+import type { Gpu } from '../gpu.js';
 import type { Parameters } from '../parameters.js';
 import { paddedRowBytes, sizedNames, writeBatch } from './matrix.js';
 
 type Plan = MatrixPlan<Pointer>;
+/** The n beyond which another kernel is faster. */
+type Largest = Readonly<Record<MatrixDtype, number>>;
+
+const SIZES: readonly number[] = [2, 4, 8, 16, 20, 32, 48];
+/** With shorter rows, an idle lane costs more than the broadcasts that it saves. */
+const MIN_PADDED_ROW_BYTES = 56;
 
 /** One op's kernels of kernels/matrix/small.cuh, in which a group of n threads takes a task. */
 export class SmallKernels {
   readonly #file: string;
   readonly #names: readonly string[];
-  readonly #isFused: boolean;
+  readonly #largest: Largest;
+  readonly #sizes: readonly number[];
 
-  /** Fused kernels come in fewer sizes. */
-  constructor(file: string, family: string, isFused = false) {
+  constructor(file: string, family: string, largest: Largest, sizes = SIZES) {
     this.#file = file;
     this.#names = sizedNames(family);
-    this.#isFused = isFused;
+    this.#largest = largest;
+    this.#sizes = sizes;
   }
 
   /**
@@ -30,14 +38,15 @@ export class SmallKernels {
     writeRest: (parameters: Parameters) => void,
   ): boolean {
     const { n, dtype } = plan;
-    if (n > Math.min(gpu.tuning.maxSmallMatrix, this.#isFused || isComplex(dtype) ? 32 : 48)) return false;
-    const size = n > 32 ? 48 : Math.max(this.#isFused ? 4 : 2, ceilPowerOfTwo(n));
+    if (n > Math.min(gpu.tuning.maxSmallMatrix, this.#largest[dtype])) return false;
+    const size = this.#sizes.find((each) => each >= n)!;
     const element = BYTES_PER_ELEMENT[dtype];
     // Rows come in pairs and the exchange is an odd number of accesses, so groups fall on different banks.
-    const rows = Math.min(size, (n + 3) & ~3) + workRows + (workRows % 2);
+    const rows = n + (n % 2) + workRows + (workRows % 2);
     const groupBytes = rows * paddedRowBytes(size, dtype) + (element === 4 ? 16 : 16 + 4 * element);
+    const width = n * element >= MIN_PADDED_ROW_BYTES ? n + (n % 2) : n;
     const groups = groupsPerBlock(
-      n,
+      width,
       Math.min(Math.floor(gpu.sharedBytes / groupBytes), Math.ceil(tasks / gpu.multiprocessors)),
     );
     if (groups === 0 || tasks / groups > mostBlocks) return false;
@@ -47,9 +56,10 @@ export class SmallKernels {
         .int(plan.upper)
         .int(groups)
         .int(groupBytes / element)
-        .int(Math.ceil(65536 / n)),
+        .int(width)
+        .int(Math.ceil(65536 / width)),
     );
-    gpu.launch(tasks / groups, 32 * Math.ceil((groups * n) / 32), groups * groupBytes);
+    gpu.launch(tasks / groups, 32 * Math.ceil((groups * width) / 32), groups * groupBytes);
     return true;
   }
 }
