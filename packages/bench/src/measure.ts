@@ -120,6 +120,7 @@ export class Stopwatch {
     let flat = this.#resident.get(key);
     if (!flat || flat.size < sizeOf(shape)) {
       flat?.dispose();
+      this.#resident.delete(key);
       flat = this.#upload({ ...spec, shape: [Math.ceil(sizeOf(shape) / 2 ** 20) * 2 ** 20] }, seed);
       this.#resident.set(key, flat);
     }

@@ -1,3 +1,4 @@
+import type { TypedArray } from './api/operand.js';
 import type { Dtype } from './dtype.js';
 import type { LoglikError } from './errors.js';
 import type { FusedKernels } from './fused.js';
@@ -77,6 +78,9 @@ export interface Driver<M> {
    * Core never frees the result, and checks that the view is still attached before each kernel.
    */
   borrow?(bytes: Uint8Array): M;
+  /** These two stand in past 4 GiB, where Node 20 has no `Uint8Array`. */
+  uploadLarge?(memory: M, data: TypedArray): void;
+  borrowLarge?(data: TypedArray): M;
   /**
    * The bytes from the start of `a` to the start of `b`, or `undefined` if they cannot overlap.
    * Core asks only when one of them is borrowed or wrapped.

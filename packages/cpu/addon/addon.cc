@@ -45,17 +45,14 @@ Napi::Value to_address(Napi::Env env, const void* pointer) {
   return Napi::Number::New(env, double(reinterpret_cast<uintptr_t>(pointer)));
 }
 
-// Unlike Napi::Uint8Array's, this path is known to take views of a SharedArrayBuffer.
-struct Bytes {
-  explicit Bytes(const Napi::Value& view) {
-    if (napi_get_typedarray_info(view.Env(), view, nullptr, &length, &data, nullptr, nullptr) != napi_ok) {
-      throw Napi::TypeError::New(view.Env(), "expected a Uint8Array");
-    }
-  }
-
+// Of any typed array. Unlike Napi::Uint8Array's, this path is known to take views of a SharedArrayBuffer.
+void* data_of(const Napi::Value& view) {
   void* data;
-  size_t length;
-};
+  if (napi_get_typedarray_info(view.Env(), view, nullptr, nullptr, &data, nullptr, nullptr) != napi_ok) {
+    throw Napi::TypeError::New(view.Env(), "expected a typed array");
+  }
+  return data;
+}
 
 class Engine : public Napi::ObjectWrap<Engine> {
  public:
@@ -109,16 +106,15 @@ class Engine : public Napi::ObjectWrap<Engine> {
   Heap heap_;
 };
 
-Napi::Value address_of(const Napi::CallbackInfo& info) { return to_address(info.Env(), Bytes(info[0]).data); }
+Napi::Value address_of(const Napi::CallbackInfo& info) { return to_address(info.Env(), data_of(info[0])); }
 
 void write(const Napi::CallbackInfo& info) {
-  const Bytes from(info[1]);
-  std::memcpy(to_pointer(info[0]), from.data, from.length);
+  std::memcpy(to_pointer(info[0]), data_of(info[1]), info[1].As<Napi::TypedArray>().ByteLength());
 }
 
 void read(const Napi::CallbackInfo& info) {
-  const Bytes to(info[1]);
-  std::memcpy(to.data, to_pointer(info[0]), to.length);
+  auto to = info[1].As<Napi::ArrayBuffer>();
+  std::memcpy(to.Data(), to_pointer(info[0]), to.ByteLength());
 }
 
 Napi::Object initialize(Napi::Env env, Napi::Object exports) {

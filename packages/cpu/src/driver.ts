@@ -10,9 +10,9 @@ function outOfMemory(bytes: number, cause?: unknown): LoglikError {
   return new LoglikError('OUT_OF_MEMORY', `could not allocate ${bytes} bytes. ${remedy}`, { cause });
 }
 
-function newBytes(length: number): Uint8Array<ArrayBuffer> {
+function newBuffer(length: number): ArrayBuffer {
   try {
-    return new Uint8Array(length);
+    return new ArrayBuffer(length);
   } catch (cause) {
     throw outOfMemory(length, cause);
   }
@@ -26,10 +26,12 @@ export function createDriver(engine: Engine, thresholds: Partial<Thresholds> = {
     return { address };
   };
   const readSync = (memory: Memory, bytes: number): ArrayBuffer => {
-    const copy = newBytes(bytes);
+    const copy = newBuffer(bytes);
     engine.read(memory.address, copy);
-    return copy.buffer;
+    return copy;
   };
+  const upload = (memory: Memory, data: ArrayBufferView): void => engine.write(memory.address, data);
+  const borrow = (view: ArrayBufferView): Memory => ({ address: addressOf!(view), view });
   return {
     name: 'cpu',
     info: engine.info,
@@ -39,9 +41,11 @@ export function createDriver(engine: Engine, thresholds: Partial<Thresholds> = {
     maxIdleBytes: engine.maxIdleBytes,
     allocate,
     free: (memory) => engine.free(memory.address),
-    upload: (memory, bytes) => engine.write(memory.address, bytes),
+    upload,
+    uploadLarge: upload,
     ...(addressOf && {
-      borrow: (view) => ({ address: addressOf(view), view }),
+      borrow,
+      borrowLarge: borrow,
       distance: (a, b) => b.address - a.address,
     }),
     read: (memory, bytes, done) => done(readSync(memory, bytes)),

@@ -4,7 +4,7 @@ import type { BackendInfo } from '@loglik/core/backend';
 export interface Memory {
   readonly address: number;
   /** Keeps borrowed memory alive. */
-  readonly view?: Uint8Array;
+  readonly view?: ArrayBufferView;
 }
 
 /** The compiled kernels and the memory that they can reach. */
@@ -18,10 +18,10 @@ export interface Engine {
   /** An address that is a multiple of 64, or 0 if there is no room. */
   allocate(bytes: number): number;
   free(address: number): void;
-  write(address: number, from: Uint8Array): void;
-  read(address: number, to: Uint8Array): void;
+  write(address: number, from: ArrayBufferView): void;
+  read(address: number, to: ArrayBuffer): void;
   /** Present if the kernels can reach the caller's memory. */
-  readonly addressOf?: (view: Uint8Array) => number;
+  readonly addressOf?: (view: ArrayBufferView) => number;
   dispose(): void;
 }
 

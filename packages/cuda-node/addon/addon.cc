@@ -26,7 +26,7 @@ class Fetch : public Napi::AsyncWorker {
       : Napi::AsyncWorker(info[3].As<Napi::Function>(), "loglik.read"),
         context_(std::move(context)),
         event_(context_->events.at(whole(info[0]))),
-        buffer_(Napi::Persistent(info[1].As<Napi::Uint8Array>())),
+        buffer_(Napi::Persistent(info[1].As<Napi::ArrayBuffer>())),
         to_(buffer_.Value().Data()),
         bytes_(buffer_.Value().ByteLength()),
         from_(whole(info[2])) {}
@@ -46,7 +46,7 @@ class Fetch : public Napi::AsyncWorker {
  private:
   std::shared_ptr<Context> context_;
   CUevent event_;
-  Napi::Reference<Napi::Uint8Array> buffer_;
+  Napi::Reference<Napi::ArrayBuffer> buffer_;
   void* to_;
   size_t bytes_;
   CUdeviceptr from_;
@@ -119,8 +119,11 @@ class Device : public Napi::ObjectWrap<Device> {
 
   // From pageable memory, the driver has finished with the source when it returns.
   void upload(Arguments info) {
-    const auto bytes = info[1].As<Napi::Uint8Array>();
-    check(driver().cuMemcpyHtoDAsync(whole(info[0]), bytes.Data(), bytes.ByteLength(), context_->stream));
+    const auto view = info[1].As<Napi::TypedArray>();
+    void* data;
+    if (napi_get_typedarray_info(info.Env(), view, nullptr, nullptr, &data, nullptr, nullptr) != napi_ok)
+      throw Napi::TypeError::New(info.Env(), "expected a typed array");
+    check(driver().cuMemcpyHtoDAsync(whole(info[0]), data, view.ByteLength(), context_->stream));
   }
 
   void copy(Arguments info) {
@@ -195,7 +198,7 @@ class Device : public Napi::ObjectWrap<Device> {
   }
 
   void readStaged(Arguments info) {
-    auto bytes = info[1].As<Napi::Uint8Array>();
+    auto bytes = info[1].As<Napi::ArrayBuffer>();
     std::memcpy(bytes.Data(), staging(info[0]), bytes.ByteLength());
   }
 
@@ -216,7 +219,7 @@ class Device : public Napi::ObjectWrap<Device> {
   }
 
   void fetch(Arguments info) {
-    auto bytes = info[1].As<Napi::Uint8Array>();
+    auto bytes = info[1].As<Napi::ArrayBuffer>();
     context_->fetch(context_->events.at(whole(info[0])), bytes.Data(), whole(info[2]), bytes.ByteLength());
   }
 

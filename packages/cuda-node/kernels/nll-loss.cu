@@ -96,6 +96,11 @@ struct NllPiece {
     return (Index(slab) * int(p.labels.classes - 1) + c) * inner + index - lead;
   }
 
+  // Whether the first position, with this label, leaves the piece all zeros.
+  DEVICE bool misses(int label) const {
+    return label != kFaulty && (placeOf(0, label) < 0 || placeOf(0, label) >= length);
+  }
+
   DEVICE void storeZeros() const {
     const int packed = isAligned(out) ? length & -P : 0;
 #pragma unroll 4
@@ -171,7 +176,11 @@ DEVICE void nllLossSlabs(const NllLoss<T>& p) {
     for (int k = 0; k < kHits; k++)
       scales[k] = scaleVaries ? loadAs<C>(p.reduction.gradOutput, piece.positionOf(k)) : C(0);
     const auto values = p.labels.values.template integers<kHits>([&](int k) { return piece.positionOf(k); });
-    if (!p.stage) piece.storeZeros();
+    if (!p.stage) {
+      piece.storeZeros();
+      // Most pieces of a very long row hold nothing else, and need no divisor.
+      if (!WithLoss && piece.positions == 1 && piece.misses(p.labels.classify(values.at[0]))) return;
+    }
     const auto scale = p.labels.template gradientScale<C>(p.reduction, true);
     bool hasFaulty = false;
 #pragma unroll

@@ -21,7 +21,7 @@ export interface NativeDevice {
   describe(): DeviceFacts;
   allocate(bytes: number): Pointer;
   free(pointer: Pointer): void;
-  upload(to: Pointer, bytes: Uint8Array): void;
+  upload(to: Pointer, data: ArrayBufferView): void;
   copy(to: Pointer, from: Pointer, bytes: number): void;
   /** The allocation that holds a pointer, if the driver knows one. */
   locate(pointer: Pointer): { bytesLeft: number; ordinal: number } | undefined;
@@ -37,13 +37,13 @@ export interface NativeDevice {
   ): void;
   /** Queues a copy into the pinned staging memory. */
   stage(offset: number, from: Pointer, bytes: number): void;
-  readStaged(offset: number, to: Uint8Array): void;
+  readStaged(offset: number, to: ArrayBuffer): void;
   createEvent(): number;
   record(event: number): void;
   hasPassed(event: number): boolean;
   /** Waits for the event, then fills `to`, which may be empty. */
-  fetch(event: number, to: Uint8Array, from: Pointer): void;
-  fetchAsync(event: number, to: Uint8Array, from: Pointer, done: (error: Error | undefined) => void): void;
+  fetch(event: number, to: ArrayBuffer, from: Pointer): void;
+  fetchAsync(event: number, to: ArrayBuffer, from: Pointer, done: (error: Error | undefined) => void): void;
   close(): void;
 }
 

@@ -54,6 +54,7 @@ export function createDriver(gpu: Gpu, ordinal: number, info: BackendInfo): Driv
   const { native } = gpu;
   const reads = new Reads(native);
   const read = guarded(reads.start.bind(reads));
+  const upload = guarded(native.upload.bind(native));
   return {
     name: 'cuda',
     info,
@@ -70,7 +71,8 @@ export function createDriver(gpu: Gpu, ordinal: number, info: BackendInfo): Driv
     },
     allocate: guarded((bytes) => native.allocate(bytes)),
     free: (pointer) => native.free(pointer),
-    upload: guarded((pointer, bytes) => native.upload(pointer, bytes)),
+    upload,
+    uploadLarge: upload,
     distance: (a, b) => b - a,
     read,
     readSync: guarded(reads.now.bind(reads)),

@@ -3,7 +3,7 @@ import { fromDriver, type NativeDevice, type Pointer } from './addon.js';
 
 export const STAGING_BYTES = 4 * 2 ** 20;
 
-const NOTHING = new Uint8Array(0);
+const NOTHING = new ArrayBuffer(0);
 
 type Done = (result: ArrayBuffer | LoglikError) => void;
 
@@ -62,14 +62,14 @@ export class Reads {
 
   now(from: Pointer, bytes: number): ArrayBuffer {
     while (this.#first) this.#completeFirst();
-    const result = new Uint8Array(bytes);
+    const result = new ArrayBuffer(bytes);
     const isStaged = bytes <= STAGING_BYTES;
     if (isStaged) this.#native.stage(0, from, bytes);
     const event = this.#record();
     this.#idleEvents.push(event);
     this.#native.fetch(event, isStaged ? NOTHING : result, from);
     if (isStaged) this.#native.readStaged(0, result);
-    return result.buffer;
+    return result;
   }
 
   /** Completes the reads that need no wait. A large one does wait for its transfer, so it is taken only if asked. */
@@ -101,9 +101,9 @@ export class Reads {
     const read = this.#first;
     if (this.#awaited) return;
     if (!read) return this.#onDrained?.();
-    let fetched: Uint8Array<ArrayBuffer>;
+    let fetched: ArrayBuffer;
     try {
-      fetched = read.snapshot ? new Uint8Array(read.bytes) : NOTHING;
+      fetched = read.snapshot ? new ArrayBuffer(read.bytes) : NOTHING;
     } catch (error) {
       this.#deliver(read, fromDriver(error));
       return this.#awaitFirst();
@@ -112,7 +112,7 @@ export class Reads {
     this.#native.fetchAsync(read.event, fetched, read.snapshot, (error) => {
       this.#awaited = null;
       if (!read.done) this.#release(read);
-      else if (error || read.snapshot) this.#deliver(read, error ? fromDriver(error) : fetched.buffer);
+      else if (error || read.snapshot) this.#deliver(read, error ? fromDriver(error) : fetched);
       this.poll(false);
       this.#awaitFirst();
     });
@@ -122,10 +122,10 @@ export class Reads {
     const read = this.#first!;
     let result: ArrayBuffer | LoglikError;
     try {
-      const bytes = new Uint8Array(read.bytes);
+      const bytes = new ArrayBuffer(read.bytes);
       this.#native.fetch(read.event, read.snapshot ? bytes : NOTHING, read.snapshot);
       if (!read.snapshot && read.bytes > 0) this.#native.readStaged(read.offset, bytes);
-      result = bytes.buffer;
+      result = bytes;
     } catch (error) {
       result = fromDriver(error);
     }

@@ -153,6 +153,26 @@ function faultIndexCheck(topic: string, elements: number): Check {
   };
 }
 
+/** More bytes than a `Uint8Array` holds in Node 20. */
+function hostDataCheck(): Check {
+  const [rows, columns] = [2 ** 20 + 1, 1024];
+  async function attempt(backend: Backend): Promise<void> {
+    const data = new Float32Array(rows * columns);
+    data[data.length - 1] = -7;
+    const input = { data, shape: [rows, columns] };
+    const labels = new Int32Array(rows).fill(columns - 1);
+    const loss = await backend.scope(() => backend.nllLoss(input, labels, { reduction: 'sum' }).item());
+    expect(loss === 7, `the loss is ${loss}, not 7`);
+    const copy = await backend.scope(() => backend.tensor(input).read());
+    expect(copy.length === data.length && copy.at(-1) === -7, `the copy ends with ${copy.at(-1)}, not -7`);
+  }
+  return {
+    name: 'past 4 GiB: host data as an operand, as a tensor and read back',
+    needs: ['nllLoss'],
+    run: ({ backend }) => withRoom(backend, 4 * rows * columns, 2, () => attempt(backend)),
+  };
+}
+
 const CLASS_OPS = ['nllLoss', 'crossEntropy', 'logSoftmax', 'logSoftmaxBackward'];
 const ROW_OPS = [...CLASS_OPS, 'focalLoss', 'gaussianNllLoss'];
 const MATRIX_KERNELS = ['cholesky', 'choleskyInverse', 'choleskySolve'];
@@ -183,6 +203,7 @@ export const HUGE_CHECKS: readonly Check[] = [
   ...MATRIX_OPS.map((op) => tiledCheck('past 65,535 matrices', op, 65_600, [17, 17])),
   ...MATRIX_KERNELS.map((op) => tiledCheck('past 65,535 matrices', op, 65_600, [35, 35])),
   ...MATRIX_OPS.map((op) => tiledCheck('past 65,535 workgroups', op, MANY_THREADS, [1, 1])),
+  hostDataCheck(),
   ...pastPowerOfTwo(31),
   ...pastPowerOfTwo(32),
 ];

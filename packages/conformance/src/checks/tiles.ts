@@ -44,11 +44,12 @@ export class Spikes {
   ) {
     const layout = new ClassLayout(like.shape, axis);
     const { classes, positionShape } = layout;
+    const labels = classes > 256 ? 'int32' : 'uint8';
     this.#layout = layout;
     // In square matrices this is the diagonal.
-    this.#columns = generate(positionShape, 'uint8', (row) => row % classes);
+    this.#columns = generate(positionShape, labels, (row) => row % classes);
     this.#negatedHeights = generate(positionShape, 'bfloat16', (row) => -(TILE + (row % TILE)) / 128);
-    this.#probes = generate(positionShape, 'uint8', (row) => (row % 3 === 2 ? classes - 1 : row % classes));
+    this.#probes = generate(positionShape, labels, (row) => (row % 3 === 2 ? classes - 1 : row % classes));
     this.tile = zeros(like.shape, like.dtype);
     this.#columns.data.forEach(
       (column, row) => (this.tile.data[layout.index(row, column)] = -this.#negatedHeights.data[row]!),

@@ -69,18 +69,15 @@ export function detached(op: string, name: string): LoglikError {
   return invalidArgument(op, `the ArrayBuffer of ${name} has been detached or shrunk`);
 }
 
-export function bytesOf(data: TypedArray): Uint8Array {
-  return new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
-}
-
 /** Whether an array of this kind holds the bytes of `dtype`, rather than values to convert. */
 export function stores(kind: ArrayKind, dtype: Dtype): boolean {
   return kind.type === STORAGE[dtype] && (!isHalf(kind.dtype) || kind.dtype === dtype);
 }
 
-export function allocateHost(op: string, type: ArrayType, length: number): TypedArray {
+/** A fresh array, or a view of `buffer`. */
+export function allocateHost(op: string, type: ArrayType, length: number, buffer?: ArrayBuffer): TypedArray {
   try {
-    return new type(length);
+    return buffer ? new type(buffer, 0, length) : new type(length);
   } catch (cause) {
     const bytes = length * type.BYTES_PER_ELEMENT;
     throw new LoglikError('OUT_OF_MEMORY', `the host has no typed array of ${bytes} bytes to give`, {

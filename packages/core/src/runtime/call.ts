@@ -1,3 +1,4 @@
+import type { TypedArray } from '../api/operand.js';
 import type { FaultSlot } from '../driver.js';
 import type { Dtype } from '../dtype.js';
 import { describe, invalidArgument, LoglikError } from '../errors.js';
@@ -5,13 +6,14 @@ import type { FusedKernels } from '../fused.js';
 import { convertHost } from '../intake/convert-host.js';
 import { readHost, type Wanted } from '../intake/host.js';
 import type { Intake, Source } from '../intake/source.js';
-import { bytesOf, detached } from '../intake/typed-array.js';
+import { detached } from '../intake/typed-array.js';
 import type { Kernel, KernelName, Plans } from '../kernels.js';
 import { formatShape, sameShape, type Shape } from '../shape.js';
 import { dataError, type Explain, type Ticket } from './faults.js';
+import { borrow, upload } from './host-memory.js';
 import type { Block } from './pool.js';
 import type { Runtime } from './runtime.js';
-import { type Handle, newStorage, type Storage } from './storage.js';
+import type { Handle, Storage } from './storage.js';
 import { DeviceTensor, TENSOR_BRAND } from './tensor.js';
 
 interface Use<M> {
@@ -79,22 +81,22 @@ export class Call<M> implements Intake {
     }
     runtime.checkOpen(op);
     if (size === 0) return this.scratch(0);
-    const bytes = this.hostBytes(source, dtype);
-    this.checkBytes(name, bytes.length);
+    const data = this.hostData(source, dtype);
+    this.checkBytes(name, data.byteLength);
     if (!runtime.driver.borrow) {
-      const memory = this.scratch(bytes.length);
-      runtime.driver.upload(memory, bytes);
+      const memory = this.scratch(data.byteLength);
+      upload(runtime.driver, memory, data);
       return memory;
     }
-    const memory = runtime.driver.borrow(bytes);
-    this.#inputs.push({ name, storage: newStorage(memory, bytes.length, null, bytes) });
-    return memory;
+    const storage = borrow(runtime.driver, data);
+    this.#inputs.push({ name, storage });
+    return storage.memory;
   }
 
-  /** A host operand's bytes as `dtype`. It must not be empty. */
-  hostBytes({ name, data, dtype: from }: Source<M>, dtype: Dtype): Uint8Array {
+  /** A host operand as it is stored in `dtype`. It must not be empty. */
+  hostData({ name, data, dtype: from }: Source<M>, dtype: Dtype): TypedArray {
     if (data!.length === 0) throw detached(this.op, name);
-    return bytesOf(convertHost(this.op, name, data!, from, dtype));
+    return convertHost(this.op, name, data!, from, dtype);
   }
 
   /** A result: `given`, if the caller passed one. It may be the very input that `inPlaceOf` names. */

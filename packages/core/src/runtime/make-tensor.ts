@@ -1,9 +1,10 @@
 import { BYTES_PER_ELEMENT, type Dtype, isComplex } from '../dtype.js';
 import { describe, LoglikError } from '../errors.js';
-import { bytesOf, detached, kindOf, ownView, stores } from '../intake/typed-array.js';
+import { detached, kindOf, ownView, stores } from '../intake/typed-array.js';
 import { type Options, readDtype, readOptions } from '../options.js';
 import { formatShape, readShape, sizeOf } from '../shape.js';
 import type { Call } from './call.js';
+import { borrow, upload } from './host-memory.js';
 import { newStorage } from './storage.js';
 import type { DeviceTensor } from './tensor.js';
 
@@ -35,7 +36,7 @@ export function copyToTensor<M>(call: Call<M>, values: unknown, given: unknown):
   const { tensor, memory } = call.output('values', undefined, shape, dtype);
   if (size === 0) return tensor;
   if (from) call.run('convert', { size, from, to: { memory, dtype } });
-  else runtime.driver.upload(memory, call.hostBytes(source, dtype));
+  else upload(runtime.driver, memory, call.hostData(source, dtype));
   return tensor;
 }
 
@@ -76,8 +77,7 @@ function wrapHost<M>(call: Call<M>, source: Options): DeviceTensor<M> {
   runtime.checkOpen(op);
   call.checkBytes('data', bytes);
   if (bytes === 0) return call.output('data', undefined, shape, dtype).tensor;
-  const view = bytesOf(data);
-  return runtime.open(newStorage(runtime.driver.borrow(view), bytes, null, view), shape, dtype);
+  return runtime.open(borrow(runtime.driver, data), shape, dtype);
 }
 
 const WRAP_FIELDS = ['data', 'buffer', 'pointer', 'shape', 'dtype'];

@@ -3,7 +3,7 @@ import type { NestedNumbers } from '../api/tensor.js';
 import { isComplex } from '../dtype.js';
 import { invalidArgument, LoglikError } from '../errors.js';
 import { decode } from '../intake/convert-host.js';
-import { STORAGE } from '../intake/typed-array.js';
+import { allocateHost, STORAGE } from '../intake/typed-array.js';
 import { MAX_NESTED } from '../limits.js';
 import { formatShape, type Shape, sizeOf } from '../shape.js';
 import type { Ticket } from './faults.js';
@@ -27,7 +27,7 @@ function finish<M>(op: string, handle: Handle<M>, ticket: Ticket | null, buffer:
   const error = handle.runtime.faults?.report(ticket);
   if (error) throw error;
   const type = STORAGE[handle.dtype];
-  return decode(op, new type(buffer, 0, buffer.byteLength / type.BYTES_PER_ELEMENT), handle.dtype);
+  return decode(op, allocateHost(op, type, buffer.byteLength / type.BYTES_PER_ELEMENT, buffer), handle.dtype);
 }
 
 export function read<M, T>(op: string, handle: Handle<M>, present: (values: TypedArray) => T): Promise<T> {

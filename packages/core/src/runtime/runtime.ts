@@ -41,7 +41,7 @@ export class Runtime<M> {
   checkUsable(op: string, name: string, { disposed, storage }: Handle<M>): void {
     this.checkOpen(op);
     if (disposed) throw new LoglikError('DISPOSED', `${name} has been disposed`, { op });
-    if (storage.view && storage.view.length !== storage.bytes) throw detached(op, name);
+    if (storage.view && storage.view.byteLength !== storage.bytes) throw detached(op, name);
   }
 
   checkDtype(op: string, name: string, dtype: Dtype): void {

@@ -1,3 +1,4 @@
+import type { TypedArray } from '../api/operand.js';
 import type { Dtype } from '../dtype.js';
 import type { Shape } from '../shape.js';
 import type { Ticket } from './faults.js';
@@ -11,7 +12,7 @@ export interface Storage<M> {
   /** `null` if the memory is the caller's. */
   readonly block: Block<M> | null;
   /** The host memory that was borrowed, which the caller can detach at any time. */
-  readonly view: Uint8Array | null;
+  readonly view: TypedArray | null;
   handles: number;
   /** Of the call that last wrote it. */
   ticket: Ticket | null;
@@ -35,7 +36,7 @@ export function newStorage<M>(
   memory: M,
   bytes: number,
   block: Block<M> | null,
-  view: Uint8Array | null,
+  view: TypedArray | null,
 ): Storage<M> {
   return { memory, bytes, block, view, handles: 0, ticket: null, handedOff: false };
 }

@@ -14,9 +14,9 @@ export interface Addon {
   /** Those that this processor has, the best first. */
   readonly instructionSets: readonly string[];
   readonly Engine: new (instructionSet: number, threads: number) => AddonEngine;
-  addressOf(view: Uint8Array): number;
-  write(address: number, from: Uint8Array): void;
-  read(address: number, to: Uint8Array): void;
+  addressOf(view: ArrayBufferView): number;
+  write(address: number, from: ArrayBufferView): void;
+  read(address: number, to: ArrayBuffer): void;
 }
 
 const PLATFORMS = ['linux-x64', 'linux-arm64', 'darwin-arm64'];

@@ -91,8 +91,9 @@ export async function openWasm(info: object = {}): Promise<Engine> {
       return address;
     },
     free: (address) => instance?.heap.free(address),
-    write: (address, from) => instance!.bytes.set(from, address),
-    read: (address, to) => to.set(instance!.bytes.subarray(address, address + to.length)),
+    write: (address, from) =>
+      instance!.bytes.set(new Uint8Array(from.buffer, from.byteOffset, from.byteLength), address),
+    read: (address, to) => new Uint8Array(to).set(instance!.bytes.subarray(address, address + to.byteLength)),
     dispose: () => void (instance = undefined),
   };
 }

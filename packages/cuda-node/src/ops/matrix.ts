@@ -14,16 +14,27 @@ export interface View {
   readonly isConjugate: boolean;
 }
 
+/** Every view is made here. Spreading one into the next would cost more than a launch. */
+function viewOf(
+  data: Pointer,
+  batchStride: number,
+  rowStride: number,
+  columnStride: number,
+  isConjugate: boolean,
+): View {
+  return { data, batchStride, rowStride, columnStride, isConjugate };
+}
+
 export function denseView(data: Pointer, rows: number, columns: number): View {
-  return { data, batchStride: rows * columns, rowStride: columns, columnStride: 1, isConjugate: false };
+  return viewOf(data, rows * columns, columns, 1, false);
 }
 
 export function transposed(view: View): View {
-  return { ...view, rowStride: view.columnStride, columnStride: view.rowStride };
+  return viewOf(view.data, view.batchStride, view.columnStride, view.rowStride, view.isConjugate);
 }
 
 export function conjugated(view: View): View {
-  return { ...view, isConjugate: !view.isConjugate };
+  return viewOf(view.data, view.batchStride, view.rowStride, view.columnStride, !view.isConjugate);
 }
 
 export function adjoint(view: View): View {
@@ -33,7 +44,7 @@ export function adjoint(view: View): View {
 /** Its `n` columns from the last to the first. */
 export function columnsReversed(view: View, n: number, dtype: MatrixDtype): View {
   const data = view.data + (n - 1) * view.columnStride * BYTES_PER_ELEMENT[dtype];
-  return { ...view, data, columnStride: -view.columnStride };
+  return viewOf(data, view.batchStride, view.rowStride, -view.columnStride, view.isConjugate);
 }
 
 export function reversed(view: View, n: number, dtype: MatrixDtype): View {

@@ -6,6 +6,9 @@ import { classLabels, labelDivisor, lossBlocks, writeLabels, writeReduction } fr
 const THREADS = 256;
 const POSITIONS_PER_PIECE = 4 * THREADS;
 const GRAIN = 64;
+const BLOCKS_PER_MULTIPROCESSOR = 5;
+/** Up to this many bytes a block, a second wave of blocks would only add its latency. */
+const MAX_LONE_WAVE_BYTES = 32768;
 const STAGE_BYTES = 8192;
 const CLASSES_PER_PLANE_TASK = 64;
 
@@ -45,7 +48,9 @@ export function nllLoss(gpu: Gpu, plan: NllLossPlan<Pointer>): void {
   const { tuning } = gpu;
   // Pieces start on a line, and are smaller when there is too little to fill the device.
   const most = (Math.floor(POSITIONS_PER_PIECE / inner) - 1) * classes * inner;
-  const even = Math.max(size / (10 * gpu.multiprocessors), 4096 / element);
+  const resident = BLOCKS_PER_MULTIPROCESSOR * gpu.multiprocessors;
+  const waves = size * element > resident * MAX_LONE_WAVE_BYTES ? 2 : 1;
+  const even = Math.max(size / (waves * resident) + GRAIN, 4096 / element);
   const isSparse = classes * element >= tuning.minSparseNllBytes && plan.input !== plan.grad;
   // Zeros must still be in L2 when the other elements follow.
   const pieceBytes = Math.min(tuning.nllPieceBytes, isSparse ? 32768 : Infinity);

@@ -4,7 +4,7 @@ import type { Gpu } from '../gpu.js';
 import { paddedRowBytes, type View, writeBatch, writeView } from './matrix.js';
 
 const BAND = 16;
-const MAX_LONE_WORK = 192 ** 3;
+const MAX_LONE_WORK = 208 ** 3;
 
 /** Launches a kernel of kernels/matrix/packed.cuh, a block a matrix. False if the matrices are too large. */
 export function launchPacked(
