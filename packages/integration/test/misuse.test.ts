@@ -273,6 +273,19 @@ eachBackend(({ name, k, create }) => {
   });
 
   if (name === 'cpu')
+    test('detached memory is refused by optimised code that has seen resizable buffers', () => {
+      for (let round = 0; round < 40; round++) {
+        const data = new Float32Array(100);
+        k.scope(() => {
+          const [plain, other] = [k.wrap({ data }), k.wrap({ data: resizable(100) })];
+          for (let i = 0; i < 2000; i++) (i % 2 ? plain : other).reshape([100]).dispose();
+          detach(data);
+          expectRefusal(() => plain.reshape([100]), 'INVALID_ARGUMENT', 'detached');
+        });
+      }
+    });
+
+  if (name === 'cpu')
     test('wrapped host memory that is too small, detached or overlapping is refused', async () => {
       expectRefusal(
         () => k.wrap({ data: new Float32Array(5), shape: [2, 3] }),

@@ -7,7 +7,7 @@ import { decode, encode } from './convert-host.js';
 import { flatten } from './nested.js';
 import type { HostSource, Intake } from './source.js';
 import { densify } from './strided.js';
-import { type ArrayKind, kindOf, ownView, stores } from './typed-array.js';
+import { type ArrayKind, checkAttached, kindOf, ownView, stores } from './typed-array.js';
 
 /** What `tensor()` was asked to make. It decides whether bare data is raw bits or (re, im) pairs. */
 export interface Wanted {
@@ -28,6 +28,7 @@ function hostSource(
 ): HostSource {
   const dtype = declared ?? kind?.dtype ?? null;
   if (dtype !== null && !(kind && stores(kind, dtype))) {
+    if (sizeOf(shape) > 0) checkAttached(op, name, data);
     data = encode(op, name, decode(op, data, kind?.dtype ?? null), dtype);
   }
   return { name, shape, size: sizeOf(shape), dtype, handle: null, data };

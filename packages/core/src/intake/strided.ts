@@ -2,7 +2,7 @@ import type { TypedArray } from '../api/operand.js';
 import { describe, invalidArgument } from '../errors.js';
 import { formatShape, readIntegers, type Shape, sizeOf } from '../shape.js';
 import type { Intake } from './source.js';
-import { allocateHost, type ArrayType } from './typed-array.js';
+import { allocateHost, type ArrayType, checkAttached } from './typed-array.js';
 
 export interface View {
   readonly shape: Shape;
@@ -73,6 +73,7 @@ export function densify(intake: Intake, name: string, data: TypedArray, view: Vi
     );
   }
   if (size === 0) return allocateHost(op, data.constructor as ArrayType, 0);
+  checkAttached(op, name, data);
   if (dense) return data.subarray(start * parts, needed);
   intake.checkBytes(name, size * parts * data.BYTES_PER_ELEMENT);
   const out = allocateHost(op, data.constructor as ArrayType, size * parts);

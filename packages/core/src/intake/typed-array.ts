@@ -65,8 +65,16 @@ export function ownView(op: string, name: string, value: unknown, { type }: Arra
   }
 }
 
-export function detached(op: string, name: string): LoglikError {
+function detached(op: string, name: string): LoglikError {
   return invalidArgument(op, `the ArrayBuffer of ${name} has been detached or shrunk`);
+}
+
+/**
+ * For a view of our own that was not empty. Its length is not enough: once Node 20's optimiser has seen a resizable
+ * buffer, it can give a detached view's old length.
+ */
+export function checkAttached(op: string, name: string, view: TypedArray): void {
+  if (view.length === 0 || view.buffer.byteLength === 0) throw detached(op, name);
 }
 
 /** Whether an array of this kind holds the bytes of `dtype`, rather than values to convert. */

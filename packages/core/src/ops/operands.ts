@@ -2,7 +2,7 @@ import { BYTES_PER_ELEMENT, type Dtype, isComplex, isInteger } from '../dtype.js
 import { LoglikError } from '../errors.js';
 import { decode } from '../intake/convert-host.js';
 import type { Source } from '../intake/source.js';
-import { detached } from '../intake/typed-array.js';
+import { checkAttached } from '../intake/typed-array.js';
 import type { Typed } from '../kernels.js';
 import { MAX_EMPTY_ROWS } from '../limits.js';
 import type { Call } from '../runtime/call.js';
@@ -63,7 +63,7 @@ export function realOrNumber<M>(
   if (typeof source === 'number') return source;
   if (!source.data || source.size !== 1) return realInput(call, source, plainDtype);
   checkReal(call, source);
-  if (source.data.length === 0) throw detached(call.op, source.name);
+  checkAttached(call.op, source.name, source.data);
   return Number(decode(call.op, source.data, source.dtype)[0]);
 }
 

@@ -6,7 +6,7 @@ import type { FusedKernels } from '../fused.js';
 import { convertHost } from '../intake/convert-host.js';
 import { readHost, type Wanted } from '../intake/host.js';
 import type { Intake, Source } from '../intake/source.js';
-import { detached } from '../intake/typed-array.js';
+import { checkAttached } from '../intake/typed-array.js';
 import type { Kernel, KernelName, Plans } from '../kernels.js';
 import { formatShape, sameShape, type Shape } from '../shape.js';
 import { dataError, type Explain, type Ticket } from './faults.js';
@@ -95,7 +95,7 @@ export class Call<M> implements Intake {
 
   /** A host operand as it is stored in `dtype`. It must not be empty. */
   hostData({ name, data, dtype: from }: Source<M>, dtype: Dtype): TypedArray {
-    if (data!.length === 0) throw detached(this.op, name);
+    checkAttached(this.op, name, data!);
     return convertHost(this.op, name, data!, from, dtype);
   }
 

@@ -1,6 +1,6 @@
 import { BYTES_PER_ELEMENT, type Dtype, isComplex } from '../dtype.js';
 import { describe, LoglikError } from '../errors.js';
-import { detached, kindOf, ownView, stores } from '../intake/typed-array.js';
+import { checkAttached, kindOf, ownView, stores } from '../intake/typed-array.js';
 import { type Options, readDtype, readOptions } from '../options.js';
 import { formatShape, readShape, sizeOf } from '../shape.js';
 import type { Call } from './call.js';
@@ -73,7 +73,7 @@ function wrapHost<M>(call: Call<M>, source: Options): DeviceTensor<M> {
   if (bytes !== byteLength) {
     call.refuse(`${dtype} ${formatShape(shape)} needs data of ${bytes} bytes, got ${byteLength}`);
   }
-  if (data.byteLength !== bytes) throw detached(op, 'data');
+  if (bytes > 0) checkAttached(op, 'data', data);
   runtime.checkOpen(op);
   call.checkBytes('data', bytes);
   if (bytes === 0) return call.output('data', undefined, shape, dtype).tensor;

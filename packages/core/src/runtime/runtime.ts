@@ -1,7 +1,7 @@
 import type { Driver } from '../driver.js';
 import { BYTES_PER_ELEMENT, type Dtype } from '../dtype.js';
 import { LoglikError } from '../errors.js';
-import { detached } from '../intake/typed-array.js';
+import { checkAttached } from '../intake/typed-array.js';
 import { type Shape, sizeOf } from '../shape.js';
 import { FaultLog } from './faults.js';
 import { Pool } from './pool.js';
@@ -41,7 +41,7 @@ export class Runtime<M> {
   checkUsable(op: string, name: string, { disposed, storage }: Handle<M>): void {
     this.checkOpen(op);
     if (disposed) throw new LoglikError('DISPOSED', `${name} has been disposed`, { op });
-    if (storage.view && storage.view.byteLength !== storage.bytes) throw detached(op, name);
+    if (storage.view) checkAttached(op, name, storage.view);
   }
 
   checkDtype(op: string, name: string, dtype: Dtype): void {
