@@ -103,11 +103,13 @@ const unreadErrors: Check = {
   },
 };
 
-/** Takes a tensor and uses one element of it, since WebGPU may report memory only at a read. */
+/** Takes a tensor and uses a little of it, since WebGPU may report memory only at a read. */
 async function tryToTake(backend: Backend, bytes: number, held: Tensor[]): Promise<boolean> {
   const error = await errorOf(async () => {
-    held.push(backend.empty([Math.floor(bytes / 4)], 'float32'));
-    await backend.scope(() => backend.nllLoss(held.at(-1)!, 0).read());
+    // A backend may limit the length of a class axis.
+    const rows = Math.ceil(bytes / 2 ** 30);
+    held.push(backend.empty([rows, Math.floor(bytes / 4 / rows)], 'float32'));
+    await backend.scope(() => backend.nllLoss(held.at(-1)!, new Int32Array(rows)).read());
   });
   if (error && !hasCode(error, 'OUT_OF_MEMORY')) throw error;
   return !error;
