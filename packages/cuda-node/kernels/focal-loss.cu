@@ -179,11 +179,8 @@ struct FocalPass {
       const bool isPositive = masks.positive >> i & 1, isLive = live >> i & 1;
       weight = isPositive ? -positiveWeight : negativeWeight;
       if (!isLive) weight = 0;
-      return negativeCell < Square, !Square,
-             sizeof(T) == 2 > (!isLive      ? C(0)
-                               : isPositive ? -x.at[i]
-                                            : x.at[i],
-                               gamma, halfSmoothing);
+      const C z = !isLive ? C(0) : isPositive ? -x.at[i] : x.at[i];
+      return negativeCell<Square, !Square, (sizeof(T) == 2)>(z, gamma, halfSmoothing);
     });
   }
 
