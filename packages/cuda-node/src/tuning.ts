@@ -33,7 +33,7 @@ export interface Tuning {
   readonly minFocalBlocks: number;
   /** A variance's elements are split among blocks only if each thread keeps this many. */
   readonly minGaussianSplit: number;
-  /** Up to this n at most, a thread holds a row of a matrix in registers. */
+  /** Up to this n, or an op's own lower limit, a thread holds a row of a matrix in registers. */
   readonly maxSmallMatrix: number;
   /** Up to this n, which is at most 256, a block factors or inverts a matrix that fits in its shared memory. */
   readonly maxPackedMatrix: number;

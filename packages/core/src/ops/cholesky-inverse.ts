@@ -79,8 +79,11 @@ function backward<M>(call: Call<M>, g: unknown, l: unknown, givenOptions: unknow
   const { tensor, memory: out } = call.output('out', options.out, source.shape, dtype);
   const info = matrices.info() ?? call.scratch(4 * batch);
   if (matrices.isEmpty) return tensor;
-  const fusedPlan = matrices.plan(info, explainDiagonal, { factor, gradOutput, out });
-  if (call.fused?.choleskyInverseBackward(fusedPlan, call.scratch)) return tensor;
+  const isFused = call.fused?.choleskyInverseBackward(
+    matrices.plan(info, explainDiagonal, { factor, gradOutput, out }),
+    call.scratch,
+  );
+  if (isFused) return tensor;
   const work = matrices.workspace();
   matrices.blend(PLUS_ADJOINT, gradOutput, out);
   matrices.solve('forward', factor, n, out, out, info, matrices.fault(explainDiagonal));

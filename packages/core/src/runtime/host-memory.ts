@@ -3,7 +3,7 @@ import type { Driver } from '../driver.js';
 import { LoglikError } from '../errors.js';
 import { newStorage, type Storage } from './storage.js';
 
-/** Node 20 has no longer `Uint8Array`, though its wider typed arrays can hold more bytes. */
+/** The length of Node 20's longest `Uint8Array`. Its wider typed arrays can hold more bytes. */
 const MAX_BYTE_VIEW = 2 ** 32;
 
 function bytesOf({ buffer, byteOffset, byteLength }: TypedArray): Uint8Array {

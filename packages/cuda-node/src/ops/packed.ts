@@ -4,6 +4,7 @@ import type { Gpu } from '../gpu.js';
 import { paddedRowBytes, type View, writeBatch, writeView } from './matrix.js';
 
 const BAND = 16;
+/** The n³ up to which one block is as quick as tiles, even for a single matrix. */
 const MAX_LONE_WORK = 208 ** 3;
 
 /** Launches a kernel of kernels/matrix/packed.cuh, a block a matrix. False if the matrices are too large. */
