@@ -1,5 +1,7 @@
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { createWebGpu, type Tensor } from '@loglik/webgpu';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { gpu, plainDevice } from './adapter.js';
 
 describe.skipIf(!gpu)('hand-off', () => {
@@ -52,6 +54,36 @@ describe.skipIf(!gpu)('hand-off', () => {
     expect(tensor.buffer).toBe(buffer);
     tensor.dispose();
     expect([...new Float32Array(await contentsOf(buffer))]).toEqual([1, 7, 3]);
+  });
+
+  it('binds a buffer that is wrapped again as before, unless its size differs', async () => {
+    const buffer = bufferOf(Float32Array.of(0, 0, 0, 0, 0, 0, 0, 0));
+    const uniform = (size: number) =>
+      k.scope(() => k.logSoftmax(k.wrap({ buffer, shape: [size], dtype: 'float32' })).read());
+    const reads = [uniform(4)];
+    const create = vi.spyOn(device, 'createBindGroup');
+    reads.push(uniform(4));
+    expect(create).not.toHaveBeenCalled();
+    reads.push(uniform(8));
+    create.mockRestore();
+    const probabilities = (await Promise.all(reads)).map((logs) => Math.exp(logs.at(-1)!));
+    expect(probabilities).toEqual([1 / 4, 1 / 4, 1 / 8].map((p) => expect.closeTo(p)));
+  });
+
+  it('lets go of a bind group that would keep a wrapped buffer alive', async () => {
+    const create = vi.spyOn(device, 'createBindGroup');
+    k.scope(
+      () => void k.logSoftmax(k.wrap({ buffer: bufferOf(Float32Array.of(1)), shape: [1], dtype: 'float32' })),
+    );
+    const group = new WeakRef(create.mock.results[0]!.value);
+    create.mockRestore();
+    await k.sync();
+    setFlagsFromString('--expose-gc');
+    const collect = runInNewContext('gc');
+    await vi.waitFor(() => {
+      collect();
+      expect(group.deref()).toBeUndefined();
+    });
   });
 
   const losses = {

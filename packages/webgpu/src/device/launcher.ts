@@ -3,14 +3,10 @@ import { THREADS, buffersOf, memoryOf, type Buffers, type Launch } from '../shad
 import { PARAM_BYTES, type ParamViews } from '../shader/params.js';
 import { Pipelines, type Pipeline } from '../shader/pipelines.js';
 import type { Tuning } from '../tuning.js';
+import { BindGroups } from './bind-groups.js';
 import { stillOpen, type Check, type Monitor } from './check.js';
 import { COPY_DST, STORAGE, UNIFORM } from './flags.js';
 import { watchShared, type Allocator, type Memory } from './memory.js';
-
-interface BindGroup {
-  handle: GPUBindGroup;
-  check: Check;
-}
 
 interface Dispatch {
   pipeline: Pipeline;
@@ -21,7 +17,6 @@ interface Dispatch {
 }
 
 const PARAM_BUFFER_BYTES = 128 << 10;
-const MAX_BIND_GROUPS = 4096;
 
 /** Gathers an op's dispatches, and submits them as one pass. */
 export class Launcher {
@@ -30,7 +25,7 @@ export class Launcher {
   readonly #monitor: Monitor;
   readonly #allocator: Allocator;
   readonly #pipelines: Pipelines;
-  readonly #bindGroups = new Map<string, BindGroup>();
+  readonly #bindGroups: BindGroups;
   /** Stand-ins for absent operands, one a binding, as written bindings may not overlap. */
   readonly #placeholders: Memory[] = [];
   readonly #paramBuffer: Memory;
@@ -54,6 +49,7 @@ export class Launcher {
       SUBGROUP: tuning.subgroup,
       PACKS_HALVES: tuning.packsHalves,
     });
+    this.#bindGroups = new BindGroups(device, monitor);
     this.#paramBuffer = allocator.allocate(PARAM_BUFFER_BYTES, UNIFORM | COPY_DST);
     const words = new Uint32Array(PARAM_BUFFER_BYTES / 4);
     this.#paramViews = { words, floats: new Float32Array(words.buffer) };
@@ -144,20 +140,9 @@ export class Launcher {
   }
 
   #bind(pipeline: Pipeline, memories: readonly Memory[]): GPUBindGroup {
-    const ids = memories.map(({ id }) => id);
-    const key = `${pipeline.id}:${ids.join()}`;
-    let group = this.#bindGroups.get(key);
+    let group = this.#bindGroups.find(pipeline, memories);
     if (!group) {
-      const entries = memories.map(({ buffer, bytes }, binding) => ({
-        binding,
-        resource: { buffer, size: binding === 0 ? PARAM_BYTES : roundUp(bytes, 4) },
-      }));
-      const [handle, check] = this.#monitor.watch(['validation'], () =>
-        this.#device.createBindGroup({ layout: pipeline.layout, entries }),
-      );
-      group = { handle, check };
-      if (this.#bindGroups.size >= MAX_BIND_GROUPS) this.#bindGroups.clear();
-      if (!ids.includes(undefined)) this.#bindGroups.set(key, group);
+      group = this.#bindGroups.create(pipeline, memories);
       this.#isNovel = true;
     }
     this.#depend(pipeline.check);

@@ -7,8 +7,9 @@ export interface Memory {
   readonly buffer: GPUBuffer;
   /** What kernels may touch. A multiple of 64, unless the buffer is wrapped. */
   readonly bytes: number;
-  /** Names it among cached bind groups. Absent if it is wrapped, since a cache would keep it alive. */
-  readonly id?: number;
+  /** Names its buffer, without keeping it alive. */
+  readonly id: number;
+  /** Absent if it is wrapped. */
   readonly allocation?: Check;
   /** The checks of the work that its contents came from. */
   history: readonly Check[];
@@ -34,6 +35,7 @@ export class Allocator {
   readonly #device: GPUDevice;
   readonly #monitor: Monitor;
   readonly #exposed = new WeakMap<GPUBuffer, Memory>();
+  readonly #wrappedIds = new WeakMap<GPUBuffer, number>();
   #nextId = 0;
 
   constructor(device: GPUDevice, monitor: Monitor) {
@@ -90,7 +92,9 @@ export class Allocator {
       );
     }
     const own = this.#exposed.get(buffer);
-    return { buffer, bytes, history: own ? checksOf(own) : [], isShared: true };
+    const id = this.#wrappedIds.get(buffer) ?? this.#nextId++;
+    this.#wrappedIds.set(buffer, id);
+    return { buffer, bytes, id, history: own ? checksOf(own) : [], isShared: true };
   }
 }
 
