@@ -21,6 +21,10 @@ export interface Tuning {
   stagedClasses: number;
   /** The terms that an invocation adds before a sum is split among workgroups. */
   termsPerLane: number;
+  /** Up to this many labels, one workgroup scans them all, which saves a dispatch. */
+  loneLabels: number;
+  /** A matrix of up to this many bytes is one invocation's work. */
+  soloBytes: number;
   /** The largest n that one dispatch factors or inverts. A multiple of 4, as is `panel`. */
   fusedOrder: number;
   /** The width of a step on larger matrices. */
@@ -51,6 +55,8 @@ export function tuningFor(device: GPUDevice): Tuning {
     quadsPerLane: 2,
     stagedClasses: 256,
     termsPerLane: 64,
+    loneLabels: 4096,
+    soloBytes: 512,
     fusedOrder: 176,
     panel: 64,
     wideTiles: 256,

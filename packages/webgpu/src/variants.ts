@@ -24,7 +24,16 @@ export const variants: Variant[] = [
   variant(
     'default limits, with subgroups, low thresholds',
     { highestLimits: false, subgroups: true },
-    { gridWidth: 3, maxGroups: 16, heldQuads: 1, termsPerLane: 4, fusedOrder: 4, panel: 8, splitDepth: 8 },
+    {
+      gridWidth: 3,
+      maxGroups: 16,
+      heldQuads: 1,
+      termsPerLane: 4,
+      loneLabels: 0,
+      fusedOrder: 4,
+      panel: 8,
+      splitDepth: 8,
+    },
   ),
   variant(
     "the adapter's limits, no subgroups, wide tiles",
@@ -34,6 +43,7 @@ export const variants: Variant[] = [
       heldQuads: 2,
       quadsPerLane: 1,
       stagedClasses: 0,
+      soloBytes: 0,
       fusedOrder: 16,
       panel: 16,
       wideTiles: 1,

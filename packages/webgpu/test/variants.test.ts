@@ -11,6 +11,7 @@ const filter = new RegExp(
     String.raw`^choleskySolve sweep complex64\[2,70,70\]`,
     String.raw`^focalLossWithGrad labels \w+\[50,80\]`,
     String.raw`^gaussianNllLossWithGrad sweep float32`,
+    String.raw`^cholesky(Inverse)? sweep float32\[19,7,7\]`,
     String.raw`^cholesky(Inverse|Solve)? sweep float32\[2,70,70\]`,
   ].join('|'),
 );

@@ -133,7 +133,7 @@ export const NO_MATRICES: Rows<MatrixSpec> = { default: shapes([0, 0], [3, 0, 0]
 /** A batch for each kind of kernel, with at least 7 matrices, for cases that plant special values. */
 export const MATRIX_REGIMES: Rows<MatrixSpec> = {
   quick: squares([7, 3], [7, 20], [7, 40]),
-  default: squares([7, 1], [300, 4], [2, 9, 8], [7, 32], [7, 70]),
+  default: squares([7, 1], [300, 4], [2, 9, 8], [29, 13], [7, 32], [7, 70]),
   full: squares([7, 140]),
 };
 

@@ -1,34 +1,22 @@
-import { isComplex, type CholeskyInversePlan } from '@loglik/core/backend';
+import type { CholeskyInversePlan } from '@loglik/core/backend';
 import type { Memory } from '../device/memory.js';
 import { fillIdentity } from './blend.js';
 import shader from './cholesky-inverse.wgsl';
 import { solveForward } from './cholesky-solve.js';
 import type { Gpu } from './context.js';
 import { multiply } from './matmul.js';
-import {
-  checkDiagonals,
-  fitsOneTeam,
-  planTriangleTeams,
-  poisonFailed,
-  reporting,
-  scalarBytes,
-} from './matrix.js';
-import { adjoint, blockLayout, denseView, transposed } from './view.js';
+import { checkDiagonals, poisonFailed, reporting, scalarBytes } from './matrix.js';
+import { fitsOneTeam, runOnTriangles } from './triangle.js';
+import { adjoint, denseView, transposed } from './view.js';
 
 type Plan = CholeskyInversePlan<Memory>;
 
 function invertWhole(gpu: Gpu, plan: Plan): void {
   const { n, upper } = plan;
   // An upper factor, transposed, is the lower factor of the conjugate matrix, whose inverse is ours transposed.
-  const factor = transposed(denseView(plan.factor, n, n), upper);
+  const input = transposed(denseView(plan.factor, n, n), upper);
   const out = transposed(denseView(plan.out, n, n), upper);
-  const layout = blockLayout(out, isComplex(plan.dtype));
-  gpu.run(shader, planTriangleTeams(gpu, plan, n, 2), reporting(plan, plan.info), {
-    constants: { factor: layout, out: layout },
-    reads: { factor: plan.factor },
-    writes: { out: plan.out },
-    params: { factor, out },
-  });
+  runOnTriangles(gpu, shader, plan, { order: n, input, out, shelves: 2 }, reporting(plan, plan.info));
 }
 
 /** X = L⁻¹ and then XᴴX, each over triangles alone: a third of the work of solving for the identity. */

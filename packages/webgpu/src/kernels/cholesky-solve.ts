@@ -66,6 +66,12 @@ function panelFor({ tuning }: Gpu, columns: number): number {
   return tuning.panel * (columns <= 4 ? 8 : columns <= 16 ? 4 : 1);
 }
 
+/** The first row of each panel, and the row after its last. A few rows at the end join the panel before them. */
+function panelsOf(n: number, panel: number): [start: number, end: number][] {
+  const count = Math.max(ceilDiv(n - panel / 4, panel), 1);
+  return Array.from({ length: count }, (_, at) => [at * panel, at + 1 < count ? (at + 1) * panel : n]);
+}
+
 /** x = L⁻¹x, a panel at a time. Up to a given row, only the first `columnsOf(row)` columns are not 0. */
 export function solveForward(
   gpu: Gpu,
@@ -76,9 +82,7 @@ export function solveForward(
   status?: Memory,
 ): void {
   const { dtype, batch, n } = plan;
-  const panel = panelFor(gpu, columnsOf(n));
-  for (let start = 0; start < n; start += panel) {
-    const end = Math.min(start + panel, n);
+  for (const [start, end] of panelsOf(n, panelFor(gpu, columnsOf(n)))) {
     const [order, columns, solved] = [end - start, columnsOf(end), from(x, start, 0)];
     const factor = from(lower, start, start);
     substitute(gpu, plan, { factor, order, columns, passes: 'forward', rhs: solved, out: solved, status });
@@ -100,9 +104,8 @@ export function solveForward(
 /** x = L⁻ᴴx, from the last panel up. */
 function solveBackward(gpu: Gpu, plan: Plan, lower: View, x: View, columns: number, status: Memory): void {
   const { dtype, batch, n } = plan;
-  const panel = panelFor(gpu, columns);
-  for (let start = roundUp(n, panel) - panel; start >= 0; start -= panel) {
-    const [order, solved] = [Math.min(panel, n - start), from(x, start, 0)];
+  for (const [start, end] of panelsOf(n, panelFor(gpu, columns)).reverse()) {
+    const [order, solved] = [end - start, from(x, start, 0)];
     const factor = from(lower, start, start);
     substitute(gpu, plan, { factor, order, columns, passes: 'adjoint', rhs: solved, out: solved, status });
     const left = adjoint(from(lower, start, 0));

@@ -45,32 +45,32 @@ fn run(group: u32) {
   if (params.forward != 0u) {
     var next = Block();
     if (isLive) { next = fetch(matrix, i, 0u); }
-    for (var k = 0u; k < height; k++) {
-      let block = unpack(next, i, k);
-      if (isLive && i > k) { next = fetch(matrix, i, k + 1u); }
-      if (isLive && i == k) {
-        mine = solveLower(padded(block, params.n - 4u * k), mine);
-        shelve(slot + k % 2u * (SLOTS / 2u), mine);
-      }
-      workgroupBarrier();
-      if (isLive && i > k) { mine = addProduct(mine, negated(block), shelved(slot + k % 2u * (SLOTS / 2u))); }
+    #loop k height
+    let block = unpack(next, i, k);
+    if (isLive && i > k) { next = fetch(matrix, i, k + 1u); }
+    if (isLive && i == k) {
+      mine = solveLower(padded(block, params.n - 4u * k), mine);
+      shelve(slot + k % 2u * (SLOTS / 2u), mine);
     }
+    workgroupBarrier();
+    if (isLive && i > k) { mine = addProduct(mine, negated(block), shelved(slot + k % 2u * (SLOTS / 2u))); }
+    #end
     workgroupBarrier();
   }
   if (params.backward != 0u) {
     var next = Block();
     if (isLive) { next = fetch(matrix, height - 1u, i); }
-    for (var done = 0u; done < height; done++) {
-      let k = height - 1u - done;
-      let block = adjoint(unpack(next, k, i));
-      if (isLive && i < k) { next = fetch(matrix, k - 1u, i); }
-      if (isLive && i == k) {
-        mine = solveUpper(padded(block, params.n - 4u * k), mine);
-        shelve(slot + k % 2u * (SLOTS / 2u), mine);
-      }
-      workgroupBarrier();
-      if (isLive && i < k) { mine = addProduct(mine, negated(block), shelved(slot + k % 2u * (SLOTS / 2u))); }
+    #loop done height
+    let k = height - 1u - done;
+    let block = adjoint(unpack(next, k, i));
+    if (isLive && i < k) { next = fetch(matrix, k - 1u, i); }
+    if (isLive && i == k) {
+      mine = solveUpper(padded(block, params.n - 4u * k), mine);
+      shelve(slot + k % 2u * (SLOTS / 2u), mine);
     }
+    workgroupBarrier();
+    if (isLive && i < k) { mine = addProduct(mine, negated(block), shelved(slot + k % 2u * (SLOTS / 2u))); }
+    #end
   }
 
   if (!isLive) { return; }

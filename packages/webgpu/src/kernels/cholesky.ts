@@ -1,12 +1,13 @@
-import { isComplex, type CholeskyPlan } from '@loglik/core/backend';
+import type { CholeskyPlan } from '@loglik/core/backend';
 import type { Memory } from '../device/memory.js';
 import { blend } from './blend.js';
 import { substitute } from './cholesky-solve.js';
 import shader from './cholesky.wgsl';
 import type { Gpu } from './context.js';
 import { multiply } from './matmul.js';
-import { fitsOneTeam, planTriangleTeams, poisonFailed, reporting } from './matrix.js';
-import { adjoint, blockLayout, denseView, from, transposed, type View } from './view.js';
+import { poisonFailed, reporting } from './matrix.js';
+import { fitsOneTeam, runOnTriangles } from './triangle.js';
+import { adjoint, denseView, from, transposed, type View } from './view.js';
 
 type Plan = CholeskyPlan<Memory>;
 
@@ -28,13 +29,9 @@ function factorBlock(
   status: Memory | null,
 ): void {
   const input = from(upperView(plan, source), start, start);
-  const out = from(upperView(plan, plan.out), start, start);
-  const layout = blockLayout(out, isComplex(plan.dtype));
-  gpu.run(shader, planTriangleTeams(gpu, plan, order, 1), reporting(plan, status), {
-    constants: { input: layout, out: layout },
-    reads: { input: source },
-    writes: { out: plan.out },
-    params: { input, out, start, jitter: plan.jitter },
+  const out = transposed(from(upperView(plan, plan.out), start, start));
+  runOnTriangles(gpu, shader, plan, { order, input, out, shelves: 1 }, reporting(plan, status), {
+    params: { start, jitter: plan.jitter },
   });
 }
 
@@ -59,7 +56,7 @@ export function cholesky(gpu: Gpu, plan: Plan): void {
   // Each step is three dispatches, which cost more than a wider corner does.
   const width = gpu.tuning.panel * (fitsOneTeam(gpu, 2 * gpu.tuning.panel) ? 2 : 1);
   for (let start = 0; start < n; start += width) {
-    const order = Math.min(width, n - start);
+    const order = fitsOneTeam(gpu, n - start) ? n - start : Math.min(width, n - start);
     const end = start + order;
     factorBlock(gpu, plan, out, start, order, status);
     if (end === n) break;

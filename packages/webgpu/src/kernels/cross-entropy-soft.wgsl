@@ -41,14 +41,14 @@ fn run(group: u32) {
 #endif
     var shares = Held();
     var shareSum = Sum();
-    for (var chunk = 0u; chunk < chunkCount(); chunk++) {
-      shares = sharesOf(row, chunk, label);
-      var terms = vec4f();
-      #unroll k HELD
-      terms += shares[k];
-      #end
-      shareSum = plus(shareSum, sum4(terms));
-    }
+    #loop chunk CHUNKS
+    shares = sharesOf(row, chunk, label);
+    var terms = vec4f();
+    #unroll k HELD
+    terms += shares[k];
+    #end
+    shareSum = plus(shareSum, sum4(terms));
+    #end
     let softmax = softmaxOf(row);
     let totalShare = teamSum(shareSum.total);
     let scale = scaleAt(row.position, by);
@@ -56,24 +56,24 @@ fn run(group: u32) {
     let isConstant = (label >= params.classes) | isZero(by);
 
     var cost = Sum();
-    for (var done = 0u; done < chunkCount(); done++) {
-      let chunk = chunkCount() - 1u - done;
-      if (done > 0u) {
-        loadLogits(row, chunk);
-        shares = sharesOf(row, chunk, label);
-      }
-      var terms = vec4f();
-      #unroll k HELD
-      let counts = !isZero4(shares[k]);
-      terms -= only(counts, shares[k] * logProbabilities(logits[k], softmax));
-      if (params.grad != ABSENT) {
-        let slope = scale * (exp(logits[k] - softmax.largest) * perExponential - shares[k]);
-        let isSkipped = vec4(isConstant) | (vec4(isZero(totalShare)) & !counts);
-        grad_setSlot(row, chunk * HELD + k, select(slope, vec4(skipped), isSkipped));
-      }
-      #end
-      cost = plus(cost, sum4(terms));
+    #loop done CHUNKS
+    let chunk = chunkCount() - 1u - done;
+    if (done > 0u) {
+      loadLogits(row, chunk);
+      shares = sharesOf(row, chunk, label);
     }
+    var terms = vec4f();
+    #unroll k HELD
+    let counts = !isZero4(shares[k]);
+    terms -= only(counts, shares[k] * logProbabilities(logits[k], softmax));
+    if (params.grad != ABSENT) {
+      let slope = scale * (exp(logits[k] - softmax.largest) * perExponential - shares[k]);
+      let isSkipped = vec4(isConstant) | (vec4(isZero(totalShare)) & !counts);
+      grad_setSlot(row, chunk * HELD + k, select(slope, vec4(skipped), isSkipped));
+    }
+    #end
+    cost = plus(cost, sum4(terms));
+    #end
     if (params.grad != ABSENT) { grad_finishRows(first); }
     let total = teamSum(cost.total);
     if (myLane() == 0u) { emitLoss(row, select(total, skipped, label >= params.classes)); }

@@ -51,8 +51,7 @@ export function crossEntropy(gpu: Gpu, plan: CrossEntropyPlan<Memory>): void {
     });
   }
   const hostWeight = labels ? 0 : positions;
-  finishLoss(gpu, plan, {
-    partials: [scanned, summed],
+  finishLoss(gpu, plan, [scanned, summed], {
     hostWeight,
     loss,
     totalWeight,

@@ -40,8 +40,9 @@ fn run(group: u32) {
     let perExponential = select(scale / softmax.total, skipped, isConstant);
     let largest = select(softmax.largest, 0.0, isConstant);
     var spreadCost = Sum();
-    // Backwards, from the chunk in registers to those most likely to have left the cache.
-    for (var done = 0u; done < chunkCount() && (hasGrad || SMOOTHED); done++) {
+    if (hasGrad || SMOOTHED) {
+      // Backwards, from the chunk in registers to those most likely to have left the cache.
+      #loop done CHUNKS
       let chunk = chunkCount() - 1u - done;
       if (done > 0u) { loadLogits(row, chunk); }
       if (isConstant) { logits = Held(); }
@@ -59,6 +60,7 @@ fn run(group: u32) {
 #endif
       #end
       spreadCost = plus(spreadCost, sum4(terms));
+      #end
     }
     if (hasGrad) { grad_finishRows(first); }
 #if SMOOTHED

@@ -73,8 +73,7 @@ function runFlat(gpu: Gpu, plan: Plan): void {
     },
   );
   const finish = (totalWeight: Memory | null): void =>
-    finishLoss(gpu, plan, {
-      partials: [summed],
+    finishLoss(gpu, plan, [summed], {
       count: size,
       loss: reducedLoss(plan),
       totalWeight,
@@ -112,8 +111,7 @@ function runGrouped(gpu: Gpu, plan: Plan, variance: Typed<Memory>): void {
     const to = { memory: gradVariance, dtype: variance.dtype };
     throughFloat32(gpu, to, outputs, (out) => sumSlices(gpu, sums, segments, outputs, out));
   }
-  finishLoss(gpu, plan, {
-    partials: [partials],
+  finishLoss(gpu, plan, [partials], {
     count: size,
     loss: reducedLoss(plan),
     fault,

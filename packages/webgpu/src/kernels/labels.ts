@@ -4,7 +4,15 @@ import { THREADS, type Launch } from '../shader/launch.js';
 import type { Memory } from '../device/memory.js';
 import { loopingGroups, type Gpu } from './context.js';
 import scanShader from './labels.wgsl';
-import { allocatePartials, dividesByCount, finishLoss, type Partials } from './loss.js';
+import {
+  allocatePartials,
+  dividesByCount,
+  finishing,
+  finishLoss,
+  scaling,
+  type Finish,
+  type Partials,
+} from './loss.js';
 
 /** What label.wgsl needs. */
 export function labelling(
@@ -35,17 +43,39 @@ interface Scan {
   picks?: { input: Typed<Memory> | null; loss: Memory | null };
 }
 
+function scanning({ positions, inner = 1, weight = null, unitWeight = 1, picks }: Scan): Launch {
+  return {
+    reads: { weight, input: picks?.input ?? null },
+    writes: { loss: picks?.loss ?? null },
+    params: { positions, inner, unitWeight },
+  };
+}
+
+function scanGroups({ tuning }: Gpu, positions: number): number {
+  const maxGroups = positions <= tuning.loneLabels ? 1 : ceilDiv(tuning.maxGroups, 2);
+  return loopingGroups(positions, 4 * THREADS, maxGroups);
+}
+
 /** Sums the weights of the kept positions, and finds the first bad label. */
 export function scanLabels(gpu: Gpu, labels: Launch, scan: Scan): Partials | null {
-  const { positions, inner = 1, weight = null, unitWeight = 1, picks } = scan;
-  const groups = loopingGroups(positions, 4 * THREADS, ceilDiv(gpu.tuning.maxGroups, 8));
+  const groups = scanGroups(gpu, scan.positions);
   const partials = allocatePartials(gpu, groups);
-  gpu.run(scanShader, { groups }, labels, {
-    reads: { weight, input: picks?.input ?? null },
-    writes: { partials: partials?.memory ?? null, loss: picks?.loss ?? null },
-    params: { positions, inner, unitWeight },
-  });
+  gpu.run(scanShader, { groups, writes: { partials: partials?.memory ?? null } }, labels, scanning(scan));
   return partials;
+}
+
+/** `scanLabels` and then `finishLoss`, as one dispatch if the labels are few. */
+export function scanAndFinish(
+  gpu: Gpu,
+  plan: ReductionPlan<Memory>,
+  labels: Launch,
+  scan: Scan,
+  finish: Finish,
+): void {
+  if (scan.positions > gpu.tuning.loneLabels)
+    return finishLoss(gpu, plan, [scanLabels(gpu, labels, scan)], finish);
+  const grid = { groups: 1, constants: { FINISHES: true } };
+  gpu.run(scanShader, grid, labels, scanning(scan), scaling(plan, 1), finishing(plan, finish));
 }
 
 /** The scanned weight as one number on the device, if the plan's gradient is to be divided by it. */
@@ -58,6 +88,6 @@ export function scannedDivisor(
   // A record starts with its weight.
   if (scanned.count === 1) return scanned.memory;
   const totalWeight = gpu.scratch(4);
-  finishLoss(gpu, plan, { partials: [scanned], totalWeight });
+  finishLoss(gpu, plan, [scanned], { totalWeight });
   return totalWeight;
 }

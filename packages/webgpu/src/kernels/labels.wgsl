@@ -1,5 +1,9 @@
 #include label
+#if FINISHES
+#include finish labels
+#else
 #include partials
+#endif
 #include operand weight
 #include operand input
 #write loss f32
@@ -37,5 +41,9 @@ fn run(group: u32) {
     }
     #end
   }
+#if FINISHES
+  finish();
+#else
   publish(group, true);
+#endif
 }

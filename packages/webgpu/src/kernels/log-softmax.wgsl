@@ -6,13 +6,13 @@ fn run(group: u32) {
     let row = rowAt(first);
     let softmax = softmaxOf(row);
     // Backwards, from the chunk in registers to those most likely to have left the cache.
-    for (var done = 0u; done < chunkCount(); done++) {
-      let chunk = chunkCount() - 1u - done;
-      if (done > 0u) { loadLogits(row, chunk); }
-      #unroll k HELD
-      out_setSlot(row, chunk * HELD + k, logProbabilities(logits[k], softmax));
-      #end
-    }
+    #loop done CHUNKS
+    let chunk = chunkCount() - 1u - done;
+    if (done > 0u) { loadLogits(row, chunk); }
+    #unroll k HELD
+    out_setSlot(row, chunk * HELD + k, logProbabilities(logits[k], softmax));
+    #end
+    #end
     out_finishRows(first);
   }
 }

@@ -46,8 +46,7 @@ export function unreducedLoss(plan: { reduction: string; loss: Memory | null }):
   return plan.reduction === 'none' ? plan.loss : null;
 }
 
-interface Finish {
-  partials: readonly (Partials | null)[];
+export interface Finish {
   /** The mean's own divisor, if the host knows it. Otherwise it is the total weight. */
   count?: number;
   /** Added to the partial weights. */
@@ -59,23 +58,32 @@ interface Finish {
   suspects?: Typed<Memory> | null;
 }
 
-/** Combines partial sums into the reduced loss, the total weight and the fault's record. */
-export function finishLoss(gpu: Gpu, plan: ReductionPlan<Memory>, finish: Finish): void {
-  const { partials, count, hostWeight = 0, loss = null, totalWeight = null, suspects = null } = finish;
-  const faults = (suspects && finish.fault?.memory) ?? null;
-  if (!loss && !totalWeight && !faults) return;
-  const [first, second] = partials;
-  gpu.run(finishShader, { groups: 1 }, scaling(plan, count ?? 1), {
-    reads: { first: first?.memory ?? null, second: second?.memory ?? null, suspects },
-    writes: { loss, totalWeight, faults },
+/** The inputs of finish.wgsl, beside those of `scaling`. */
+export function finishing(plan: ReductionPlan<Memory>, finish: Finish): Launch {
+  const { count, hostWeight = 0, loss = null, totalWeight = null, fault, suspects } = finish;
+  return {
+    writes: { reducedLoss: loss, totalWeight, faults: (suspects && fault?.memory) ?? null },
     params: {
-      firstCount: first?.count ?? 0,
-      secondCount: second?.count ?? 0,
       hostWeight,
       dividesByWeight: dividesByCount(plan) && count === undefined,
       emptyMean: plan.emptyMean,
-      faultWord: faultWord(finish.fault),
+      faultWord: faultWord(fault),
     },
+  };
+}
+
+/** Combines partial sums into the reduced loss, the total weight and the fault's record. */
+export function finishLoss(
+  gpu: Gpu,
+  plan: ReductionPlan<Memory>,
+  [first, second]: readonly (Partials | null)[],
+  finish: Finish,
+): void {
+  const { count = 1, loss, totalWeight, fault, suspects = null } = finish;
+  if (!loss && !totalWeight && !(suspects && fault)) return;
+  gpu.run(finishShader, { groups: 1 }, scaling(plan, count), finishing(plan, finish), {
+    reads: { first: first?.memory ?? null, second: second?.memory ?? null, suspects },
+    params: { firstCount: first?.count ?? 0, secondCount: second?.count ?? 0 },
   });
 }
 
@@ -90,6 +98,15 @@ export function movesQuads(plan: FlatPlan, size: number, ...others: Bound[]): bo
   return ![input, grad, ...unreduced, ...others].map(memoryOf).some(isRagged);
 }
 
+/** The most rows of `length`, after its first, that a quad reaches into. */
+export function laterRows(length: number): number {
+  return length % 4 === 0 ? 0 : length > 1 ? 1 : 3;
+}
+
+export function flatGroups(gpu: Gpu, size: number): number {
+  return loopingGroups(size, 4 * THREADS, gpu.tuning.maxGroups);
+}
+
 /** Runs a shader that includes flat-loss.wgsl. `count` is the mean's own divisor. */
 export function runFlatLoss(
   gpu: Gpu,
@@ -100,7 +117,7 @@ export function runFlatLoss(
 ): Partials | null {
   const { dtype, input, grad, gradOutput } = plan;
   const isUnreduced = plan.reduction === 'none';
-  const groups = loopingGroups(size, 4 * THREADS, gpu.tuning.maxGroups);
+  const groups = flatGroups(gpu, size);
   const partials = allocatePartials(gpu, groups);
   const grid: Grid = {
     groups,

@@ -1,7 +1,7 @@
 import { isComplex, type MatrixPlan } from '@loglik/core/backend';
-import { ceilDiv, powerOfTwoAbove, roundUp } from '../arithmetic.js';
+import { ceilDiv, powerOfTwoAbove } from '../arithmetic.js';
 import { faultWord } from '../device/fault-format.js';
-import { THREADS, type Grid, type Launch } from '../shader/launch.js';
+import { THREADS, type Launch } from '../shader/launch.js';
 import type { Memory } from '../device/memory.js';
 import checkShader from './check-diagonal.wgsl';
 import type { Gpu } from './context.js';
@@ -18,35 +18,11 @@ export function shelfCapacity({ tuning }: Gpu, plan: Plan): number {
   return 2 ** Math.floor(Math.log2(tuning.sharedBytes / (16 * scalarBytes(plan) + 4)));
 }
 
-function triangleBlocks(n: number): number {
-  return (ceilDiv(n, 4) * (ceilDiv(n, 4) + 1)) / 2;
-}
-
-/** Whether triangle-team.wgsl can take a whole matrix of `n` rows. */
-export function fitsOneTeam(gpu: Gpu, n: number): boolean {
-  const { fusedOrder, maxThreads } = gpu.tuning;
-  return n <= fusedOrder && triangleBlocks(n) <= maxThreads;
-}
-
 /** The bindings and parameters of matrix-fault.wgsl. */
 export function reporting({ fault, n }: Plan, status: Memory | null): Launch {
   return {
     writes: { status, faults: fault?.memory ?? null },
     params: { faultWord: faultWord(fault), faultRadix: n + 1 },
-  };
-}
-
-/** Plans a shader that includes triangle-team.wgsl and shelves `shelves` rows of blocks for each team. */
-export function planTriangleTeams(gpu: Gpu, plan: Plan, n: number, shelves: number): Grid {
-  const teamSize = triangleBlocks(n);
-  const teamSlots = shelves * ceilDiv(n, 4);
-  const slots = Math.min(shelfCapacity(gpu, plan), 128);
-  const room = teamSize <= 16 ? THREADS / 2 : THREADS;
-  const teams = Math.max(Math.floor(Math.min(room / teamSize, slots / teamSlots)), 1);
-  return {
-    groups: ceilDiv(plan.batch, teams),
-    constants: { COMPLEX: isComplex(plan.dtype), THREADS: roundUp(teams * teamSize, 64), SLOTS: slots },
-    params: { batch: plan.batch, n, teams },
   };
 }
 

@@ -53,7 +53,7 @@ export function multivariateLoss(gpu: Gpu, plan: MultivariateLossPlan<Memory>): 
     writes: { loss: unreducedLoss(plan), partials: partials?.memory ?? null },
     params: { vectors, n, columns, constant },
   });
-  finishLoss(gpu, plan, { partials: [partials], count: vectors, loss });
+  finishLoss(gpu, plan, [partials], { count: vectors, loss });
 }
 
 export function multivariateCovarianceGradient(

@@ -22,11 +22,14 @@ function seatAlong(quads: number, maxHeld: number, { quadsPerLane, maxThreads }:
   return { threads: Math.max(lanes, THREADS), lanes };
 }
 
-/** Staged rows: few lanes, since their stores coalesce anyway, and a workgroup whose rows fit in 12 KiB. */
+/**
+ * Staged rows: few lanes, since their stores coalesce anyway, and few registers, since the stage limits how many
+ * workgroups run at once.
+ */
 function seatStaged(quads: number, maxHeld: number): Seating {
   return {
     threads: THREADS / 2,
-    lanes: powerOfTwoAbove(quads / Math.min(maxHeld, 5)),
+    lanes: powerOfTwoAbove(quads / Math.min(maxHeld, 3)),
   };
 }
 
@@ -72,6 +75,7 @@ export function planRows(
       STRIDE: isContiguous ? 1 : threads / lanes,
       HELD: ceilDiv(quads, lanes * chunks),
       STREAMED: chunks > 1,
+      CHUNKS: chunks > 1 ? 'params.chunks' : 1,
       CONTIGUOUS: isContiguous,
       ACCESS: access,
       STAGED: isStaged,

@@ -4,7 +4,7 @@ import { ParamLayout, type Field } from './params.js';
 
 /**
  * What a shader is specialised on. Numbers and booleans also become WGSL constants; strings serve `#if` and
- * name types.
+ * `#loop`, and name types.
  */
 export type Constants = Readonly<Record<string, Constant>>;
 
@@ -33,12 +33,31 @@ function holds(condition: string, constants: Constants): boolean {
   );
 }
 
+interface Loop {
+  index: string;
+  count: string;
+  isUnrolled: boolean;
+  /** The first line of its body. */
+  start: number;
+}
+
+function repeated({ index, count, isUnrolled }: Loop, body: string): string {
+  if (isUnrolled || count === '1')
+    return Array.from({ length: Number(count) }, (_, i) => `{ const ${index} = ${i}u;\n${body}\n}`).join(
+      '\n',
+    );
+  const head = `for (var ${index} = 0u; ${index} < 0x7fffffffu; ${index}++)`;
+  return `${head} {\nif (${index} >= ${count}) { break; }\n${body}\n}`;
+}
+
 /**
  * Expands these directives, each on a line of its own:
  *
  * - `#include file [name]`: a file of the library, once, with `name` in place of each `$`.
  * - `#if`, `#elif`, `#else`, `#endif`: on `NAME`, `!NAME`, `NAME == word` and `NAME != word`, with `&&` and `||`.
  * - `#unroll i COUNT`, `#end`: a copy for each constant `i`, which keeps arrays in registers.
+ * - `#loop i count`, `#end`: counts up to a constant or an expression. It is the form for a hot loop, since Dawn gives
+ *   a `for` whose bound is not a constant a 64-bit counter, which stays even around a single pass.
  * - `#param name type`: a field of `params`.
  * - `#read`, `#write`, `#update` or `#record`, then `name [type]`: a storage array of `type`, or else of the constant
  *   `name_ELEMENT`. It comes with `name_load(i)`, and with `params.name`, which tells if it is `ABSENT`.
@@ -56,7 +75,7 @@ class Expansion {
 
   add(source: string): void {
     const branches: ('taken' | 'waiting' | 'over')[] = [];
-    const loops: { index: string; count: number; start: number }[] = [];
+    const loops: Loop[] = [];
     for (const line of source.split('\n')) {
       const [word = '', first = '', ...rest] = line.split(' ');
       const condition = line.slice(word.length);
@@ -66,16 +85,14 @@ class Expansion {
         if (branches.pop() !== 'waiting') branches.push('over');
         else branches.push(word === '#else' || holds(condition, this.#constants) ? 'taken' : 'waiting');
       } else if (branches.some((branch) => branch !== 'taken')) continue;
-      else if (word === '#unroll') {
-        loops.push({
-          index: first,
-          count: Number(this.#constants[rest[0]!] ?? rest[0]),
-          start: this.lines.length,
-        });
+      else if (word === '#unroll' || word === '#loop') {
+        const written = rest.join(' ');
+        const count = String(this.#constants[written] ?? written);
+        loops.push({ index: first, count, isUnrolled: word === '#unroll', start: this.lines.length });
       } else if (word === '#end') {
-        const { index, count, start } = loops.pop()!;
-        const body = this.lines.splice(start).join('\n');
-        for (let i = 0; i < count; i++) this.lines.push(`{ const ${index} = ${i}u;\n${body}\n}`);
+        const loop = loops.pop()!;
+        const body = this.lines.splice(loop.start).join('\n');
+        this.lines.push(repeated(loop, body));
       } else if (word.startsWith('#')) this.#declare(word.slice(1), first, rest.join(' '));
       else this.lines.push(line);
     }

@@ -5,7 +5,9 @@ import blockOut from './block-out.wgsl';
 import classLoss from './class-loss.wgsl';
 import divisor from './divisor.wgsl';
 import elements from './elements.wgsl';
+import finish from './finish.wgsl';
 import flatLoss from './flat-loss.wgsl';
+import focal from './focal.wgsl';
 import gaussian from './gaussian.wgsl';
 import int64 from './int64.wgsl';
 import label from './label.wgsl';
@@ -13,6 +15,7 @@ import logarithm from './logarithm.wgsl';
 import matmulOperand from './matmul-operand.wgsl';
 import matrixFault from './matrix-fault.wgsl';
 import narrow from './narrow.wgsl';
+import nllGradient from './nll-gradient.wgsl';
 import operand from './operand.wgsl';
 import partials from './partials.wgsl';
 import prelude from './prelude.wgsl';
@@ -30,7 +33,11 @@ import sum from './sum.wgsl';
 import team from './team.wgsl';
 import tensorIn from './tensor-in.wgsl';
 import tensorOut from './tensor-out.wgsl';
+import totals from './totals.wgsl';
+import triangleOut from './triangle-out.wgsl';
+import triangleSolo from './triangle-solo.wgsl';
 import triangleTeam from './triangle-team.wgsl';
+import triangle from './triangle.wgsl';
 import view from './view.wgsl';
 import widen from './widen.wgsl';
 
@@ -43,7 +50,9 @@ export const LIBRARY: Readonly<Record<string, string>> = {
   'class-loss': classLoss,
   divisor,
   elements,
+  finish,
   'flat-loss': flatLoss,
+  focal,
   gaussian,
   int64,
   label,
@@ -51,6 +60,7 @@ export const LIBRARY: Readonly<Record<string, string>> = {
   'matmul-operand': matmulOperand,
   'matrix-fault': matrixFault,
   narrow,
+  'nll-gradient': nllGradient,
   operand,
   partials,
   prelude,
@@ -68,6 +78,10 @@ export const LIBRARY: Readonly<Record<string, string>> = {
   team,
   'tensor-in': tensorIn,
   'tensor-out': tensorOut,
+  totals,
+  triangle,
+  'triangle-out': triangleOut,
+  'triangle-solo': triangleSolo,
   'triangle-team': triangleTeam,
   view,
   widen,

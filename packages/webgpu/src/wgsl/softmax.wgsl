@@ -20,29 +20,29 @@ fn softmaxOf(row: Row) -> Softmax {
   var sum = Sum();
   // The logits' sum, scaled so that it cannot overflow, ends as NaN or +Infinity only if one of them is.
   var trace = 0.0;
-  for (var chunk = 0u; chunk < chunkCount(); chunk++) {
-    loadLogits(row, chunk);
-    let before = largest;
-    #unroll k HELD
-    #unroll j 4
-    largest = max(largest, logits[k][j]);
-    trace += logits[k][j] * 0x1p-40f;
-    #end
-    #end
+  #loop chunk CHUNKS
+  loadLogits(row, chunk);
+  let before = largest;
+  #unroll k HELD
+  #unroll j 4
+  largest = max(largest, logits[k][j]);
+  trace += logits[k][j] * 0x1p-40f;
+  #end
+  #end
 #if !STREAMED
-    largest = teamMax(largest);
+  largest = teamMax(largest);
 #endif
-    var terms = vec4f();
-    #unroll k HELD
-    terms += exp(logits[k] - largest);
-    #end
+  var terms = vec4f();
+  #unroll k HELD
+  terms += exp(logits[k] - largest);
+  #end
 #if STREAMED
-    let shrink = select(exp(before - largest), 1.0, before == largest);
-    sum = plus(Sum(sum.total * shrink, sum.excess * shrink), sum4(terms));
+  let shrink = select(exp(before - largest), 1.0, before == largest);
+  sum = plus(Sum(sum.total * shrink, sum.excess * shrink), sum4(terms));
 #else
-    sum.total = sum4(terms);
+  sum.total = sum4(terms);
 #endif
-  }
+  #end
 #if STREAMED
   let mine = largest;
   largest = teamMax(mine);

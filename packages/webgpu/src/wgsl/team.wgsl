@@ -27,7 +27,9 @@ fn teamReduce(value: f32, lanes: u32, stride: u32, isMax: bool) -> f32 {
     exchange[local] = result;
     workgroupBarrier();
     result = exchange[first];
-    for (var k = 1u; k < count; k++) { result = combine(result, exchange[first + k * step], isMax); }
+    for (var k = 1u; k < 8u; k++) {
+      if (k < count) { result = combine(result, exchange[first + k * step], isMax); }
+    }
     workgroupBarrier();
   }
   #end

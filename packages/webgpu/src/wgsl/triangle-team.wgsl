@@ -1,9 +1,11 @@
 // A team works on one matrix, and each member keeps one block of its triangle in registers throughout.
+#include triangle
 #include shelf
-#include matrix-fault
-#param batch u32
+#read input
+#include block-in input
 #param n u32
 #param teams u32
+#param teamSizeReciprocal u32
 
 struct Member {
   isLive: bool,
@@ -17,21 +19,27 @@ struct Member {
 var<workgroup> failureComplements: array<atomic<u32>, SLOTS>;
 
 fn blockCount() -> u32 { return (params.n + 3u) / 4u; }
+fn teamSize() -> u32 { return seatOf(blockCount(), 0u); }
+
+// As `reciprocalOf` in triangle.ts describes. A GPU takes some fifteen instructions to divide.
+fn quotient(x: u32, reciprocal: u32) -> u32 { return (x * reciprocal) >> 20u; }
 
 fn memberOf(group: u32) -> Member {
-  let teamSize = blockCount() * (blockCount() + 1u) / 2u;
-  let team = local / teamSize;
-  let seat = local - team * teamSize;
+  let team = quotient(local, params.teamSizeReciprocal);
+  let seat = local - team * teamSize();
   // The 2 keeps the root clear of whole numbers, where its rounding would matter.
   let major = u32((sqrt(f32(8u * seat + 2u)) - 1.0) / 2.0);
   let matrix = group * params.teams + team;
-  return Member(team < params.teams && matrix < params.batch, matrix, team, major, seat - major * (major + 1u) / 2u);
+  return Member(team < params.teams && matrix < params.batch, matrix, team, major, seat - seatOf(major, 0u));
 }
 
-// `place` counts from 1. The least one is kept.
-fn fail(member: Member, place: u32) { atomicMax(&failureComplements[member.team], ~place); }
+// The team learns of it at the next barrier.
+fn shareFailure(member: Member) {
+  if (firstFailure != NONE) { atomicMax(&failureComplements[member.team], ~firstFailure); }
+}
 
+// The least place at which a member failed, or 0.
 fn failureOf(member: Member) -> u32 {
-  let complement = atomicLoad(&failureComplements[member.team]);
+  let complement = atomicLoad(&failureComplements[min(member.team, params.teams - 1u)]);
   return select(~complement, 0u, complement == 0u);
 }

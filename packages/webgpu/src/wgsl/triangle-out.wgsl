@@ -1,0 +1,55 @@
+// Writes the matrices of triangle-team.wgsl, from each member's lower block. The whole workgroup calls `storeMatrices`.
+#write out
+
+#if GATHERED
+#include view out
+#param nReciprocal u32
+#param teamsPerTurn u32
+#param abreast u32
+
+// Unaligned blocks could only be written an element at a time, and each such write costs as much as a cache sector's.
+// So teams take turns to shelve their blocks, and the workgroup writes those matrices in the order of memory.
+fn storeMatrices(group: u32, member: Member, block: Block) {
+  let n = params.n;
+  let firstMatrix = group * params.teams;
+  let teams = min(params.teams, params.batch - firstMatrix);
+  for (var first = 0u; first < teams; first += params.teamsPerTurn) {
+    workgroupBarrier();
+    if (member.team - first < params.teamsPerTurn) { shelve(local - first * teamSize(), block); }
+    workgroupBarrier();
+    let count = min(params.teamsPerTurn, teams - first);
+    // An invocation finds a place once, and writes it in every `abreast`th matrix.
+    #loop round (params.abreast * n * n + THREADS - 1u - local) / THREADS
+    let at = round * THREADS + local;
+    let line = quotient(at, params.nReciprocal);
+    let lead = quotient(line, params.nReciprocal);
+    let stored = vec2(line - lead * n, at - line * n);
+    let place = select(stored, stored.yx, out_isTurned());
+    let isAbove = place.x / 4u < place.y / 4u;
+    let source = select(place, place.yx, isAbove);
+    let seat = seatOf(source.x / 4u, source.y / 4u);
+    let start = out_index(firstMatrix + first, 0u, 0u) + stored.x * params.out_pitch + stored.y;
+    #loop step THREADS
+    let team = lead + step * params.abreast;
+    if (team >= count) { break; }
+    let x = shelvedEntry(team * teamSize() + seat, source.x % 4u, source.y % 4u);
+    out[start + team * params.out_batchPitch] = select(x, mirrored(x), isAbove);
+    #end
+    #end
+  }
+}
+#else
+#include block-out out
+
+fn storeMatrices(group: u32, member: Member, block: Block) {
+  if (!member.isLive) { return; }
+  out_setBlock(member.matrix, member.major, member.minor, vec2(params.n), block);
+  if (member.major == member.minor) { return; }
+  var opposite = flipped(block);
+  #unroll r 4
+  let row = opposite[r];
+  opposite[r] = quadOf(mirrored(entry(row, 0u)), mirrored(entry(row, 1u)), mirrored(entry(row, 2u)), mirrored(entry(row, 3u)));
+  #end
+  out_setBlock(member.matrix, member.minor, member.major, vec2(params.n), opposite);
+}
+#endif

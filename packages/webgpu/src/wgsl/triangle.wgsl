@@ -1,0 +1,14 @@
+// What the two ways to hold a matrix's triangle in registers share: triangle-solo.wgsl and triangle-team.wgsl.
+// Both read `input` and write `out`. The shader defines `mirrored`, which gives an entry of `out` above the diagonal
+// blocks from the one across from it.
+#include block
+#include matrix-fault
+#param batch u32
+
+var<private> firstFailure: u32 = NONE;
+
+// `place` counts from 1.
+fn failUnless(isSound: bool, place: u32) { firstFailure = min(firstFailure, select(place, NONE, isSound)); }
+
+// Numbers the blocks of a triangle, with minor ≤ major.
+fn seatOf(major: u32, minor: u32) -> u32 { return major * (major + 1u) / 2u + minor; }
