@@ -6,11 +6,12 @@ import { dirname } from 'node:path';
 import type { Backend } from '@loglik/core';
 import { type Arguments, USAGE, readArguments } from './arguments.js';
 import { type Comparison, compare } from './compare.js';
+import { Stopwatch } from './measure.js';
 import { openBackend } from './open-backend.js';
 import { type Row, serialise } from './record.js';
 import { Report, isBehind } from './report.js';
 import { SMALL_CALLS, SUITES, THREAD_SUITE } from './suites.js';
-import { markCliffs, sweepSuite } from './sweep.js';
+import { confirmCliffs, sweepSuite } from './sweep.js';
 import { threadScaling } from './thread-scaling.js';
 import { type Workload, nameOf } from './workload.js';
 
@@ -28,13 +29,18 @@ async function run(k: Backend, workloads: Workload[], args: Arguments, report: R
     return { rows, versions: {}, ceilings: {}, failures: 0 };
   }
   const settings = { ...args, device: k.info.device, withSamples: args.kind === 'workloads' };
+  const sharesOperands = args.kind === 'sweep' && (args.backend === 'cuda' || args.backend === 'webgpu');
+  const stopwatch = new Stopwatch(k, args.seconds, sharesOperands);
   if (args.kind === 'workloads') {
     const print = (row: Row): void =>
       report.row(row, row.group === SMALL_CALLS ? `host ${row.hostMicroseconds.toFixed(1)} µs` : '');
-    return compare(k, workloads, args.peers, settings, report, print);
+    return compare(stopwatch, workloads, args.peers, settings, report, print);
   }
-  const comparison = await compare(k, workloads, args.peers, settings, report, () => {});
-  const rows = markCliffs(comparison.rows);
+  const comparison = await compare(stopwatch, workloads, args.peers, settings, report, () => {});
+  const rows = await confirmCliffs(comparison.rows, (workload) => {
+    report.progress(`Timing again: ${nameOf(workload)}`);
+    return stopwatch.measure(workload);
+  });
   for (const row of rows) if (args.all || row.cliff || isBehind(row)) report.row(row);
   report.line(`\n${rows.filter((row) => row.cliff).length} of ${rows.length} points are cliffs.`);
   return { ...comparison, rows };

@@ -1,6 +1,5 @@
-import type { Backend } from '@loglik/core';
 import { type Ceilings, ceilingFrom, ceilingWorkloads, floorOf } from './floor.js';
-import { Stopwatch } from './measure.js';
+import type { Stopwatch } from './measure.js';
 import type { FormTiming, Library } from './peers/protocol.js';
 import { type PeerSettings, timePeers } from './peers/time-peers.js';
 import type { BenchmarkRecord, Row } from './record.js';
@@ -63,14 +62,14 @@ export interface Comparison extends Pick<BenchmarkRecord, 'versions' | 'ceilings
 
 /** Times the ceilings, the peers and then loglik, one at a time. */
 export async function compare(
-  k: Backend,
+  stopwatch: Stopwatch,
   workloads: readonly Workload[],
   peers: Library[],
   settings: PeerSettings,
   report: Report,
   onRow: (row: Row) => void,
 ): Promise<Comparison> {
-  const { backend, seconds, withSamples } = settings;
+  const { backend, withSamples } = settings;
   const { versions, timings } = await timePeers(workOf(workloads, peers, backend), settings, report);
   const timingsOf = (workload: AnyWorkload, libraries: Library[]): FormTiming[] =>
     libraries.flatMap((library) => timings[library]?.[nameOf(workload)] ?? []);
@@ -88,7 +87,6 @@ export async function compare(
   if (rates.length > 0) report.line(`Ceilings: ${rates.join(', ')}`);
   else report.note(`There are no floors, since ${CEILING_SOURCES[backend][0]} measures the ceilings.`);
 
-  const stopwatch = new Stopwatch(k, seconds, !withSamples && (backend === 'cuda' || backend === 'webgpu'));
   const rows: Row[] = [];
   for (const [i, workload] of workloads.entries()) {
     report.progress(`Timing loglik ${i + 1}/${workloads.length}: ${nameOf(workload)}`);

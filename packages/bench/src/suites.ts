@@ -96,8 +96,10 @@ export const SUITES: Readonly<Record<BackendName, readonly Workload[]>> = {
   ],
   webgpu: [
     ...nllBackwardMean(1_000_000),
+    ...workloads('NLL', 'nllLossBackward:mean', 'float32', [4, 19, 512, 1024]),
     ...crossEntropy('float32', [1_000_000, 30], [4, 19, 512, 1024], [2048, 32000]),
     ...focal('float32', 480_000),
+    ...focal('float16', 960_000),
     ...gaussian(2 ** 25),
     ...inverse('float32', [65536, 8, 8], [16384, 32, 32], [32, 512, 512], [512, 512]),
     ...cholesky('float32', [16384, 32, 32], [32, 512, 512]),

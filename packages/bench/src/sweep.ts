@@ -2,6 +2,7 @@ import { BYTES_PER_ELEMENT } from '@loglik/core/backend';
 import { costOf } from './floor.js';
 import type { Row } from './record.js';
 import { SUITES } from './suites.js';
+import type { Timing } from './timing.js';
 import { type BackendName, type Workload, sizeOf, workloads } from './workload.js';
 
 const CLIFF_RATIO = 1.5;
@@ -33,9 +34,10 @@ const CHANNELS = [2, 3, 4, 5, 8, 9, 16, 19, 21, 32, 33, 64, 65, 150, 171, 512, 1
 const ORDERS = aroundPowersOfTwo(1, 4096, 6, 12, 24, 48, 96, 100, 192, 384, 500, 768, 1536, 3000);
 const BATCHES = [1, 2, 3, 7, 16, 33, 64, 131, 133, 256, 529, 1024, 4097, 16_384, 65_537, 262_144];
 
+/** On WebGPU, less would take no longer than the host needs to submit it. */
 const LOSS_ELEMENTS: Record<BackendName, number> = {
   cuda: 2 ** 25,
-  webgpu: 2 ** 24,
+  webgpu: 2 ** 26,
   cpu: 2 ** 23,
   wasm: 2 ** 21,
 };
@@ -122,4 +124,27 @@ export function markCliffs(rows: readonly Row[]): Row[] {
     const cliff = Math.max(...ratios);
     return cliff > CLIFF_RATIO ? { ...row, cliff } : row;
   });
+}
+
+const RETIMINGS = 3;
+
+/**
+ * Marks the cliffs that are still there when timed again, since a spell of other work on the machine looks like one.
+ * Their neighbours are timed again with them, and every row keeps its best time.
+ */
+export async function confirmCliffs(
+  rows: readonly Row[],
+  time: (workload: Workload) => Promise<Timing>,
+): Promise<Row[]> {
+  const best = [...rows];
+  for (let pass = 0; pass < RETIMINGS; pass++) {
+    const marked = markCliffs(best);
+    for (const [i, row] of best.entries()) {
+      const around = [marked[i - 1], marked[i], marked[i + 1]];
+      if (!around.some((other) => other?.cliff && other.group === row.group)) continue;
+      const { microseconds, hostMicroseconds } = await time(row);
+      if (microseconds < row.microseconds) best[i] = { ...row, microseconds, hostMicroseconds };
+    }
+  }
+  return markCliffs(best);
 }

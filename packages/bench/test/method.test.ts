@@ -4,7 +4,7 @@ import { floorOf } from '../src/floor.js';
 import { generate } from '../src/operands.js';
 import type { Row } from '../src/record.js';
 import { disagreement } from '../src/samples.js';
-import { markCliffs, sweepSuite } from '../src/sweep.js';
+import { confirmCliffs, markCliffs, sweepSuite } from '../src/sweep.js';
 import { nameOf, workloads } from '../src/workload.js';
 
 describe('the floor', () => {
@@ -48,6 +48,17 @@ describe('the sweep', () => {
   it('allows for more work and for a fixed cost, and compares within a series only', () => {
     const rows = [...series('a', [1, 5], [10, 5], [100, 50]), ...series('b', [100, 500])];
     expect(cliffs(rows)).toEqual([undefined, undefined, undefined, undefined]);
+  });
+
+  it('keeps only the cliffs that are there when timed again, against neighbours at their best', async () => {
+    const rows = series('a', [100, 10], [101, 30], [102, 10], [103, 10], [104, 14], [105, 22], [106, 22]);
+    const again: Record<number, number> = { 100: 50, 101: 11, 104: 11, 105: 22, 106: 22 };
+    const confirmed = await confirmCliffs(rows, async ({ shape }) => ({
+      microseconds: again[shape[0]!] ?? 10,
+      hostMicroseconds: 0,
+    }));
+    expect(confirmed.map((row) => row.microseconds)).toEqual([10, 11, 10, 10, 11, 22, 22]);
+    expect(confirmed.flatMap((row) => (row.cliff ? row.shape[0] : []))).toEqual([105]);
   });
 
   it.each(['cpu', 'wasm', 'webgpu', 'cuda'] as const)(

@@ -130,6 +130,8 @@ export const open: OpenPeer = async (backend) => {
 
   const peer: Peer<T> = {
     forms(job) {
+      // Its float16 needs a real Float16Array.
+      if (job.dtype === 'float16') return {};
       const entries = Object.entries(formsOf(job)).map(([form, run]) => {
         const eager = run as (...operands: T[]) => T[];
         // Its compiler refuses triangular solves, which are single routines anyway.
