@@ -12,6 +12,15 @@ fn atLabel(row: Row, slot: u32, label: u32, amount: f32) -> vec4f {
 #endif
 }
 
+fn logitAt(row: Row, label: u32) -> f32 {
+#if FEW_CLASSES && ACCESS == elements
+  return select(select(logits[0].x, logits[0].y, label == 1u), logits[0].z, label == 2u);
+#else
+  // Loaded anew, which the cache makes cheaper than searching the registers.
+  return input_class(row, label);
+#endif
+}
+
 fn run(group: u32) {
   let by = divisor();
   let hasGrad = params.grad != ABSENT;
@@ -28,8 +37,7 @@ fn run(group: u32) {
 
     var cost = 0.0;
     if (hasLoss && myLane() == 0u && !isSkipped && params.sharpness > 0.0) {
-      // Loaded anew, which the cache makes cheaper than searching the registers.
-      cost = -share * params.sharpness * logProbabilities(vec4(input_class(row, label)), softmax).x;
+      cost = -share * params.sharpness * logProbabilities(vec4(logitAt(row, label)), softmax).x;
     }
 #if input_ALIAS
     storageBarrier();

@@ -15,10 +15,19 @@ interface Seating {
   lanes: number;
 }
 
-/** Contiguous rows: more lanes up to a warp, then more registers, then more lanes. */
-function seatAlong(quads: number, maxHeld: number, { quadsPerLane, maxThreads }: Tuning): Seating {
+/**
+ * Contiguous rows: more lanes up to a warp, then more registers, then more lanes. Loads by element need so many
+ * registers that a large workgroup would run alone, so such a row is rather read twice by half as many.
+ */
+function seatAlong(
+  quads: number,
+  maxHeld: number,
+  byElement: boolean,
+  { quadsPerLane, maxThreads }: Tuning,
+): Seating {
   const withinWarp = Math.min(powerOfTwoAbove(quads / quadsPerLane), WARP);
-  const lanes = clamp(powerOfTwoAbove(quads / maxHeld), withinWarp, maxThreads);
+  const toHold = powerOfTwoAbove(quads / maxHeld);
+  const lanes = clamp(byElement && toHold > THREADS ? toHold / 2 : toHold, withinWarp, maxThreads);
   return { threads: Math.max(lanes, THREADS), lanes };
 }
 
@@ -43,7 +52,10 @@ function seatAcross(
 ): Seating {
   const isScarce = positions < WARP * ceilDiv(tuning.maxGroups, 8);
   const abreast = Math.min(powerOfTwoAbove(inner), isScarce ? 8 : WARP);
-  const lanes = Math.min(powerOfTwoAbove(quads / maxHeld), tuning.maxThreads / abreast);
+  const lanes = Math.min(
+    powerOfTwoAbove(quads / maxHeld),
+    Math.min(tuning.maxThreads, 2 * THREADS) / abreast,
+  );
   return { threads: Math.max(lanes * abreast, THREADS), lanes };
 }
 
@@ -56,14 +68,14 @@ export function planRows(
   const positions = outer * inner;
   const isContiguous = inner === 1;
   const isAligned = isContiguous && classes % 4 === 0;
-  const isStaged = isContiguous && !isAligned && classes > 1 && classes <= tuning.stagedClasses;
+  const isStaged = isContiguous && !isAligned && classes > 2 && classes <= tuning.stagedClasses;
   const access = isAligned && classes > 0 ? 'quads' : isContiguous && isHalf(dtype) ? 'pairs' : 'elements';
   const quads = Math.max(1, ceilDiv(classes, 4));
   const maxHeld = ceilDiv(tuning.heldQuads, rowsHeld);
   const { threads, lanes } = isStaged
     ? seatStaged(quads, maxHeld)
     : isContiguous
-      ? seatAlong(quads, maxHeld, tuning)
+      ? seatAlong(quads, maxHeld, access === 'elements', tuning)
       : seatAcross(quads, maxHeld, positions, inner, tuning);
   const chunks = ceilDiv(quads, lanes * maxHeld);
   return {
@@ -78,6 +90,7 @@ export function planRows(
       CHUNKS: chunks > 1 ? 'params.chunks' : 1,
       CONTIGUOUS: isContiguous,
       ACCESS: access,
+      FEW_CLASSES: classes < 4 ? classes : 0,
       STAGED: isStaged,
       PAIRED: isHalf(dtype) && inner % 2 === 0 && tuning.subgroup > 0,
     },

@@ -55,12 +55,12 @@ function planSolo(plan: Plan): Grid {
 function planTeams(gpu: Gpu, plan: Plan, { order: n, out, shelves }: Triangles): Grid {
   const teamSize = triangleBlocks(n);
   const teamSlots = shelves * ceilDiv(n, 4);
-  // Workgroup memory limits how many workgroups run at once, so small teams get a small shelf.
+  // Workgroup memory limits how many workgroups run at once, so the shelf is no larger than is useful.
   const isSmall = teamSize <= 16;
-  const slots = Math.min(shelfCapacity(gpu, plan), isSmall ? 64 : 128);
+  const slots = Math.min(shelfCapacity(gpu, plan), isSmall || (teamSize > 128 && teamSlots <= 64) ? 64 : 128);
   const room = isSmall ? THREADS / 2 : THREADS;
   const teams = Math.max(Math.floor(Math.min(room / teamSize, slots / teamSlots)), 1);
-  const threads = roundUp(teams * teamSize, 64);
+  const threads = roundUp(teams * teamSize, 32);
   const layout = blockLayout(out, isComplex(plan.dtype));
   return {
     groups: ceilDiv(plan.batch, teams),

@@ -20,12 +20,15 @@ struct Row {
 
 alias Held = array<vec4f, HELD>;
 
+// Up to 3 classes are a constant, so that a slot's other places cost nothing.
+fn classCount() -> u32 { return select(params.classes, FEW_CLASSES, FEW_CLASSES > 0u); }
+
 fn rowAt(first: u32) -> Row {
   let position = min(first + myTeam(), params.positions - 1u);
 #if CONTIGUOUS
-  let start = position * params.classes;
+  let start = position * classCount();
 #else
-  let start = position + position / params.inner * params.inner * (params.classes - 1u);
+  let start = position + position / params.inner * params.inner * (classCount() - 1u);
 #endif
   return Row(first + myTeam() < params.positions, position, start);
 }
@@ -56,9 +59,9 @@ fn isWhole(slot: u32) -> bool {
 fn isClass(row: Row, slot: u32) -> vec4<bool> {
   if (isWhole(slot)) { return vec4(true); }
 #if ACCESS == quads
-  return vec4(classesOf(row, slot).x < params.classes);
+  return vec4(classesOf(row, slot).x < classCount());
 #else
-  return classesOf(row, slot) < vec4(params.classes);
+  return classesOf(row, slot) < vec4(classCount());
 #endif
 }
 
@@ -67,6 +70,6 @@ fn within(slot: u32, place: u32, last: u32) -> u32 { return select(min(place, la
 
 fn offsetsOf(row: Row, slot: u32) -> vec4u {
   let classes = classesOf(row, slot);
-  let clamped = select(min(classes, vec4(params.classes - 1u)), classes, isWhole(slot));
+  let clamped = select(min(classes, vec4(classCount() - 1u)), classes, isWhole(slot));
   return row.start + clamped * select(params.inner, 1u, CONTIGUOUS);
 }
