@@ -31,9 +31,9 @@ const DEFAULT_PEERS: Record<BackendName, Library[]> = {
   wasm: ['tfjs', 'jax-js', 'numpy-ts', 'ml-matrix'],
 };
 
-/** Through Dawn, a GPU that has been idle runs several times slower for the first tenths of a second. */
+/** On WebGPU a round's wait is long, and the host's time to submit varies from one tenth of a second to the next. */
 function defaultSeconds(kind: Arguments['kind'], backend: BackendName): number {
-  if (backend === 'webgpu') return kind === 'sweep' ? 0.25 : 0.6;
+  if (backend === 'webgpu') return kind === 'sweep' ? 0.12 : 0.6;
   return kind === 'sweep' ? 0.04 : 0.2;
 }
 

@@ -61,6 +61,10 @@ function callOf(
   }
 }
 
+/** Through Dawn, a GPU that has waited this long for uploads or shaders runs several times slower for a while. */
+const IDLE_MILLISECONDS = 400;
+const WAKING_SECONDS = 0.8;
+
 /** Times workloads on tensors that are already on the device. */
 export class Stopwatch {
   readonly #k: Backend;
@@ -81,6 +85,7 @@ export class Stopwatch {
   async measure(workload: Workload, withSamples = false): Promise<Timing & { samples: Samples }> {
     const k = this.#k;
     const held: Tensor[] = [];
+    const begin = performance.now();
     try {
       for (const [seed, spec] of operandsOf(workload).entries()) held.push(this.#operand(spec, seed));
       // As for the peers, the forward pass is not timed.
@@ -89,11 +94,11 @@ export class Stopwatch {
         held[1] = k.logSoftmax(logits);
       }
       const call = callOf(k, workload, held as [Real, Real, Real]);
-      const timing = await time(
-        () => k.scope(() => void call()),
-        () => k.sync(),
-        this.#seconds,
-      );
+      const step = (): void => k.scope(() => void call());
+      step();
+      await k.sync();
+      const hasIdled = k.name === 'webgpu' && performance.now() - begin > IDLE_MILLISECONDS;
+      const timing = await time(step, () => k.sync(), Math.max(this.#seconds, hasIdled ? WAKING_SECONDS : 0));
 
       const reads: Promise<number[] | null>[] = [];
       if (withSamples)
