@@ -25,6 +25,8 @@ export interface Tuning {
   loneLabels: number;
   /** A matrix of up to this many bytes is one invocation's work. */
   soloBytes: number;
+  /** From a triangle of this many blocks, neighbours write each block's unaligned rows together. */
+  spreadBlocks: number;
   /** The largest n that one dispatch factors or inverts. A multiple of 4, as is `panel`. */
   fusedOrder: number;
   /** The width of a step on larger matrices. */
@@ -57,6 +59,7 @@ export function tuningFor(device: GPUDevice): Tuning {
     termsPerLane: 64,
     loneLabels: 4096,
     soloBytes: 512,
+    spreadBlocks: 256,
     fusedOrder: 176,
     panel: 64,
     wideTiles: 256,

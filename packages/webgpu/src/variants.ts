@@ -44,6 +44,7 @@ export const variants: Variant[] = [
       quadsPerLane: 1,
       stagedClasses: 0,
       soloBytes: 0,
+      spreadBlocks: 0,
       fusedOrder: 16,
       panel: 16,
       wideTiles: 1,

@@ -50,12 +50,15 @@ class LaneMatrix {
   View<Pack> view;
 
  private:
-  // An odd stride spreads a column over all the cache's sets. Short rows go without, and then move as one run.
+  // An odd stride spreads a column over all the cache's sets. Short rows go without, and then move as one
+  // run.
   static Index stride_for(Index columns) {
     return columns * F::kParts > max<Index>(14, F::kWidth) ? columns | 1 : columns;
   }
 
-  bool is_flat() const { return view.row_stride == columns_ && columns_ * F::kParts <= max<Index>(16, 4 * F::kWidth); }
+  bool is_flat() const {
+    return view.row_stride == columns_ && columns_ * F::kParts <= max<Index>(16, 4 * F::kWidth);
+  }
   Vec<T>* vectors(Index row, Index column) const { return reinterpret_cast<Vec<T>*>(&view(row, column)); }
 
   Index rows_, columns_;

@@ -52,6 +52,21 @@ function planSolo(plan: Plan): Grid {
   };
 }
 
+/** How triangle-out.wgsl writes rows that cannot move as vectors. */
+function storeOfElements(
+  { tuning }: Gpu,
+  plan: Plan,
+  teamSize: number,
+  threads: number,
+  slots: number,
+): string {
+  // Spreading pays while a second workgroup still has room.
+  const bytes = 24 * threads + 68 * slots;
+  if (teamSize >= tuning.spreadBlocks && !isComplex(plan.dtype) && 2 * bytes <= tuning.sharedBytes)
+    return 'spread';
+  return teamSize <= slots ? 'gathered' : 'direct';
+}
+
 function planTeams(gpu: Gpu, plan: Plan, { order: n, out, shelves }: Triangles): Grid {
   const teamSize = triangleBlocks(n);
   const teamSlots = shelves * ceilDiv(n, 4);
@@ -67,7 +82,7 @@ function planTeams(gpu: Gpu, plan: Plan, { order: n, out, shelves }: Triangles):
     constants: {
       THREADS: threads,
       SLOTS: slots,
-      GATHERED: layout.ELEMENT === 'Scalar' && teamSize <= slots,
+      STORE: layout.ELEMENT === 'Scalar' ? storeOfElements(gpu, plan, teamSize, threads, slots) : 'direct',
       input: layout,
       out: layout,
     },

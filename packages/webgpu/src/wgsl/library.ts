@@ -2,6 +2,7 @@ import axes from './axes.wgsl';
 import block from './block.wgsl';
 import blockIn from './block-in.wgsl';
 import blockOut from './block-out.wgsl';
+import blockSpread from './block-spread.wgsl';
 import classLoss from './class-loss.wgsl';
 import divisor from './divisor.wgsl';
 import elements from './elements.wgsl';
@@ -47,6 +48,7 @@ export const LIBRARY: Readonly<Record<string, string>> = {
   block,
   'block-in': blockIn,
   'block-out': blockOut,
+  'block-spread': blockSpread,
   'class-loss': classLoss,
   divisor,
   elements,

@@ -1,7 +1,7 @@
 // Writes the matrices of triangle-team.wgsl, from each member's lower block. The whole workgroup calls `storeMatrices`.
 #write out
 
-#if GATHERED
+#if STORE == gathered
 #include view out
 #param nReciprocal u32
 #param teamsPerTurn u32
@@ -39,17 +39,31 @@ fn storeMatrices(group: u32, member: Member, block: Block) {
   }
 }
 #else
+fn mirroredBlock(block: Block) -> Block {
+  var across = flipped(block);
+  #unroll r 4
+  let row = across[r];
+  across[r] = quadOf(mirrored(entry(row, 0u)), mirrored(entry(row, 1u)), mirrored(entry(row, 2u)), mirrored(entry(row, 3u)));
+  #end
+  return across;
+}
+
+#if STORE == spread
+#include block-spread out
+
+fn storeMatrices(group: u32, member: Member, block: Block) {
+  let hasMirror = member.isLive && member.major != member.minor;
+  out_spreadBlock(member.isLive, member.matrix, member.major, member.minor, vec2(params.n), block);
+  out_spreadBlock(hasMirror, member.matrix, member.minor, member.major, vec2(params.n), mirroredBlock(block));
+}
+#else
 #include block-out out
 
 fn storeMatrices(group: u32, member: Member, block: Block) {
   if (!member.isLive) { return; }
   out_setBlock(member.matrix, member.major, member.minor, vec2(params.n), block);
   if (member.major == member.minor) { return; }
-  var opposite = flipped(block);
-  #unroll r 4
-  let row = opposite[r];
-  opposite[r] = quadOf(mirrored(entry(row, 0u)), mirrored(entry(row, 1u)), mirrored(entry(row, 2u)), mirrored(entry(row, 3u)));
-  #end
-  out_setBlock(member.matrix, member.minor, member.major, vec2(params.n), opposite);
+  out_setBlock(member.matrix, member.minor, member.major, vec2(params.n), mirroredBlock(block));
 }
+#endif
 #endif
