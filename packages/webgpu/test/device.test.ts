@@ -42,6 +42,27 @@ describe.skipIf(!gpu)('a borrowed device', () => {
     expect(await k.tensor([1, 2]).toArray()).toEqual([1, 2]);
   });
 
+  it('may allow large workgroups and yet only the default workgroup memory', async () => {
+    const adapter = (await gpu!.requestAdapter())!;
+    const { maxComputeInvocationsPerWorkgroup, maxComputeWorkgroupSizeX } = adapter.limits;
+    const wide = await adapter.requestDevice({
+      requiredLimits: { maxComputeInvocationsPerWorkgroup, maxComputeWorkgroupSizeX },
+    });
+    using backend = await createWebGpu({ device: wide });
+    // A factor of ones is that of min(i, j) + 1, whose inverse is the matrix of second differences.
+    const n = 160;
+    const ones = Float32Array.from({ length: 2 * n * n }, (_, at) => 1 - (at % 2));
+    const inverse = await backend
+      .choleskyInverse(backend.tensor(ones, { shape: [n, n], dtype: 'complex64' }))
+      .read();
+    wide.destroy();
+    const wanted = (i: number, j: number) => (i === j ? (i < n - 1 ? 2 : 1) : Math.abs(i - j) === 1 ? -1 : 0);
+    const errors = ones.map(
+      (isReal, at) => inverse[at]! - isReal * wanted(Math.floor(at / 2 / n), (at >> 1) % n),
+    );
+    expect(errors.filter((error) => !(Math.abs(error) < 1e-5))).toHaveLength(0);
+  });
+
   it('must be a device', async () => {
     for (const wrong of [null, {}, 0]) {
       await expect(createWebGpu({ device: wrong as GPUDevice })).rejects.toMatchObject({

@@ -21,7 +21,7 @@ function invertWhole(gpu: Gpu, plan: Plan): void {
 
 /** X = L⁻¹ and then XᴴX, each over triangles alone: a third of the work of solving for the identity. */
 export function choleskyInverse(gpu: Gpu, plan: Plan): void {
-  if (fitsOneTeam(gpu, plan.n)) return invertWhole(gpu, plan);
+  if (fitsOneTeam(gpu, plan, plan.n)) return invertWhole(gpu, plan);
 
   const { dtype, batch, n, upper, factor, out } = plan;
   const status = checkDiagonals(gpu, plan, factor);

@@ -36,7 +36,7 @@ function factorBlock(
 }
 
 export function cholesky(gpu: Gpu, plan: Plan): void {
-  if (fitsOneTeam(gpu, plan.n)) return factorBlock(gpu, plan, plan.matrix, 0, plan.n, plan.info);
+  if (fitsOneTeam(gpu, plan, plan.n)) return factorBlock(gpu, plan, plan.matrix, 0, plan.n, plan.info);
 
   // In place, a panel at a time: factor its corner, solve for the rest of its rows, and take them off what is left.
   const { dtype, batch, n, upper, out } = plan;
@@ -54,9 +54,9 @@ export function cholesky(gpu: Gpu, plan: Plan): void {
     input: plan.matrix,
   });
   // Each step is three dispatches, which cost more than a wider corner does.
-  const width = gpu.tuning.panel * (fitsOneTeam(gpu, 2 * gpu.tuning.panel) ? 2 : 1);
+  const width = gpu.tuning.panel * (fitsOneTeam(gpu, plan, 2 * gpu.tuning.panel) ? 2 : 1);
   for (let start = 0; start < n; start += width) {
-    const order = fitsOneTeam(gpu, n - start) ? n - start : Math.min(width, n - start);
+    const order = fitsOneTeam(gpu, plan, n - start) ? n - start : Math.min(width, n - start);
     const end = start + order;
     factorBlock(gpu, plan, out, start, order, status);
     if (end === n) break;

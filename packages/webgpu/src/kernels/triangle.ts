@@ -21,10 +21,10 @@ function triangleBlocks(n: number): number {
   return (ceilDiv(n, 4) * (ceilDiv(n, 4) + 1)) / 2;
 }
 
-/** Whether one dispatch can take a whole matrix of `n` rows. */
-export function fitsOneTeam(gpu: Gpu, n: number): boolean {
+/** Whether one dispatch can take a whole matrix of `n` rows. A team shelves at most two rows of blocks. */
+export function fitsOneTeam(gpu: Gpu, plan: Plan, n: number): boolean {
   const { fusedOrder, maxThreads } = gpu.tuning;
-  return n <= fusedOrder && triangleBlocks(n) <= maxThreads;
+  return n <= fusedOrder && triangleBlocks(n) <= maxThreads && 2 * ceilDiv(n, 4) <= shelfCapacity(gpu, plan);
 }
 
 /** A product with it, shifted down 20 bits, is the quotient by `divisor` of any number below 2²⁰ / `divisor`. */
