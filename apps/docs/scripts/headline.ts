@@ -9,8 +9,16 @@ const GROUPS = ['NLL', 'Cross-entropy', 'Focal loss', 'Gaussian NLL', 'Cholesky 
 const median = (values: number[]): number | undefined =>
   values.toSorted((a, b) => a - b)[(values.length - 1) >> 1];
 
+/** torch.compile is by far the fastest peer at NLL on a GPU, so a figure without it says nothing. */
+const lacksItsFastestPeer = ({ backend, rows }: BenchmarkRecord, group: string): boolean =>
+  backend === 'cuda' && group === 'NLL' && !rows.some((row) => row.group === group && row.peers.torchCompile);
+
 function columnOf(record: BenchmarkRecord): string[] {
-  const medians = GROUPS.map((group) => median(speedUps(record.rows.filter((row) => row.group === group))));
+  const medians = GROUPS.map((group) =>
+    lacksItsFastestPeer(record, group)
+      ? undefined
+      : median(speedUps(record.rows.filter((row) => row.group === group))),
+  );
   const all = speedUps(record.rows);
   const peers = record.rows
     .flatMap((row) => Object.keys(row.peers))
@@ -33,6 +41,8 @@ export function headlineTable(records: Named<BenchmarkRecord>[]): string {
   ]);
   const caption =
     'How many times faster loglik is than the fastest peer, as the median over each group of workloads. ' +
-    '“Slower on” counts every workload that has a peer, in these groups and the others.';
+    '“Slower on” counts every workload that has a peer, in these groups and the others. ' +
+    'These runs did not time torch.compile on NLL, where on CUDA it is level with loglik or up to twice as fast, ' +
+    'nor torch.compile and JAX on the CPU.';
   return `${caption}\n\n${table(['', ...main.map(({ backend }) => BACKEND_LABELS[backend])], rows)}\n`;
 }

@@ -26,7 +26,7 @@ test('a headline figure is the lower median against the fastest peer, and losses
     hardware: { device: 'A | <b>GPU' },
     rows: [
       row('NLL', { torch: 90, jax: 30 }),
-      row('NLL', { torch: 50 }),
+      row('NLL', { torchCompile: 50 }),
       row('NLL', {}),
       row('Other', { torch: 9 }),
     ],
@@ -36,7 +36,7 @@ test('a headline figure is the lower median against the fastest peer, and losses
       '| NLL | 3.0× |',
       '| Focal loss | – |',
       '| Slower on | 1 of 3 |',
-      '| Peers | PyTorch, JAX |',
+      '| Peers | PyTorch, JAX, torch.compile |',
       '| Hardware | A &#124; &#60;b&#62;GPU |',
     ]),
   );
