@@ -260,6 +260,9 @@ importers:
       '@loglik/conformance':
         specifier: workspace:*
         version: link:../conformance
+      '@loglik/kernel-arguments':
+        specifier: workspace:*
+        version: link:../kernel-arguments
       node-addon-api:
         specifier: ^8.3.0
         version: 8.9.2
@@ -292,6 +295,9 @@ importers:
       '@loglik/conformance':
         specifier: workspace:*
         version: link:../conformance
+      '@loglik/kernel-arguments':
+        specifier: workspace:*
+        version: link:../kernel-arguments
       node-addon-api:
         specifier: ^8.3.0
         version: 8.9.2
@@ -337,6 +343,8 @@ importers:
       playwright-core:
         specifier: ^1.64.1
         version: 1.66.1
+
+  packages/kernel-arguments: {}
 
   packages/tfjs:
     dependencies:
