@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { capture, run, succeeds, type Command } from './process.js';
+import { capture, listIn, run, succeeds } from './process.js';
 import { demand } from './system-packages.js';
 
 /** The slow parts of a build, as `LOGLIK_SKIP` names them. */
@@ -14,18 +14,22 @@ interface BuildOptions {
   isQuiet?: boolean;
 }
 
-const listIn = (variable: string): string[] => process.env[variable]?.split(',').filter(Boolean) ?? [];
-
 export const isCudaRequired = (): boolean =>
   listIn('LOGLIK_REQUIRE').some((x) => x === 'nvcc' || x === 'cuda');
 
 export const hasNvidiaDriver = (): boolean =>
   existsSync('/proc/driver/nvidia/version') || succeeds(['nvidia-smi', '--list-gpus']);
 
+/** With `build` in `LOGLIK_SKIP`, every package is taken to be built already. */
 export function turbo(task: string, { select = [], skip = [], isQuiet = false }: BuildOptions = {}): void {
-  const command: Command = ['turbo', 'run', task, '--output-logs=new-only', ...select];
-  const env = { TURBO_TELEMETRY_DISABLED: '1', LOGLIK_SKIP: [...listIn('LOGLIK_SKIP'), ...skip].join() };
-  (isQuiet ? capture : run)(command, { env });
+  const skipped = [...listIn('LOGLIK_SKIP'), ...skip];
+  const isBuilt = skipped.includes('build');
+  if (isBuilt && task === 'build') return;
+  // Once, before two packages find it missing at the same moment.
+  if (!isBuilt && BINARIES.some((binary) => !skipped.includes(binary))) demand('cmake');
+  const flags = ['--output-logs=new-only', ...(isBuilt ? ['--only'] : []), ...select];
+  const env = { TURBO_TELEMETRY_DISABLED: '1', LOGLIK_SKIP: skipped.join() };
+  (isQuiet ? capture : run)(['turbo', 'run', task, ...flags], { env });
 }
 
 /** Each value of `--backend`, and the package that serves it. */

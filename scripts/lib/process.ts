@@ -6,6 +6,9 @@ export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 /** Where the user typed the command, which their relative paths start from. npm itself moves to the root. */
 export const USER_FOLDER = process.env.INIT_CWD ?? process.cwd();
 
+/** The items of an environment variable, between commas. */
+export const listIn = (variable: string): string[] => process.env[variable]?.split(',').filter(Boolean) ?? [];
+
 export type Command = readonly [program: string, ...args: string[]];
 
 export interface RunOptions {

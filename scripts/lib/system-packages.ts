@@ -1,7 +1,6 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { capture, succeeds, type Command } from './process.js';
+import { delimiter, join } from 'node:path';
+import { findCompiler, findProgram } from './compilers.js';
+import { ROOT, capture, succeeds, type Command } from './process.js';
 import { selectWebGpuDriver } from './webgpu-driver.js';
 
 interface Need {
@@ -9,33 +8,39 @@ interface Need {
   purpose: string;
   /** Debian's names. */
   packages: readonly string[];
+  /** PyPI's names, for where apt-get cannot be used. */
+  wheels?: readonly string[];
   isMet(): boolean;
 }
 
-const hasAny = (...programs: (string | undefined)[]): boolean =>
-  programs.some((program) => program && succeeds([program, '--version']));
+const hasAny = (...programs: (string | undefined)[]): boolean => !!findProgram(...programs);
 
-function linksWasm(compiler: string | undefined): boolean {
-  const cwd = mkdtempSync(join(tmpdir(), 'loglik-probe-'));
-  const flags = ['--target=wasm32', '-nostdlib', '-Wl,--no-entry', '-xc++', '-'];
-  const isLinked = !!compiler && succeeds([compiler, ...flags], { cwd });
-  rmSync(cwd, { recursive: true });
-  return isLinked;
-}
+/** Where pip puts programs for this checkout alone. */
+const PIP_FOLDER = join(ROOT, 'build/pip');
+process.env.PATH = [process.env.PATH, join(PIP_FOLDER, 'cmake/data/bin'), join(PIP_FOLDER, 'bin')].join(
+  delimiter,
+);
 
 /** Other releases lay some lines out differently. */
 export const CLANG_FORMAT = process.env.CLANG_FORMAT ?? 'clang-format-19';
 
 const NEEDS = {
+  cmake: {
+    purpose: 'building the kernels',
+    packages: ['cmake', 'ninja-build'],
+    wheels: ['cmake~=3.31', 'ninja~=1.11'],
+    isMet: () => hasAny('cmake') && hasAny('ninja'),
+  },
+  ccache: { purpose: 'compiling each file only once', packages: ['ccache'], isMet: () => hasAny('ccache') },
   cpu: {
     purpose: 'the native engine',
     packages: ['g++'],
-    isMet: () => hasAny(process.env.CXX, 'g++', 'c++', 'clang++'),
+    isMet: () => !!findCompiler('native'),
   },
   wasm: {
     purpose: 'the WebAssembly engine',
     packages: ['clang-19', 'lld-19'],
-    isMet: () => [process.env.WASM_CXX, 'clang++-19', 'clang++'].some(linksWasm),
+    isMet: () => !!findCompiler('wasm'),
   },
   browser: {
     purpose: 'the tests in a browser',
@@ -46,7 +51,7 @@ const NEEDS = {
   arm64: {
     purpose: 'the cross-compiled arm64 addon',
     packages: ['g++-aarch64-linux-gnu'],
-    isMet: () => hasAny('aarch64-linux-gnu-g++'),
+    isMet: () => !!findCompiler('arm64'),
   },
   format: {
     purpose: 'formatting C++ and CUDA',
@@ -59,9 +64,9 @@ type NeedName = keyof typeof NEEDS;
 
 export const isMet = (name: NeedName): boolean => NEEDS[name].isMet();
 
-/** How to run apt-get here with no password, if that can be done and the user has not turned it off. */
+/** How to run apt-get here with no password, if that can be done. */
 function findApt(): Command | undefined {
-  if (process.env.LOGLIK_SYSTEM_INSTALL === '0' || !hasAny('apt-get')) return undefined;
+  if (!hasAny('apt-get')) return undefined;
   const apt = ['env', 'DEBIAN_FRONTEND=noninteractive', 'apt-get', '-o', 'DPkg::Lock::Timeout=300'] as const;
   if (process.getuid?.() === 0) return apt;
   return succeeds(['sudo', '-n', 'true']) ? ['sudo', '-n', ...apt] : undefined;
@@ -69,14 +74,24 @@ function findApt(): Command | undefined {
 
 let hasUpdatedLists = false;
 
-function install({ purpose, packages }: Need): boolean {
+function installCommand({ purpose, packages, wheels }: Need): Command | undefined {
   const apt = findApt();
-  if (!apt) return false;
-  console.error(`Installing ${packages.join(' and ')} with apt-get, for ${purpose}...`);
-  // One unreachable source fails the update, and the install may still work.
-  hasUpdatedLists ||= succeeds([...apt, 'update']);
+  if (apt) {
+    console.error(`Installing ${packages.join(' and ')} with apt-get, for ${purpose}...`);
+    // One unreachable source fails the update, and the install may still work.
+    hasUpdatedLists ||= succeeds([...apt, 'update']);
+    return [...apt, 'install', '--yes', '--no-install-recommends', ...packages];
+  }
+  if (!wheels || !succeeds(['python3', '-m', 'pip', '--version'])) return undefined;
+  console.error(`Installing ${wheels.join(' and ')} into ${PIP_FOLDER} with pip, for ${purpose}...`);
+  return ['python3', '-m', 'pip', 'install', '--only-binary=:all:', '--target', PIP_FOLDER, ...wheels];
+}
+
+function install(need: Need): boolean {
+  const command = process.env.LOGLIK_SYSTEM_INSTALL === '0' ? undefined : installCommand(need);
+  if (!command) return false;
   try {
-    capture([...apt, 'install', '--yes', '--no-install-recommends', ...packages]);
+    capture(command);
     return true;
   } catch (error) {
     console.error((error as Error).message);
