@@ -1,34 +1,27 @@
 /**
- * What a backend is written against. This entry is unstable: it can change in any release.
+ * What a backend or a framework's adapter is written against. This entry is unstable: it can change in any release.
  * @module
  */
-export type { BackendInfo, Driver, Fault, FaultSlot } from './driver.js';
+export { createBackend, readFactoryOptions } from './assembly/create-backend.js';
+export { unsupportedKernels } from './assembly/kernel-table.js';
+export type { BackendInfo, Driver } from './driver.js';
 export { BYTES_PER_ELEMENT, DTYPES, computeDtype, isComplex, isHalf, isInteger } from './dtype.js';
 export { describe, invalidArgument } from './errors.js';
-export type { FactorGradientPlan, FusedKernels, MultivariatePlan, SolveGradientsPlan } from './fused.js';
-export { unsupportedKernels } from './kernels.js';
-export type { Kernel, KernelName, Kernels, Plans, Scratch, Typed } from './kernels.js';
 export { MAX_AXES } from './limits.js';
-export type { CholeskyInversePlan } from './ops/cholesky-inverse.js';
-export type { CholeskySolvePlan } from './ops/cholesky-solve.js';
-export type { CholeskyPlan } from './ops/cholesky.js';
-export type { ClassLayout, ClassLossPlan } from './ops/class-loss.js';
-export type { CrossEntropyPlan } from './ops/cross-entropy.js';
-export type { FocalLossPlan } from './ops/focal-loss.js';
-export type { GaussianAxis, GaussianNllLossPlan } from './ops/gaussian-nll-loss.js';
-export type { LogSoftmaxBackwardPlan, LogSoftmaxPlan } from './ops/log-softmax.js';
-export type { LossPlan, ReductionPlan } from './ops/loss.js';
-export type { MatrixPlan } from './ops/matrix.js';
-export type { NllLossPlan } from './ops/nll-loss.js';
-export type { BlendFactors, BlendPlan } from './primitives/blend.js';
-export type { ConvertPlan } from './primitives/convert.js';
-export type { GatherAxis, GatherPlan } from './primitives/gather.js';
-export type { MatmulOperand, MatmulPlan, Triangle } from './primitives/matmul.js';
-export type {
-  MultivariateCovarianceGradientPlan,
-  MultivariateGradientPlan,
-  MultivariateLayout,
-  MultivariateLossPlan,
-  MultivariateResidualPlan,
-} from './primitives/multivariate.js';
-export { createBackend, readFactoryOptions } from './runtime/create-backend.js';
+export type { Derivative, OperandRole } from './ops/definition.js';
+export { derivatives } from './ops/index.js';
+export { readOptions } from './options.js';
+export type * from './plans/index.js';
+export { type PanelSteps, solveAdjoint, solveForward } from './steps/blocked-solve.js';
+export { dividesByCount, divisorOf } from './steps/divisor.js';
+export { type ProductSteps, splitProduct } from './steps/split-product.js';
+export {
+  adjoint,
+  columnsReversed,
+  denseView,
+  lowerView,
+  oppositeTriangle,
+  reversed,
+  submatrix,
+  transposed,
+} from './views/matrix-view.js';

@@ -1,8 +1,7 @@
 import type { TypedArray } from './api/operand.js';
 import type { Dtype } from './dtype.js';
 import type { LoglikError } from './errors.js';
-import type { FusedKernels } from './fused.js';
-import type { Kernels } from './kernels.js';
+import type { Fault, FusedKernels, Kernels, PlanExtension, Product } from './plans/index.js';
 
 export interface BackendInfo {
   /** The processor or adapter, in words. */
@@ -11,21 +10,6 @@ export interface BackendInfo {
   /** The size of the largest tensor. */
   readonly maxTensorBytes: number;
   readonly [more: string]: unknown;
-}
-
-/** The first bad label, variance or matrix of a call. */
-export interface Fault {
-  /** Its flat index. */
-  index: number;
-  /** For the message: the label, the variance, or the 1-based place at which the matrix failed. */
-  value?: number | bigint;
-}
-
-/** Where a device records a call's fault: `faultFormat.bytes` bytes that start as zeros. */
-export interface FaultSlot<M> {
-  readonly memory: M;
-  /** In bytes; a multiple of `faultFormat.bytes`. A slot lies within a page of at most 32 KiB. */
-  readonly offset: number;
 }
 
 /**
@@ -39,7 +23,11 @@ export interface Driver<M> {
   readonly dtypes: readonly Dtype[];
   readonly defaultDtype: 'float32' | 'float64';
   readonly kernels: Kernels<M>;
-  readonly fused?: FusedKernels<M>;
+  /** The optional fields of plans that its kernels honour. A call that needs another is `UNSUPPORTED`. */
+  readonly extensions?: readonly PlanExtension[];
+  readonly fused?: Partial<FusedKernels<M>>;
+  /** How many terms of a product one part should take. Less than its depth has core split the product. */
+  partDepth?(product: Product<M>): number;
   /** The cap on freed memory that core's pool keeps for reuse. */
   readonly maxIdleBytes: number;
 

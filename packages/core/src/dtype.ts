@@ -50,7 +50,14 @@ export function isHalf(dtype: Dtype): dtype is 'float16' | 'bfloat16' {
   return dtype === 'float16' || dtype === 'bfloat16';
 }
 
-/** The dtype in which a loss on `dtype` is computed and returned. */
+/** The dtype in which a loss on `D` is computed and returned. */
+export type ComputeDtype<D extends RealDtype> = {
+  float16: 'float32';
+  bfloat16: 'float32';
+  float32: 'float32';
+  float64: 'float64';
+}[D];
+
 export function computeDtype(dtype: RealDtype): 'float32' | 'float64' {
   return dtype === 'float64' ? 'float64' : 'float32';
 }

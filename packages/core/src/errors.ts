@@ -43,6 +43,21 @@ export function invalidArgument(op: string, message: string): LoglikError {
   return new LoglikError('INVALID_ARGUMENT', message, { op });
 }
 
+/** Marks the tensors of every copy of this package. */
+export const TENSOR_BRAND: unique symbol = Symbol.for('loglik.tensor');
+
+export function isThenable(value: unknown): value is PromiseLike<unknown> {
+  return typeof (value as { then?: unknown } | null | undefined)?.then === 'function';
+}
+
+const NAMED_TYPES = [
+  [Promise, 'a promise'],
+  [Map, 'a Map'],
+  [Set, 'a Set'],
+  [ArrayBuffer, 'an ArrayBuffer'],
+  [DataView, 'a DataView'],
+] as const;
+
 /** A short rendering of what arrived, for a message. It runs none of the value's own code. */
 export function describe(value: unknown): string {
   if (typeof value === 'string') return JSON.stringify(value.length > 40 ? `${value.slice(0, 40)}…` : value);
@@ -50,5 +65,7 @@ export function describe(value: unknown): string {
   if (typeof value === 'function') return 'a function';
   if (typeof value !== 'object' || value === null) return String(value);
   if (Array.isArray(value)) return 'an array';
-  return ArrayBuffer.isView(value) ? 'a typed array' : 'an object';
+  if (TENSOR_BRAND in value) return 'a tensor';
+  const named = NAMED_TYPES.find(([type]) => value instanceof type);
+  return named?.[1] ?? (ArrayBuffer.isView(value) ? 'a typed array' : 'an object');
 }

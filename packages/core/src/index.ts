@@ -1,4 +1,4 @@
-export type { Backend, BackendOptions, MemoryUsage, TensorOptions, WrapSource } from './api/backend.js';
+export type { Backend, BackendOptions, MemoryUsage, TensorOptions, WrapSource } from './assembly/backend.js';
 export type { HostArray, NestedArray, Operand, TypedArray } from './api/operand.js';
 export type { NestedNumbers, Owned, Tensor } from './api/tensor.js';
 export type { BackendInfo } from './driver.js';
@@ -12,6 +12,7 @@ export type {
   RealDtype,
 } from './dtype.js';
 export { type ErrorCode, LoglikError } from './errors.js';
+export type { BinaryCrossEntropyOptions } from './ops/binary-cross-entropy.js';
 export type { CholeskySolveGradients } from './ops/cholesky-solve.js';
 export type { CholeskyOptions } from './ops/cholesky.js';
 export type { AxisOption, ClassLossOptions, ClassLossResult } from './ops/class-loss.js';
@@ -23,10 +24,14 @@ export type {
   GaussianNllLossResult,
 } from './ops/gaussian-nll-loss.js';
 export type { OpName } from './ops/index.js';
-export type { LossOptions, OutOption, OutsOption, Reduction, WithGradOptions } from './ops/loss.js';
+export type { LossOptions, WithGradOptions } from './ops/loss.js';
 export type { FactorOptions, FailureOptions } from './ops/matrix.js';
 export type {
   MultivariateGaussianGradients,
   MultivariateGaussianNllLossOptions,
   MultivariateGaussianNllLossResult,
 } from './ops/multivariate-gaussian-nll-loss.js';
+export type { PoissonNllLossOptions } from './ops/poisson-nll-loss.js';
+export type { LossResult, OutOption, OutsOption } from './ops/results.js';
+export type { SoftmaxOptions } from './ops/softmax.js';
+export type { Reduction } from './plans/index.js';

@@ -7,5 +7,8 @@ export const MAX_AXES = 8;
 /** The most rows of length 0 that a loss takes. They cost time, and no size limit bounds them. */
 export const MAX_EMPTY_ROWS = 2 ** 24;
 
-/** The most numbers, and the most rows, that `toArray` builds. Running out of heap would end the process. */
-export const MAX_NESTED = 2 ** 24;
+/** The most numbers that `toArray` builds. Running out of heap would end the process. */
+export const MAX_NESTED_NUMBERS = 2 ** 24;
+
+/** The most arrays, at all depths together, that `toArray` builds or that an operand with no numbers holds. */
+export const MAX_NESTED_ROWS = 25_000_000;

@@ -23,9 +23,11 @@ export function withoutAxis(shape: Shape, axis: number): Shape {
   return rest;
 }
 
-/** Row-major strides, with 0 for an axis of size 1 so that it broadcasts. */
-export function broadcastStrides(shape: Shape): number[] {
-  return shape.map((size, axis) => (size === 1 ? 0 : sizeOf(shape, axis + 1)));
+/** How many arrays the nested form of a shape holds, the outermost aside. */
+export function nestedRows(shape: Shape): number {
+  let rows = 0;
+  for (let depth = 1; depth < shape.length; depth++) rows += sizeOf(shape, 0, depth);
+  return rows;
 }
 
 export function formatShape(shape: Shape): string {

@@ -37,6 +37,12 @@ export type HostArray = HostArrayFields &
 /** A tensor, or host data that the call has finished with when it returns. */
 export type Operand = Tensor | number | TypedArray | NestedArray | HostArray;
 
+/** Class indices. A lone one may be a bigint, as an element of a `BigInt64Array` is. */
+export type Labels = Operand | bigint;
+
+/** Read as `uint8`, where an op takes them. */
+export type Booleans = boolean | readonly Booleans[];
+
 /** The dtype that `tensor()` gives to `V` when none is asked for. */
 export type DtypeOf<V> =
   V extends Tensor<infer D>
@@ -60,3 +66,22 @@ export type DtypeOf<V> =
                     : V extends number | readonly (number | readonly (number | readonly number[])[])[]
                       ? Exclude<RealDtype, 'float16' | 'bfloat16'>
                       : Dtype;
+
+/** The dtypes that operand `V` can force on a call. Plain numbers and arrays leave any. */
+export type DtypesAllowedBy<V> = V extends number | readonly unknown[]
+  ? Dtype
+  : V extends { readonly data: readonly unknown[]; readonly dtype?: undefined; readonly type?: undefined }
+    ? Dtype
+    : V extends { readonly type: infer D extends Dtype; readonly dtype?: undefined }
+      ? D
+      : DtypeOf<V>;
+
+/** Those of `Taken`, the dtypes of an op, that are among `Allowed`. If none is, the call fails, and any will do. */
+export type Narrowed<Taken extends Dtype, Allowed> = Taken &
+  ([Taken & Allowed] extends [never] ? Taken : Allowed);
+
+/** The dtype of an op that takes `Taken`, as far as the types of the operands that share it tell. */
+export type SharedDtype<Taken extends Dtype, X, Y = number, Z = number> = Narrowed<
+  Taken,
+  DtypesAllowedBy<X> & DtypesAllowedBy<Y> & DtypesAllowedBy<Z>
+>;

@@ -4,15 +4,18 @@ import { describe, invalidArgument } from '../errors.js';
 import { readDtype } from '../options.js';
 import { readShape, SCALAR, type Shape, sizeOf } from '../shape.js';
 import { decode, encode } from './convert-host.js';
-import { flatten } from './nested.js';
+import { flatten, isInt64 } from './nested.js';
+import { dataField, refuseOperand } from './not-data.js';
 import type { HostSource, Intake } from './source.js';
 import { densify } from './strided.js';
-import { type ArrayKind, checkAttached, kindOf, ownView, stores } from './typed-array.js';
+import { type ArrayKind, checkAttached, kindOf, privateView, stores } from './typed-array.js';
 
-/** What `tensor()` was asked to make. It decides whether bare data is raw bits or (re, im) pairs. */
 export interface Wanted {
-  readonly shape: Shape | undefined;
-  readonly dtype: Dtype | undefined;
+  /** These two are what `tensor()` was asked to make. They decide whether bare data is raw bits or (re, im) pairs. */
+  readonly shape?: Shape | undefined;
+  readonly dtype?: Dtype | undefined;
+  /** Booleans are read as `uint8`, rather than refused. */
+  readonly takesBooleans?: boolean;
 }
 
 /** Other libraries' names for dtypes that we lack. The array's own type then decides. */
@@ -68,18 +71,13 @@ function readDeclaredDtype(op: string, name: string, value: unknown): Dtype | un
 function readHostArray(intake: Intake, name: string, value: object, wanted: Wanted | undefined): HostSource {
   const { op } = intake;
   const fields = value as Readonly<Record<string, unknown>>;
-  const given = fields.data;
-  if (typeof given === 'function' && 'dataId' in value) {
-    throw invalidArgument(op, `${name} is a TensorFlow.js tensor; call the op through @loglik/tfjs instead`);
-  }
+  const given = dataField(op, name, fields);
   let kind = kindOf(given);
   let data: TypedArray;
-  if (kind) data = ownView(op, name, given, kind);
-  else if (Array.isArray(given)) ({ data, kind } = flatten(intake, `${name}.data`, given));
-  else {
-    const forms = 'a tensor, a typed array, nested arrays, a number or { data, shape }';
-    throw invalidArgument(op, `${name} must be ${forms}, got an object whose data is ${describe(given)}`);
-  }
+  if (kind) data = privateView(op, name, given, kind);
+  else if (Array.isArray(given))
+    ({ data, kind } = flatten(intake, `${name}.data`, given, wanted?.takesBooleans));
+  else return refuseOperand(op, name, value, given);
   const shape = readShape(op, `${name}.shape`, fields.shape ?? fields.dims);
   let dtype = readDeclaredDtype(op, name, fields.dtype ?? fields.type) ?? rawBitsDtype(kind, wanted);
   // Transformers.js has a method called stride.
@@ -106,15 +104,17 @@ export function readHost(intake: Intake, name: string, value: unknown, wanted?: 
   if (typeof value === 'number')
     return hostSource(op, name, SCALAR, Float64Array.of(value), undefined, undefined);
   const kind = kindOf(value);
-  if (kind) return readFlat(op, name, ownView(op, name, value, kind), kind, wanted);
+  if (kind) return readFlat(op, name, privateView(op, name, value, kind), kind, wanted);
   if (Array.isArray(value)) {
-    const flat = flatten(intake, name, value);
+    const flat = flatten(intake, name, value, wanted?.takesBooleans);
     if (flat.shape.length === 1) return readFlat(op, name, flat.data, flat.kind, wanted);
     return hostSource(op, name, flat.shape, flat.data, flat.kind, rawBitsDtype(flat.kind, wanted));
   }
   if (typeof value === 'object' && value !== null) return readHostArray(intake, name, value, wanted);
-  throw invalidArgument(
-    op,
-    `${name} must be a tensor, a typed array, nested arrays, a number or { data, shape }, got ${describe(value)}`,
-  );
+  if (typeof value !== 'bigint' && !(typeof value === 'boolean' && wanted?.takesBooleans))
+    return refuseOperand(op, name, value);
+  if (typeof value === 'bigint' && !isInt64(value))
+    throw invalidArgument(op, `${name} must fit int64, got ${describe(value)}`);
+  const lone = flatten(intake, name, [value], true);
+  return hostSource(op, name, SCALAR, lone.data, lone.kind, undefined);
 }

@@ -1,9 +1,9 @@
 import type { TypedArray } from '../api/operand.js';
-import { describe, invalidArgument } from '../errors.js';
-import { MAX_RANK } from '../limits.js';
-import { readShape, type Shape, sizeOf } from '../shape.js';
+import { describe, invalidArgument, LoglikError } from '../errors.js';
+import { MAX_NESTED_ROWS, MAX_RANK } from '../limits.js';
+import { formatShape, nestedRows, readShape, type Shape, sizeOf } from '../shape.js';
 import type { Intake } from './source.js';
-import { allocateHost, type ArrayKind, kindOf, ownView } from './typed-array.js';
+import { allocateHost, type ArrayKind, kindOf, privateView } from './typed-array.js';
 
 export interface Flattened {
   readonly shape: Shape;
@@ -13,9 +13,19 @@ export interface Flattened {
 }
 
 const BIGINTS: ArrayKind = { type: BigInt64Array, dtype: 'int64' };
+const BOOLEANS: ArrayKind = { type: Uint8Array, dtype: 'uint8' };
+
+export function isInt64(value: unknown): value is bigint {
+  return typeof value === 'bigint' && value === BigInt.asIntN(64, value);
+}
 
 /** Follows first elements down to a number or a typed row. */
-function probe(op: string, name: string, root: unknown): { shape: Shape; leaf: unknown } {
+function probe(
+  op: string,
+  name: string,
+  root: unknown,
+  takesBooleans: boolean,
+): { shape: Shape; leaf: unknown } {
   const sizes: number[] = [];
   let leaf = root;
   while (Array.isArray(leaf)) {
@@ -26,21 +36,34 @@ function probe(op: string, name: string, root: unknown): { shape: Shape; leaf: u
     leaf = sizes.at(-1) === 0 ? 0 : leaf[0];
   }
   const kind = kindOf(leaf);
-  if (kind) sizes.push(ownView(op, name, leaf, kind).length);
-  else if (typeof leaf !== 'number' && typeof leaf !== 'bigint') {
+  if (kind) sizes.push(privateView(op, name, leaf, kind).length);
+  else if (
+    typeof leaf !== 'number' &&
+    typeof leaf !== 'bigint' &&
+    !(takesBooleans && typeof leaf === 'boolean')
+  ) {
     throw invalidArgument(op, `${name}${'[0]'.repeat(sizes.length)} must be a number, got ${describe(leaf)}`);
   }
   return { shape: readShape(op, `the shape of ${name}`, sizes), leaf };
 }
 
-export function flatten(intake: Intake, name: string, root: readonly unknown[]): Flattened {
+export function flatten(
+  intake: Intake,
+  name: string,
+  root: readonly unknown[],
+  takesBooleans = false,
+): Flattened {
   const { op } = intake;
-  const { shape, leaf } = probe(op, name, root);
+  const { shape, leaf } = probe(op, name, root, takesBooleans);
   const rowKind = kindOf(leaf);
-  const kind = typeof leaf === 'bigint' ? BIGINTS : rowKind;
+  const kind = typeof leaf === 'bigint' ? BIGINTS : typeof leaf === 'boolean' ? BOOLEANS : rowKind;
   const last = shape.length - 1;
-  // Empty rows still take time to visit, so they count against the limit.
-  intake.checkBytes(name, (sizeOf(shape) || sizeOf(shape, 0, last)) * (kind?.type.BYTES_PER_ELEMENT ?? 4));
+  // Empty rows still take time to visit, and no limit on bytes bounds them.
+  if (sizeOf(shape) === 0 && nestedRows(shape) > MAX_NESTED_ROWS) {
+    const rule = `${name} ${formatShape(shape)} has more nested rows than the limit of ${MAX_NESTED_ROWS}`;
+    throw new LoglikError('UNSUPPORTED', `${rule}; pass { data, shape }`, { op });
+  }
+  intake.checkBytes(name, sizeOf(shape) * (kind?.type.BYTES_PER_ELEMENT ?? 4));
   const data = allocateHost(op, kind?.type ?? Float64Array, sizeOf(shape));
   const path: number[] = [];
   let filled = 0;
@@ -52,7 +75,7 @@ export function flatten(intake: Intake, name: string, root: readonly unknown[]):
 
   function copyTypedRow(row: unknown, like: ArrayKind): void {
     if (kindOf(row) !== like) refuse(last, 'a typed array of the same type as the first row', describe(row));
-    const view = ownView(op, name, row, like);
+    const view = privateView(op, name, row, like);
     if (view.length !== shape[last]) refuse(last, `of length ${shape[last]}, not ragged`, `${view.length}`);
     (data as Float64Array).set(view as Float64Array, filled);
     filled += view.length;
@@ -62,10 +85,11 @@ export function flatten(intake: Intake, name: string, root: readonly unknown[]):
     for (let i = 0; i < length; i++) {
       const value = row[i];
       if (
-        kind ? typeof value !== 'bigint' || value !== BigInt.asIntN(64, value) : typeof value !== 'number'
+        kind === BOOLEANS ? typeof value !== 'boolean' : kind ? !isInt64(value) : typeof value !== 'number'
       ) {
         path[last] = i;
-        refuse(last + 1, kind ? 'a bigint that fits int64' : 'a number', describe(value));
+        const rule = kind === BOOLEANS ? 'true or false' : kind ? 'a bigint that fits int64' : 'a number';
+        refuse(last + 1, rule, describe(value));
       }
       data[filled++] = value as number;
     }

@@ -1,6 +1,8 @@
 import type { TypedArray } from '../api/operand.js';
 import { describe, invalidArgument } from '../errors.js';
+import type { StridedAxis } from '../plans/index.js';
 import { formatShape, readIntegers, type Shape, sizeOf } from '../shape.js';
+import { mergeAxes } from '../views/axes.js';
 import type { Intake } from './source.js';
 import { allocateHost, type ArrayType, checkAttached } from './typed-array.js';
 
@@ -21,23 +23,55 @@ function readStrides(op: string, name: string, { shape, strides }: View): number
   throw invalidArgument(op, `${name} has strides ${formatShape(steps)} for a shape of ${formatShape(shape)}`);
 }
 
-function gather(
+/** From this length on, a run is copied faster by `set` than by a loop. */
+const LEAST_BULK_RUN = 48;
+
+/** The bits of an array as words, so that few array types meet in the loop below, and no bigint is made. */
+function wordsOf({ buffer, byteOffset, byteLength, BYTES_PER_ELEMENT: bytes }: TypedArray): Words {
+  const type: ArrayType = bytes === 1 ? Uint8Array : bytes === 2 ? Uint16Array : Int32Array;
+  return new type(buffer, byteOffset, byteLength / type.BYTES_PER_ELEMENT) as Words;
+}
+
+type Words = Uint8Array | Uint16Array | Int32Array;
+
+/** `rows` runs of `length` words. Gives the place in `to` after the last. */
+function copyRuns(
+  from: Words,
+  at: number,
+  rows: StridedAxis,
+  run: StridedAxis,
+  to: Words,
+  filled: number,
+): number {
+  const { size: length, stride } = run;
+  const isBulk = stride === 1 && length >= LEAST_BULK_RUN;
+  for (let row = 0; row < rows.size; row++, at += rows.stride, filled += length) {
+    if (isBulk) to.set(from.subarray(at, at + length), filled);
+    else for (let i = 0; i < length; i++) to[filled + i] = from[at + i * stride]!;
+  }
+  return filled;
+}
+
+function copyStrided(
   data: TypedArray,
   out: TypedArray,
-  shape: Shape,
+  { shape, parts }: View,
   strides: number[],
   start: number,
-  parts: number,
-) {
+): void {
+  const [from, to] = [wordsOf(data), wordsOf(out)];
+  const words = (parts * data.BYTES_PER_ELEMENT) / from.BYTES_PER_ELEMENT;
+  const inWords = shape.map((size, axis) => ({ size, stride: strides[axis]! * words }));
+  const axes = mergeAxes([...inWords, { size: words, stride: 1 }]);
+  const run = axes.pop()!;
+  const rows = axes.pop() ?? { size: 1, stride: 0 };
   let filled = 0;
-  const visit = (axis: number, at: number): void => {
-    const stride = strides[axis]!;
-    for (let i = 0, size = shape[axis]!; i < size; i++, at += stride) {
-      if (axis < shape.length - 1) visit(axis + 1, at);
-      else for (let part = 0; part < parts; part++) out[filled++] = data[at * parts + part]!;
-    }
+  const visit = (depth: number, at: number): void => {
+    const axis = axes[depth];
+    if (!axis) filled = copyRuns(from, at, rows, run, to, filled);
+    else for (let i = 0; i < axis.size; i++) visit(depth + 1, at + i * axis.stride);
   };
-  visit(0, start);
+  visit(0, start * words);
 }
 
 /** The elements of a view in row-major order. They are copied only if they are not already so. */
@@ -76,7 +110,7 @@ export function densify(intake: Intake, name: string, data: TypedArray, view: Vi
   checkAttached(op, name, data);
   if (dense) return data.subarray(start * parts, needed);
   intake.checkBytes(name, size * parts * data.BYTES_PER_ELEMENT);
-  const out = allocateHost(op, data.constructor as ArrayType, size * parts);
-  gather(data, out, shape, strides, start, parts);
+  const out = intake.stage(data.constructor as ArrayType, size * parts);
+  copyStrided(data, out, view, strides, start);
   return out;
 }

@@ -57,7 +57,7 @@ export function kindOf(value: unknown): ArrayKind | undefined {
 }
 
 /** A view of our own, whose length is fixed and which no caller can reach. */
-export function ownView(op: string, name: string, value: unknown, { type }: ArrayKind): TypedArray {
+export function privateView(op: string, name: string, value: unknown, { type }: ArrayKind): TypedArray {
   try {
     return new type(bufferOf.call(value), offsetOf.call(value), lengthOf.call(value));
   } catch {

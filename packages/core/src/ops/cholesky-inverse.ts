@@ -1,39 +1,37 @@
 import type { Operand } from '../api/operand.js';
 import { MATRIX_DTYPES } from '../dtype.js';
 import { readOptions } from '../options.js';
-import type { Call } from '../runtime/call.js';
+import type { OpCall } from '../runtime/op-call.js';
 import type { Definitions } from './definition.js';
-import type { OutOption } from './loss.js';
 import {
   ADJOINT,
   type Blend,
   explainDiagonal,
   FACTOR_OPTIONS,
   type FactorOptions,
+  type Matrix,
   MatrixBatch,
-  type MatrixPlan,
   type MatrixTensor,
   NEGATED_LOWER,
 } from './matrix.js';
 import { checkShape, sharedDtype } from './operands.js';
-
-export interface CholeskyInversePlan<M> extends MatrixPlan<M> {
-  factor: M;
-  out: M;
-}
+import type { OutOption } from './results.js';
 
 export interface CholeskyInverseOps<H> {
   /** A⁻¹ from the factor of A, exactly Hermitian. */
-  choleskyInverse(factor: Operand, options?: FactorOptions & OutOption): MatrixTensor<H>;
-  /** The gradient of `choleskyInverse`. It is 0 in the unused triangle. */
-  choleskyInverseBackward(
-    gradOutput: Operand,
-    factor: Operand,
+  choleskyInverse<const X extends Operand = Operand>(
+    factor: X,
     options?: FactorOptions & OutOption,
-  ): MatrixTensor<H>;
+  ): MatrixTensor<H, Matrix<X>>;
+  /** The gradient of `choleskyInverse`. It is 0 in the unused triangle. */
+  choleskyInverseBackward<const X extends Operand = Operand, const Y extends Operand = Operand>(
+    gradOutput: Y,
+    factor: X,
+    options?: FactorOptions & OutOption,
+  ): MatrixTensor<H, Matrix<X, Y>>;
 }
 
-function forward<M>(call: Call<M>, l: unknown, givenOptions: unknown): unknown {
+function forward<M>(call: OpCall<M>, l: unknown, givenOptions: unknown): unknown {
   const options = readOptions(call.op, givenOptions, FACTOR_OPTIONS);
   const source = call.take('factor', l);
   const matrices = new MatrixBatch(call, source, sharedDtype(call, MATRIX_DTYPES, source), options);
@@ -67,7 +65,7 @@ const NEGATED_ADJOINT_OF_LOWER: Blend = [
 ];
 
 /** The lower triangle of -A⁻¹ (G + Gᴴ) L⁻ᴴ. */
-function backward<M>(call: Call<M>, g: unknown, l: unknown, givenOptions: unknown): unknown {
+function backward<M>(call: OpCall<M>, g: unknown, l: unknown, givenOptions: unknown): unknown {
   const options = readOptions(call.op, givenOptions, FACTOR_OPTIONS);
   const upstream = call.take('gradOutput', g);
   const source = call.take('factor', l);
@@ -79,10 +77,12 @@ function backward<M>(call: Call<M>, g: unknown, l: unknown, givenOptions: unknow
   const { tensor, memory: out } = call.output('out', options.out, source.shape, dtype);
   const info = matrices.info() ?? call.scratch(4 * batch);
   if (matrices.isEmpty) return tensor;
-  const isFused = call.fused?.choleskyInverseBackward(
-    matrices.plan(info, explainDiagonal, { factor, gradOutput, out }),
-    call.scratch,
-  );
+  const isFused =
+    call.canFuse('choleskyInverseBackward') &&
+    call.runFused(
+      'choleskyInverseBackward',
+      matrices.plan(info, explainDiagonal, { factor, gradOutput, out }),
+    );
   if (isFused) return tensor;
   const work = matrices.workspace();
   matrices.blend(PLUS_ADJOINT, gradOutput, out);
@@ -94,6 +94,11 @@ function backward<M>(call: Call<M>, g: unknown, l: unknown, givenOptions: unknow
 }
 
 export const choleskyInverseOps: Definitions<CholeskyInverseOps<unknown>> = {
-  choleskyInverse: { dtypes: MATRIX_DTYPES, kernels: ['choleskyInverse'], method: forward },
+  choleskyInverse: {
+    dtypes: MATRIX_DTYPES,
+    kernels: ['choleskyInverse'],
+    method: forward,
+    derivative: { operands: [{ name: 'factor', gradient: 'grad' }], optionNames: FACTOR_OPTIONS },
+  },
   choleskyInverseBackward: { dtypes: MATRIX_DTYPES, kernels: ['blend', 'choleskySolve'], method: backward },
 };

@@ -1,56 +1,47 @@
 import type { Operand } from '../api/operand.js';
 import type { Owned } from '../api/tensor.js';
-import { MATRIX_DTYPES } from '../dtype.js';
+import { MATRIX_DTYPES, type MatrixDtype } from '../dtype.js';
 import { readOptions } from '../options.js';
-import type { Call } from '../runtime/call.js';
-import { SolveLayout } from './broadcast.js';
+import type { OpCall } from '../runtime/op-call.js';
+import { adjoint, denseView } from '../views/matrix-view.js';
 import type { Definitions } from './definition.js';
-import type { OutOption, OutsOption } from './loss.js';
 import {
   type Blend,
   explainDiagonal,
   FACTOR_OPTIONS,
   type FactorOptions,
+  type Matrix,
   MatrixBatch,
-  type MatrixPlan,
   type MatrixTensor,
   NEGATED_LOWER,
-  operand,
 } from './matrix.js';
 import { checkShape, sharedDtype } from './operands.js';
-import { bundle, readOuts } from './results.js';
+import { bundle, type OutOption, type OutsOption, readOuts } from './results.js';
+import { SolveLayout } from './solve-layout.js';
 
-/** `rhs` and `out` are `[batch, n, columns]`. L is the factor, or its adjoint if `upper`, so that A = LLᴴ. */
-export interface CholeskySolvePlan<M> extends MatrixPlan<M> {
-  factor: M;
-  /** May be 0: the factor is still checked. */
-  columns: number;
-  /** `'forward'` gives L⁻¹ · rhs, `'adjoint'` L⁻ᴴ · rhs, and `'both'` A⁻¹ · rhs. */
-  passes: 'forward' | 'adjoint' | 'both';
-  rhs: M;
-  /** May be `rhs` itself. */
-  out: M;
-}
-
-export interface CholeskySolveGradients<H = unknown> extends Owned {
+export interface CholeskySolveGradients<H = unknown, D extends MatrixDtype = MatrixDtype> extends Owned {
   /** Of `rhs`. */
-  grad: MatrixTensor<H>;
-  gradFactor: MatrixTensor<H>;
+  grad: MatrixTensor<H, D>;
+  gradFactor: MatrixTensor<H, D>;
 }
 
 export interface CholeskySolveOps<H> {
   /** A⁻¹ · rhs from the factor of A, for `rhs` of `[..., n, k]`. Batch axes broadcast. */
-  choleskySolve(rhs: Operand, factor: Operand, options?: FactorOptions & OutOption): MatrixTensor<H>;
+  choleskySolve<const X extends Operand = Operand, const Y extends Operand = Operand>(
+    rhs: Y,
+    factor: X,
+    options?: FactorOptions & OutOption,
+  ): MatrixTensor<H, Matrix<X, Y>>;
   /** The gradients of `choleskySolve`, each summed to its operand's shape. */
-  choleskySolveBackward(
+  choleskySolveBackward<const X extends Operand = Operand, const Y extends Operand = Operand>(
     gradOutput: Operand,
-    rhs: Operand,
-    factor: Operand,
+    rhs: Y,
+    factor: X,
     options?: FactorOptions & OutsOption<'grad' | 'gradFactor'>,
-  ): CholeskySolveGradients<H>;
+  ): CholeskySolveGradients<H, Matrix<X, Y>>;
 }
 
-function forward<M>(call: Call<M>, b: unknown, l: unknown, givenOptions: unknown): unknown {
+function forward<M>(call: OpCall<M>, b: unknown, l: unknown, givenOptions: unknown): unknown {
   const options = readOptions(call.op, givenOptions, FACTOR_OPTIONS);
   const rhsSource = call.take('rhs', b);
   const source = call.take('factor', l);
@@ -82,7 +73,7 @@ const NEGATED_UPPER: Blend = [
 ];
 
 /** With Y = L⁻¹B, Z = L⁻¹G and X = L⁻ᴴY: grad = L⁻ᴴZ, and gradFactor is the lower triangle of -(grad Yᴴ + X Zᴴ). */
-function backward<M>(call: Call<M>, g: unknown, b: unknown, l: unknown, givenOptions: unknown): unknown {
+function backward<M>(call: OpCall<M>, g: unknown, b: unknown, l: unknown, givenOptions: unknown): unknown {
   const options = readOptions(call.op, givenOptions, FACTOR_OPTIONS);
   const outs = readOuts(call, options.out, GRADIENTS);
   const upstream = call.take('gradOutput', g);
@@ -104,7 +95,9 @@ function backward<M>(call: Call<M>, g: unknown, b: unknown, l: unknown, givenOpt
   const isFused =
     !matrices.isEmpty &&
     gradFolded === grad.memory &&
-    call.fused?.choleskySolveBackward(
+    call.canFuse('choleskySolveBackward') &&
+    call.runFused(
+      'choleskySolveBackward',
       matrices.plan(info, explainDiagonal, {
         factor,
         gradOutput,
@@ -115,18 +108,17 @@ function backward<M>(call: Call<M>, g: unknown, b: unknown, l: unknown, givenOpt
       }),
     );
   if (!matrices.isEmpty && !isFused) {
-    const { upper } = matrices;
+    const { n, upper } = matrices;
     const addProduct = (left: M, right: M, accumulate: boolean): void => {
       const [first, second] = upper ? [right, left] : [left, right];
-      const needed = upper ? 'upper' : 'lower';
-      matrices.multiply(
-        operand(first),
-        operand(second, true),
-        columns,
-        needed,
-        gradFactor.memory,
+      matrices.multiply({
+        left: denseView(first, n, columns),
+        right: adjoint(denseView(second, n, columns)),
+        depth: columns,
+        needed: upper ? 'upper' : 'lower',
         accumulate,
-      );
+        out: gradFactor.memory,
+      });
     };
     const y = matrices.workspace(columns);
     const z = matrices.workspace(columns);
@@ -151,10 +143,21 @@ function backward<M>(call: Call<M>, g: unknown, b: unknown, l: unknown, givenOpt
 }
 
 export const choleskySolveOps: Definitions<CholeskySolveOps<unknown>> = {
-  choleskySolve: { dtypes: MATRIX_DTYPES, kernels: ['choleskySolve', 'gather'], method: forward },
+  choleskySolve: {
+    dtypes: MATRIX_DTYPES,
+    kernels: ['choleskySolve', 'stridedSum'],
+    method: forward,
+    derivative: {
+      operands: [
+        { name: 'rhs', gradient: 'grad' },
+        { name: 'factor', gradient: 'gradFactor' },
+      ],
+      optionNames: FACTOR_OPTIONS,
+    },
+  },
   choleskySolveBackward: {
     dtypes: MATRIX_DTYPES,
-    kernels: ['choleskySolve', 'gather', 'matmul', 'blend'],
+    kernels: ['choleskySolve', 'stridedSum', 'product', 'blend'],
     method: backward,
   },
 };

@@ -1,27 +1,21 @@
 import type { Operand } from '../api/operand.js';
 import { MATRIX_DTYPES } from '../dtype.js';
 import { NOT_NEGATIVE, numberOption, readOptions } from '../options.js';
-import type { Call } from '../runtime/call.js';
+import type { OpCall } from '../runtime/op-call.js';
+import { adjoint, lowerView } from '../views/matrix-view.js';
 import type { Definitions } from './definition.js';
-import type { OutOption } from './loss.js';
 import {
   ADJOINT,
   type Blend,
   explainPivot,
   FACTOR_OPTIONS,
   type FactorOptions,
+  type Matrix,
   MatrixBatch,
-  type MatrixPlan,
   type MatrixTensor,
-  operand,
 } from './matrix.js';
 import { checkShape, sharedDtype } from './operands.js';
-
-export interface CholeskyPlan<M> extends MatrixPlan<M> {
-  matrix: M;
-  jitter: number;
-  out: M;
-}
+import type { OutOption } from './results.js';
 
 export interface CholeskyOptions extends FactorOptions {
   /** Added to the diagonal. Default 0. */
@@ -30,18 +24,22 @@ export interface CholeskyOptions extends FactorOptions {
 
 export interface CholeskyOps<H> {
   /** The triangular factor of each Hermitian positive definite matrix. */
-  cholesky(matrix: Operand, options?: CholeskyOptions & OutOption): MatrixTensor<H>;
-  /** The Hermitian gradient of `cholesky`, from its `factor`. It checks nothing, and leaves `info` as it is. */
-  choleskyBackward(
-    gradOutput: Operand,
-    factor: Operand,
+  cholesky<const X extends Operand = Operand>(
+    matrix: X,
     options?: CholeskyOptions & OutOption,
-  ): MatrixTensor<H>;
+  ): MatrixTensor<H, Matrix<X>>;
+  /** The Hermitian gradient of `cholesky`, from its `factor`. It checks nothing, and leaves `info` as it is. */
+  choleskyBackward<const X extends Operand = Operand, const Y extends Operand = Operand>(
+    gradOutput: Y,
+    factor: X,
+    options?: CholeskyOptions & OutOption,
+  ): MatrixTensor<H, Matrix<X, Y>>;
 }
 
 const OPTIONS = ['jitter', ...FACTOR_OPTIONS];
+const explainMatrix = explainPivot('matrix');
 
-function forward<M>(call: Call<M>, a: unknown, givenOptions: unknown): unknown {
+function forward<M>(call: OpCall<M>, a: unknown, givenOptions: unknown): unknown {
   const options = readOptions(call.op, givenOptions, OPTIONS);
   const source = call.take('matrix', a);
   const matrices = new MatrixBatch(call, source, sharedDtype(call, MATRIX_DTYPES, source), options);
@@ -51,7 +49,7 @@ function forward<M>(call: Call<M>, a: unknown, givenOptions: unknown): unknown {
   const { tensor, memory: out } = call.output('out', options.out, source.shape, dtype);
   const info = matrices.info();
   if (matrices.isEmpty) return tensor;
-  const fault = matrices.fault(explainPivot('matrix'));
+  const fault = matrices.fault(explainMatrix);
   call.run('cholesky', { dtype, batch, n, upper, jitter, matrix, out, info, fault });
   return tensor;
 }
@@ -68,7 +66,7 @@ const HERMITIAN_PART: Blend = [
 ];
 
 /** L⁻ᴴ S L⁻¹, where S is half the lower triangle of Lᴴ G, mirrored. */
-function backward<M>(call: Call<M>, g: unknown, l: unknown, givenOptions: unknown): unknown {
+function backward<M>(call: OpCall<M>, g: unknown, l: unknown, givenOptions: unknown): unknown {
   const options = readOptions(call.op, givenOptions, OPTIONS);
   const upstream = call.take('gradOutput', g);
   const source = call.take('factor', l);
@@ -82,18 +80,30 @@ function backward<M>(call: Call<M>, g: unknown, l: unknown, givenOptions: unknow
   if (matrices.isEmpty) return tensor;
 
   if (
-    call.fused?.choleskyBackward({ dtype, batch, n, upper, factor, gradOutput, out, info: null, fault: null })
+    call.canFuse('choleskyBackward') &&
+    call.runFused('choleskyBackward', {
+      dtype,
+      batch,
+      n,
+      upper,
+      factor,
+      gradOutput,
+      out,
+      info: null,
+      fault: null,
+    })
   )
     return tensor;
   const work = matrices.workspace();
-  const triangle = upper ? 'upper' : 'lower';
-  matrices.multiply(
-    operand(factor, !upper, triangle),
-    operand(gradOutput, upper, triangle),
-    n,
-    'lower',
-    work,
-  );
+  matrices.multiply({
+    left: adjoint(lowerView(matrices, factor)),
+    leftTriangle: 'upper',
+    right: lowerView(matrices, gradOutput),
+    rightTriangle: 'lower',
+    depth: n,
+    needed: 'lower',
+    out: work,
+  });
   matrices.blend(HALF_MIRRORED_LOWER, work, out);
   matrices.solve('adjoint', factor, n, out, out);
   matrices.blend(ADJOINT, out, work);
@@ -103,10 +113,15 @@ function backward<M>(call: Call<M>, g: unknown, l: unknown, givenOptions: unknow
 }
 
 export const choleskyOps: Definitions<CholeskyOps<unknown>> = {
-  cholesky: { dtypes: MATRIX_DTYPES, kernels: ['cholesky'], method: forward },
+  cholesky: {
+    dtypes: MATRIX_DTYPES,
+    kernels: ['cholesky'],
+    method: forward,
+    derivative: { operands: [{ name: 'matrix', gradient: 'grad' }], optionNames: OPTIONS, takesOutput: true },
+  },
   choleskyBackward: {
     dtypes: MATRIX_DTYPES,
-    kernels: ['matmul', 'blend', 'choleskySolve'],
+    kernels: ['product', 'blend', 'choleskySolve'],
     method: backward,
   },
 };

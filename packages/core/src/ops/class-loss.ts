@@ -1,30 +1,15 @@
 import type { Operand } from '../api/operand.js';
-import type { Owned } from '../api/tensor.js';
 import { computeDtype, type RealDtype } from '../dtype.js';
-import type { Source } from '../intake/source.js';
 import { INTEGER, numberOption } from '../options.js';
-import type { Call } from '../runtime/call.js';
+import type { ClassLayout } from '../plans/index.js';
 import type { Explain } from '../runtime/faults.js';
+import type { OpCall } from '../runtime/op-call.js';
+import type { Source } from '../runtime/source.js';
 import { formatShape, sameShape, type Shape, sizeOf, withoutAxis } from '../shape.js';
-import type { LossOptions, LossPlan, LossTensor, RealTensor } from './loss.js';
+import { INPUT, type OperandRole } from './definition.js';
+import type { LossOptions } from './loss.js';
 import { checkShape, convertedInput } from './operands.js';
-
-/** A tensor seen as `[outer, classes, inner]`, with `outer · inner` positions. */
-export interface ClassLayout {
-  outer: number;
-  classes: number;
-  inner: number;
-}
-
-/** A label that is neither a class nor `ignoreIndex` is a fault, and its position's whole gradient is NaN. */
-export interface ClassLossPlan<M> extends LossPlan<M>, ClassLayout {
-  /** One a class, in the compute dtype. */
-  weight: M | null;
-  /** A safe integer. It may be a class. */
-  ignoreIndex: number;
-  /** An output: one element in the compute dtype. */
-  totalWeight: M | null;
-}
+import type { LossResult, LossTensor } from './results.js';
 
 export interface AxisOption {
   /** The class axis. Default -1; use 1 for NCHW. */
@@ -35,19 +20,21 @@ export interface ClassLossOptions extends LossOptions, AxisOption {
   /** One weight a class. */
   weight?: Operand | null;
   /** The label of positions to skip. Default -100. */
-  ignoreIndex?: number;
+  ignoreIndex?: number | bigint;
 }
 
-export interface ClassLossResult<H = unknown> extends Owned {
-  loss: LossTensor<H>;
-  grad: RealTensor<H>;
-  /** The sum of the kept positions' weights, which is the mean's divisor. */
-  totalWeight: LossTensor<H>;
+export interface ClassLossResult<H = unknown, D extends RealDtype = RealDtype> extends LossResult<H, D> {
+  /** The sum of the weights of the positions that are not ignored, which is the mean's divisor. */
+  totalWeight: LossTensor<H, D>;
 }
 
+export const LABELLED_OPERANDS: readonly OperandRole[] = [
+  INPUT,
+  { name: 'target', gradient: null, mayBeLabels: true },
+];
 export const CLASS_LOSS_OPTIONS = ['axis', 'weight', 'ignoreIndex'];
 
-export function readClassAxis<M>(call: Call<M>, { name, shape }: Source<M>, given: unknown): number {
+export function readClassAxis<M>(call: OpCall<M>, { name, shape }: Source<M>, given: unknown): number {
   const axis = numberOption(call.op, 'axis', given, -1, INTEGER);
   const rank = shape.length;
   if (rank === 0) call.refuse(`${name} must have a class axis, got the shape []`);
@@ -61,7 +48,13 @@ export function classLayout(shape: Shape, axis: number): ClassLayout {
   return { outer: sizeOf(shape, 0, axis), classes: shape[axis]!, inner: sizeOf(shape, axis + 1) };
 }
 
-export function checkLabelShape<M>(call: Call<M>, input: Shape, target: Shape, axis: number, or = ''): void {
+export function checkLabelShape<M>(
+  call: OpCall<M>,
+  input: Shape,
+  target: Shape,
+  axis: number,
+  or = '',
+): void {
   const wanted = withoutAxis(input, axis);
   if (sameShape(target, wanted)) return;
   const fitting = input.findIndex((_, other) => sameShape(target, withoutAxis(input, other)));
@@ -70,12 +63,12 @@ export function checkLabelShape<M>(call: Call<M>, input: Shape, target: Shape, a
   call.refuse(`target must have ${rule}, got ${formatShape(target)}${remedy}`);
 }
 
-export function takeWeight<M>(call: Call<M>, given: unknown): Source<M> | null {
+export function takeWeight<M>(call: OpCall<M>, given: unknown): Source<M> | null {
   return given === undefined || given === null ? null : call.take('weight', given);
 }
 
 export function weightInput<M>(
-  call: Call<M>,
+  call: OpCall<M>,
   weight: Source<M> | null,
   classes: number,
   dtype: RealDtype,
@@ -85,7 +78,7 @@ export function weightInput<M>(
   return convertedInput(call, weight, computeDtype(dtype));
 }
 
-export function readIgnoreIndex<M>(call: Call<M>, given: unknown): number {
+export function readIgnoreIndex<M>(call: OpCall<M>, given: unknown): number {
   return numberOption(call.op, 'ignoreIndex', given, -100, INTEGER);
 }
 

@@ -1,43 +1,25 @@
-import type { Operand } from '../api/operand.js';
+import type { Labels, Operand } from '../api/operand.js';
 import { computeDtype, REAL_DTYPES } from '../dtype.js';
-import type { Typed } from '../kernels.js';
 import { FRACTION, numberOption } from '../options.js';
-import type { Call } from '../runtime/call.js';
+import type { OpCall } from '../runtime/op-call.js';
 import { sameShape, SCALAR, withoutAxis } from '../shape.js';
 import {
   checkLabelShape,
   CLASS_LOSS_OPTIONS,
   classLayout,
   type ClassLossOptions,
-  type ClassLossPlan,
   type ClassLossResult,
   explainLabel,
+  LABELLED_OPERANDS,
   readClassAxis,
   readIgnoreIndex,
   takeWeight,
   weightInput,
 } from './class-loss.js';
 import type { Definitions } from './definition.js';
-import {
-  LossCall,
-  type LossForm,
-  lossForms,
-  type LossTensor,
-  type OutOption,
-  type RealTensor,
-  type WithGradOptions,
-} from './loss.js';
+import { lossDefinitions, type LossRequest, type WithGradOptions } from './loss.js';
 import { checkEmptyRows, labelInput, realInput, sharedDtype } from './operands.js';
-
-/** Exactly one of `labels` and `probabilities` is given. */
-export interface CrossEntropyPlan<M> extends ClassLossPlan<M> {
-  input: M;
-  /** `uint8`, `int32` or `int64`, one a position. */
-  labels: Typed<M> | null;
-  /** Of the input's shape, in any real or integer dtype. */
-  probabilities: Typed<M> | null;
-  labelSmoothing: number;
-}
+import type { LossTensor, OutOption, Real, RealTensor } from './results.js';
 
 export interface CrossEntropyOptions extends ClassLossOptions {
   /** From 0 to 1: the share of the target that is spread evenly over the classes. Default 0. */
@@ -46,31 +28,27 @@ export interface CrossEntropyOptions extends ClassLossOptions {
 
 export interface CrossEntropyOps<H> {
   /** `nllLoss` of `logSoftmax`, fused. A target of the input's own shape holds probabilities. */
-  crossEntropy(input: Operand, target: Operand, options?: CrossEntropyOptions & OutOption): LossTensor<H>;
-  /** The gradient of `crossEntropy`. */
-  crossEntropyBackward(
-    gradOutput: Operand,
-    input: Operand,
-    target: Operand,
+  crossEntropy<const X extends Operand = Operand>(
+    input: X,
+    target: Labels,
     options?: CrossEntropyOptions & OutOption,
-  ): RealTensor<H>;
+  ): LossTensor<H, Real<X>>;
+  /** The gradient of `crossEntropy`. */
+  crossEntropyBackward<const X extends Operand = Operand>(
+    gradOutput: Operand,
+    input: X,
+    target: Labels,
+    options?: CrossEntropyOptions & OutOption,
+  ): RealTensor<H, Real<X>>;
   /** `crossEntropy` and its gradient in one pass. */
-  crossEntropyWithGrad(
-    input: Operand,
-    target: Operand,
+  crossEntropyWithGrad<const X extends Operand = Operand>(
+    input: X,
+    target: Labels,
     options?: CrossEntropyOptions & WithGradOptions<'grad' | 'totalWeight'>,
-  ): ClassLossResult<H>;
+  ): ClassLossResult<H, Real<X>>;
 }
 
-function run<M>(
-  call: Call<M>,
-  form: LossForm,
-  gradOutput: unknown,
-  x: unknown,
-  t: unknown,
-  options: unknown,
-): unknown {
-  const loss = new LossCall(call, form, gradOutput, options);
+function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, t: unknown): void {
   const input = call.take('input', x);
   const target = call.take('target', t);
   const weight = takeWeight(call, loss.options.weight);
@@ -105,18 +83,13 @@ function run<M>(
     totalWeight: loss.output('totalWeight', SCALAR, computeDtype(dtype)),
     fault: call.expectFaults(explainLabel(classes, ignoreIndex)),
   });
-  return loss.result();
 }
 
-const { forward, backward, withGrad } = lossForms(
-  [...CLASS_LOSS_OPTIONS, 'labelSmoothing'],
-  ['grad'],
-  ['totalWeight'],
-);
-const needs = { dtypes: REAL_DTYPES, kernels: ['crossEntropy'] } as const;
-
-export const crossEntropyOps: Definitions<CrossEntropyOps<unknown>> = {
-  crossEntropy: { ...needs, method: (call, x, t, o) => run(call, forward, 1, x, t, o) },
-  crossEntropyBackward: { ...needs, method: (call, g, x, t, o) => run(call, backward, g, x, t, o) },
-  crossEntropyWithGrad: { ...needs, method: (call, x, t, o) => run(call, withGrad, 1, x, t, o) },
-};
+export const crossEntropyOps: Definitions<CrossEntropyOps<unknown>> = lossDefinitions('crossEntropy', {
+  dtypes: REAL_DTYPES,
+  kernels: ['crossEntropy'],
+  operands: LABELLED_OPERANDS,
+  options: [...CLASS_LOSS_OPTIONS, 'labelSmoothing'],
+  extras: ['totalWeight'],
+  run,
+});

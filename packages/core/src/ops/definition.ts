@@ -1,10 +1,10 @@
 import type { Dtype } from '../dtype.js';
-import type { KernelName } from '../kernels.js';
-import type { Call } from '../runtime/call.js';
+import type { AnyKernelName } from '../plans/index.js';
+import type { OpCall } from '../runtime/op-call.js';
 
 /** Takes the caller's arguments unchecked. */
 export type Method = <M>(
-  call: Call<M>,
+  call: OpCall<M>,
   a: unknown,
   b: unknown,
   c: unknown,
@@ -12,13 +12,39 @@ export type Method = <M>(
   e: unknown,
 ) => unknown;
 
+export interface OperandRole {
+  readonly name: string;
+  /**
+   * The result of the backward that is its gradient; a lone result is `grad`. `'negatedGrad'` is for an operand that is
+   * subtracted from the first: it gets `-grad`, summed to its shape. `null` is for a constant.
+   */
+  readonly gradient: 'grad' | `grad${Capitalize<string>}` | 'negatedGrad' | null;
+  /** It holds labels when its rank is lower than the first operand's. */
+  readonly mayBeLabels?: true;
+  /** It may be a plain number, which has no gradient. */
+  readonly mayBeNumber?: true;
+}
+
+/** What a framework's autograd needs of an op `f`, whose backward is `fBackward(gradOutput, ...operands, options)`. */
+export interface Derivative {
+  readonly operands: readonly OperandRole[];
+  /** The options that both take. */
+  readonly optionNames: readonly string[];
+  /** The backward takes the forward's result in place of the first operand. */
+  readonly takesOutput?: true;
+}
+
 export interface OpDefinition {
   /** The float dtypes that it takes. */
   readonly dtypes: readonly Dtype[];
   /** The kernels that it needs of a backend. */
-  readonly kernels: readonly KernelName[];
+  readonly kernels: readonly AnyKernelName[];
   readonly method: Method;
+  /** Given for a forward that has a backward. */
+  readonly derivative?: Derivative;
 }
 
 /** A definition for each method of the interface `T`. */
 export type Definitions<T> = { readonly [K in keyof T]: OpDefinition };
+
+export const INPUT: OperandRole = { name: 'input', gradient: 'grad' };

@@ -1,45 +1,13 @@
-import type { Operand } from '../api/operand.js';
-import type { Owned } from '../api/tensor.js';
-import { computeDtype, REAL_DTYPES } from '../dtype.js';
-import type { Typed } from '../kernels.js';
+import type { Labels, Operand } from '../api/operand.js';
+import { computeDtype, REAL_DTYPES, type RealDtype } from '../dtype.js';
 import { FRACTION, INTEGER, NOT_NEGATIVE, numberOption, type NumberRule } from '../options.js';
-import type { Call } from '../runtime/call.js';
+import type { OpCall } from '../runtime/op-call.js';
 import { formatShape, sameShape } from '../shape.js';
-import { explainLabel } from './class-loss.js';
+import { explainLabel, LABELLED_OPERANDS } from './class-loss.js';
 import type { Definitions } from './definition.js';
-import {
-  LossCall,
-  type LossForm,
-  lossForms,
-  type LossOptions,
-  type LossPlan,
-  type LossTensor,
-  type OutOption,
-  type RealTensor,
-  type WithGradOptions,
-} from './loss.js';
+import { lossDefinitions, type LossOptions, type LossRequest, type WithGradOptions } from './loss.js';
 import { labelInput, realInput, sharedDtype } from './operands.js';
-
-/** The input is `[rows, columns]`. Exactly one of `labels` and `targets` is given; with `targets` there is one row. */
-export interface FocalLossPlan<M> extends LossPlan<M> {
-  rows: number;
-  columns: number;
-  /** Columns from here on are padding. */
-  numClasses: number;
-  input: M;
-  /** `uint8`, `int32` or `int64`, one a row. A faulty row's losses and gradients are all NaN. */
-  labels: Typed<M> | null;
-  /** Of the input's shape, in any real or integer dtype. */
-  targets: Typed<M> | null;
-  /** Safe integers that differ. A label is compared with both before it is taken as a class. */
-  ignoreIndex: number;
-  backgroundIndex: number;
-  /** a = t · positiveWeight + (1 - t) · negativeWeight. */
-  positiveWeight: number;
-  negativeWeight: number;
-  gamma: number;
-  labelSmoothing: number;
-}
+import type { LossResult, LossTensor, OutOption, Real, RealTensor } from './results.js';
 
 export interface FocalLossOptions extends LossOptions {
   /** The weight of positives, from 0 to 1, or `null` or -1 for no weighting. Default 0.25. */
@@ -49,34 +17,35 @@ export interface FocalLossOptions extends LossOptions {
   /** From 0 to 1. It touches the cross-entropy term alone. Default 0. */
   labelSmoothing?: number;
   /** With labels: the label of a row with no positive. Default -1. */
-  backgroundIndex?: number;
+  backgroundIndex?: number | bigint;
   /** With labels: the label of a row to skip. Default -2. */
-  ignoreIndex?: number;
+  ignoreIndex?: number | bigint;
   /** With labels: columns from here on are padding. Default: none are. */
   numClasses?: number;
 }
 
-export interface FocalLossResult<H = unknown> extends Owned {
-  loss: LossTensor<H>;
-  grad: RealTensor<H>;
-}
+export interface FocalLossResult<H = unknown, D extends RealDtype = RealDtype> extends LossResult<H, D> {}
 
 export interface FocalLossOps<H> {
   /** Sigmoid focal loss on logits. `target` holds one label a row, or has the input's own shape. */
-  focalLoss(input: Operand, target: Operand, options?: FocalLossOptions & OutOption): LossTensor<H>;
-  /** The gradient of `focalLoss`. */
-  focalLossBackward(
-    gradOutput: Operand,
-    input: Operand,
-    target: Operand,
+  focalLoss<const X extends Operand = Operand>(
+    input: X,
+    target: Labels,
     options?: FocalLossOptions & OutOption,
-  ): RealTensor<H>;
+  ): LossTensor<H, Real<X>>;
+  /** The gradient of `focalLoss`. */
+  focalLossBackward<const X extends Operand = Operand>(
+    gradOutput: Operand,
+    input: X,
+    target: Labels,
+    options?: FocalLossOptions & OutOption,
+  ): RealTensor<H, Real<X>>;
   /** `focalLoss` and its gradient in one pass. */
-  focalLossWithGrad(
-    input: Operand,
-    target: Operand,
+  focalLossWithGrad<const X extends Operand = Operand>(
+    input: X,
+    target: Labels,
     options?: FocalLossOptions & WithGradOptions<'grad'>,
-  ): FocalLossResult<H>;
+  ): FocalLossResult<H, Real<X>>;
 }
 
 const LABEL_OPTIONS = ['backgroundIndex', 'ignoreIndex', 'numClasses'];
@@ -85,16 +54,8 @@ const ALPHA: NumberRule = {
   holds: (alpha) => alpha === -1 || FRACTION.holds(alpha),
 };
 
-function run<M>(
-  call: Call<M>,
-  form: LossForm,
-  gradOutput: unknown,
-  x: unknown,
-  t: unknown,
-  given: unknown,
-): unknown {
+function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, t: unknown): void {
   const { op } = call;
-  const loss = new LossCall(call, form, gradOutput, given);
   const { options } = loss;
   const input = call.take('input', x);
   const target = call.take('target', t);
@@ -143,17 +104,12 @@ function run<M>(
     grad: loss.output('grad', shape, dtype, 'input'),
     fault: call.expectFaults(explainLabel(numClasses, ignoreIndex, backgroundIndex)),
   });
-  return loss.result();
 }
 
-const { forward, backward, withGrad } = lossForms(
-  ['alpha', 'gamma', 'labelSmoothing', ...LABEL_OPTIONS],
-  ['grad'],
-);
-const needs = { dtypes: REAL_DTYPES, kernels: ['focalLoss'] } as const;
-
-export const focalLossOps: Definitions<FocalLossOps<unknown>> = {
-  focalLoss: { ...needs, method: (call, x, t, o) => run(call, forward, 1, x, t, o) },
-  focalLossBackward: { ...needs, method: (call, g, x, t, o) => run(call, backward, g, x, t, o) },
-  focalLossWithGrad: { ...needs, method: (call, x, t, o) => run(call, withGrad, 1, x, t, o) },
-};
+export const focalLossOps: Definitions<FocalLossOps<unknown>> = lossDefinitions('focalLoss', {
+  dtypes: REAL_DTYPES,
+  kernels: ['focalLoss'],
+  operands: LABELLED_OPERANDS,
+  options: ['alpha', 'gamma', 'labelSmoothing', ...LABEL_OPTIONS],
+  run,
+});

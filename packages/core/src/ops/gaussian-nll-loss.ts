@@ -1,98 +1,93 @@
-import type { Operand } from '../api/operand.js';
+import type { DtypesAllowedBy, Narrowed, Operand } from '../api/operand.js';
 import type { Owned } from '../api/tensor.js';
 import { isHalf, REAL_DTYPES, type RealDtype } from '../dtype.js';
-import type { Source } from '../intake/source.js';
-import type { Typed } from '../kernels.js';
 import { flagOption, NOT_NEGATIVE, numberOption } from '../options.js';
-import type { Call } from '../runtime/call.js';
-import type { Explain } from '../runtime/faults.js';
-import { broadcastStrides, formatShape, sameShape, type Shape } from '../shape.js';
-import { checkAxisCount } from './broadcast.js';
-import type { Definitions } from './definition.js';
+import type { GaussianAxis } from '../plans/index.js';
+import type { OpCall } from '../runtime/op-call.js';
+import type { Source } from '../runtime/source.js';
+import { formatShape, sameShape, type Shape } from '../shape.js';
+import { broadcastStrides, pairedAxes } from '../views/axes.js';
+import { type Definitions, INPUT } from './definition.js';
 import {
-  LossCall,
-  type LossForm,
-  lossForms,
+  explainElement,
+  lossDefinitions,
   type LossOptions,
-  type LossPlan,
-  type LossTensor,
-  type OutOption,
-  type OutsOption,
-  type RealTensor,
+  type LossRequest,
   type WithGradOptions,
 } from './loss.js';
 import { sharedDtype } from './operands.js';
-
-/** An axis of the input, with the strides in elements at which the other operands follow it: 0 where they broadcast. */
-export interface GaussianAxis {
-  size: number;
-  targetStride: number;
-  varianceStride: number;
-}
-
-/**
- * A negative variance is a fault, at its index in the variance. Its own gradient is NaN, and so are the losses and
- * gradients of the elements that it serves.
- */
-export interface GaussianNllLossPlan<M> extends LossPlan<M> {
-  size: number;
-  /** From 1 to `MAX_AXES` axes, the outermost first. Neighbours that broadcast alike are merged. */
-  axes: readonly GaussianAxis[];
-  input: M;
-  target: M;
-  /** A tensor has the input's dtype, or `float32` beside a 16-bit input if it has one element. */
-  variance: number | Typed<M>;
-  /** 1 for a number. It may be positive when `size` is 0: the variance is still checked, and its gradient is 0. */
-  varianceSize: number;
-  eps: number;
-  /** Added to each element's loss. */
-  constant: number;
-  /** In the variance's dtype. Given exactly when there is a `grad` and the variance is a tensor. */
-  gradVariance: M | null;
-}
+import { checkAxisCount } from './primitives.js';
+import type { LossTensor, OutOption, OutsOption, Real, RealTensor } from './results.js';
 
 export interface GaussianNllLossOptions extends LossOptions {
   /** The least variance that is used. Default 1e-6. */
   eps?: number;
   /** Adds the constant ln(2π) / 2. */
   full?: boolean;
+  /** The third operand is ln v. Nothing is clamped, and `gradVariance` is by ln v. */
+  logVariance?: boolean;
 }
 
 /** `V` is `null` when the variance is a number. */
-export interface GaussianGradients<H = unknown, V = RealTensor<H>> extends Owned {
-  grad: RealTensor<H>;
+export interface GaussianGradients<
+  H = unknown,
+  V = RealTensor<H>,
+  D extends RealDtype = RealDtype,
+> extends Owned {
+  grad: RealTensor<H, D>;
   gradVariance: V;
 }
 
-export interface GaussianNllLossResult<H = unknown, V = RealTensor<H>> extends GaussianGradients<H, V> {
-  loss: LossTensor<H>;
+export interface GaussianNllLossResult<
+  H = unknown,
+  V = RealTensor<H>,
+  D extends RealDtype = RealDtype,
+> extends GaussianGradients<H, V, D> {
+  loss: LossTensor<H, D>;
 }
 
-type GradVariance<V, H> = V extends number ? null : RealTensor<H>;
+/** One variance beside 16-bit data may be `float32`, so only another dtype tells the data's. */
+type GaussianDtype<V, X, T> = 'float32' extends DtypesAllowedBy<V> ? Real<X, T> : Real<X, T, V>;
+
+type GradVariance<H, V, D extends RealDtype> = V extends number
+  ? null
+  : RealTensor<H, Narrowed<D | (D extends 'float64' ? never : 'float32'), DtypesAllowedBy<V>>>;
 
 export interface GaussianNllLossOps<H> {
   /** (ln v + (input - target)² / v) / 2 for each element, where v = max(variance, eps). */
-  gaussianNllLoss(
-    input: Operand,
-    target: Operand,
-    variance: Operand,
+  gaussianNllLoss<
+    const V extends Operand = Operand,
+    const X extends Operand = Operand,
+    const T extends Operand = Operand,
+  >(
+    input: X,
+    target: T,
+    variance: V,
     options?: GaussianNllLossOptions & OutOption,
-  ): LossTensor<H>;
+  ): LossTensor<H, GaussianDtype<V, X, T>>;
   /** The gradients of `gaussianNllLoss`. */
-  gaussianNllLossBackward<V extends Operand>(
+  gaussianNllLossBackward<
+    const V extends Operand = Operand,
+    const X extends Operand = Operand,
+    const T extends Operand = Operand,
+  >(
     gradOutput: Operand,
-    input: Operand,
-    target: Operand,
+    input: X,
+    target: T,
     variance: V,
     options?: GaussianNllLossOptions & OutsOption<'grad' | 'gradVariance'>,
-  ): GaussianGradients<H, GradVariance<V, H>>;
+  ): GaussianGradients<H, GradVariance<H, V, GaussianDtype<V, X, T>>, GaussianDtype<V, X, T>>;
   /** `gaussianNllLoss` and its gradients in one pass. */
-  gaussianNllLossWithGrad<V extends Operand>(
-    input: Operand,
-    target: Operand,
+  gaussianNllLossWithGrad<
+    const V extends Operand = Operand,
+    const X extends Operand = Operand,
+    const T extends Operand = Operand,
+  >(
+    input: X,
+    target: T,
     variance: V,
     options?: GaussianNllLossOptions & WithGradOptions<'grad' | 'gradVariance'>,
-  ): GaussianNllLossResult<H, GradVariance<V, H>>;
+  ): GaussianNllLossResult<H, GradVariance<H, V, GaussianDtype<V, X, T>>, GaussianDtype<V, X, T>>;
 }
 
 export const HALF_LOG_TWO_PI = Math.log(2 * Math.PI) / 2;
@@ -102,7 +97,7 @@ function broadcastsTo(shape: Shape, full: Shape): boolean {
 }
 
 /** The variance's shape at the input's rank. */
-function alignVariance<M>(call: Call<M>, variance: Source<M> | number, input: Shape): Shape {
+function alignVariance<M>(call: OpCall<M>, variance: Source<M> | number, input: Shape): Shape {
   if (typeof variance === 'number' || variance.size === 1) return input.map(() => 1);
   const { shape } = variance;
   if (input.length > 0 && sameShape(shape, input.slice(0, -1))) return [...shape, 1];
@@ -111,28 +106,19 @@ function alignVariance<M>(call: Call<M>, variance: Source<M> | number, input: Sh
   return call.refuse(`variance must have ${rule}; got ${formatShape(shape)}`);
 }
 
-function mergeAxes(input: Shape, target: Shape, variance: Shape): GaussianAxis[] {
-  const targetStrides = broadcastStrides(target);
-  const varianceStrides = broadcastStrides(variance);
-  const axes: GaussianAxis[] = [];
-  input.forEach((size, i) => {
-    if (size === 1) return;
-    const axis = { size, targetStride: targetStrides[i]!, varianceStride: varianceStrides[i]! };
-    const outer = axes.at(-1);
-    if (
-      outer?.targetStride === size * axis.targetStride &&
-      outer.varianceStride === size * axis.varianceStride
-    ) {
-      axis.size *= axes.pop()!.size;
-    }
-    axes.push(axis);
-  });
-  return axes.length > 0 ? axes : [{ size: 1, targetStride: 0, varianceStride: 0 }];
+function gaussianAxes(input: Shape, target: Shape, variance: Shape): GaussianAxis[] {
+  return pairedAxes(input, broadcastStrides(target), broadcastStrides(variance)).map(
+    ({ size, leftStride, rightStride }) => ({
+      size,
+      targetStride: leftStride,
+      varianceStride: rightStride,
+    }),
+  );
 }
 
 /** Of the input, and of the variance. One variance beside 16-bit data stays in float32, where its gradient fits. */
 function readDtypes<M>(
-  call: Call<M>,
+  call: OpCall<M>,
   input: Source<M>,
   target: Source<M>,
   variance: Source<M> | number,
@@ -148,26 +134,17 @@ function readDtypes<M>(
   return [dtype, dtype];
 }
 
-const explainVariance: Explain = ({ index, value }) =>
-  `variance at flat index ${index} must be 0 or more${value === undefined ? '' : `, got ${value}`}`;
+const explainVariance = explainElement('variance', '0 or more');
 
-function run<M>(
-  call: Call<M>,
-  form: LossForm,
-  gradOutput: unknown,
-  x: unknown,
-  t: unknown,
-  v: unknown,
-  options: unknown,
-): unknown {
-  const loss = new LossCall(call, form, gradOutput, options);
+function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, t: unknown, v: unknown): void {
   const input = call.take('input', x);
   const target = call.take('target', t);
   const variance = typeof v === 'number' ? v : call.take('variance', v);
   const isNumber = typeof variance === 'number';
   const { shape } = input;
-  if (isNumber && variance < 0) call.refuse(`variance must be 0 or more, got ${variance}`);
-  if (isNumber && form.kind !== 'forward' && loss.given('gradVariance') !== undefined) {
+  const isLogVariance = flagOption(call.op, 'logVariance', loss.options.logVariance);
+  if (isNumber && variance < 0 && !isLogVariance) call.refuse(`variance must be 0 or more, got ${variance}`);
+  if (isNumber && loss.wants('gradVariance') && loss.given('gradVariance') !== undefined) {
     call.refuse('out.gradVariance needs a variance that is a tensor; a number has no gradient');
   }
   const [dtype, varianceDtype] = readDtypes(call, input, target, variance);
@@ -178,8 +155,9 @@ function run<M>(
   call.run('gaussianNllLoss', {
     dtype,
     size: input.size,
-    axes: checkAxisCount(call, mergeAxes(shape, target.shape, alignVariance(call, variance, shape))),
+    axes: checkAxisCount(call, gaussianAxes(shape, target.shape, alignVariance(call, variance, shape))),
     varianceSize: isNumber ? 1 : variance.size,
+    isLogVariance,
     eps: numberOption(call.op, 'eps', loss.options.eps, 1e-6, NOT_NEGATIVE),
     constant: flagOption(call.op, 'full', loss.options.full) ? HALF_LOG_TWO_PI : 0,
     reduction: loss.reduction,
@@ -194,14 +172,19 @@ function run<M>(
     gradVariance: isNumber ? null : loss.output('gradVariance', variance.shape, varianceDtype),
     fault: call.expectFaults(explainVariance),
   });
-  return loss.result();
 }
 
-const { forward, backward, withGrad } = lossForms(['eps', 'full'], ['grad', 'gradVariance']);
-const needs = { dtypes: REAL_DTYPES, kernels: ['gaussianNllLoss'] } as const;
-
-export const gaussianNllLossOps: Definitions<GaussianNllLossOps<unknown>> = {
-  gaussianNllLoss: { ...needs, method: (call, x, t, v, o) => run(call, forward, 1, x, t, v, o) },
-  gaussianNllLossBackward: { ...needs, method: (call, g, x, t, v, o) => run(call, backward, g, x, t, v, o) },
-  gaussianNllLossWithGrad: { ...needs, method: (call, x, t, v, o) => run(call, withGrad, 1, x, t, v, o) },
-};
+export const gaussianNllLossOps: Definitions<GaussianNllLossOps<unknown>> = lossDefinitions(
+  'gaussianNllLoss',
+  {
+    dtypes: REAL_DTYPES,
+    kernels: ['gaussianNllLoss'],
+    operands: [
+      INPUT,
+      { name: 'target', gradient: 'negatedGrad' },
+      { name: 'variance', gradient: 'gradVariance', mayBeNumber: true },
+    ],
+    options: ['eps', 'full', 'logVariance'],
+    run,
+  },
+);

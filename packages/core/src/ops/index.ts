@@ -1,16 +1,20 @@
+import { type BinaryCrossEntropyOps, binaryCrossEntropyOps } from './binary-cross-entropy.js';
 import { type CholeskyInverseOps, choleskyInverseOps } from './cholesky-inverse.js';
 import { type CholeskySolveOps, choleskySolveOps } from './cholesky-solve.js';
 import { type CholeskyOps, choleskyOps } from './cholesky.js';
 import { type CrossEntropyOps, crossEntropyOps } from './cross-entropy.js';
-import type { Definitions } from './definition.js';
+import type { Definitions, Derivative } from './definition.js';
 import { type FocalLossOps, focalLossOps } from './focal-loss.js';
 import { type GaussianNllLossOps, gaussianNllLossOps } from './gaussian-nll-loss.js';
 import { type LogSoftmaxOps, logSoftmaxOps } from './log-softmax.js';
+import { type LogSumExpOps, logSumExpOps } from './log-sum-exp.js';
 import {
   type MultivariateGaussianNllLossOps,
   multivariateGaussianNllLossOps,
 } from './multivariate-gaussian-nll-loss.js';
 import { type NllLossOps, nllLossOps } from './nll-loss.js';
+import { type PoissonNllLossOps, poissonNllLossOps } from './poisson-nll-loss.js';
+import { type SoftmaxOps, softmaxOps } from './softmax.js';
 
 /** Every op. They are synchronous: they check, enqueue and return. */
 export interface Ops<H>
@@ -18,7 +22,11 @@ export interface Ops<H>
     NllLossOps<H>,
     CrossEntropyOps<H>,
     LogSoftmaxOps<H>,
+    SoftmaxOps<H>,
+    LogSumExpOps<H>,
     FocalLossOps<H>,
+    BinaryCrossEntropyOps<H>,
+    PoissonNllLossOps<H>,
     GaussianNllLossOps<H>,
     MultivariateGaussianNllLossOps<H>,
     CholeskyOps<H>,
@@ -31,10 +39,19 @@ export const OPS: Definitions<Ops<unknown>> = {
   ...nllLossOps,
   ...crossEntropyOps,
   ...logSoftmaxOps,
+  ...softmaxOps,
+  ...logSumExpOps,
   ...focalLossOps,
+  ...binaryCrossEntropyOps,
+  ...poissonNllLossOps,
   ...gaussianNllLossOps,
   ...multivariateGaussianNllLossOps,
   ...choleskyOps,
   ...choleskyInverseOps,
   ...choleskySolveOps,
 };
+
+/** The derivative rule of each op that has a backward, by the op's name. */
+export const derivatives: ReadonlyMap<string, Derivative> = new Map(
+  Object.entries(OPS).flatMap(([name, { derivative }]) => (derivative ? [[name, derivative]] : [])),
+);

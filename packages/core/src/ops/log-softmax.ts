@@ -1,52 +1,41 @@
 import type { Operand } from '../api/operand.js';
-import { REAL_DTYPES, type RealDtype } from '../dtype.js';
+import { REAL_DTYPES } from '../dtype.js';
 import { readOptions } from '../options.js';
-import type { Call } from '../runtime/call.js';
-import { type AxisOption, type ClassLayout, classLayout, readClassAxis } from './class-loss.js';
-import type { Definitions } from './definition.js';
-import type { OutOption, RealTensor } from './loss.js';
-import { checkShape, sharedDtype } from './operands.js';
-
-/** Never empty. */
-export interface LogSoftmaxPlan<M> extends ClassLayout {
-  dtype: RealDtype;
-  input: M;
-  out: M;
-}
-
-/** out = gradOutput - exp(output) · Σ gradOutput. Never empty. */
-export interface LogSoftmaxBackwardPlan<M> extends ClassLayout {
-  dtype: RealDtype;
-  gradOutput: M;
-  output: M;
-  out: M;
-}
+import type { OpCall } from '../runtime/op-call.js';
+import { type AxisOption, classLayout, readClassAxis } from './class-loss.js';
+import { type Definitions, INPUT } from './definition.js';
+import { checkShape } from './operands.js';
+import type { OutOption, Real, RealTensor } from './results.js';
+import { readSoftmaxDtype, SOFTMAX_OPTIONS, softmaxMethod, type SoftmaxOptions } from './softmax.js';
 
 export interface LogSoftmaxOps<H> {
-  /** Log-probabilities along the class axis, in the input's dtype. */
-  logSoftmax(input: Operand, options?: AxisOption & OutOption): RealTensor<H>;
-  /** The gradient of `logSoftmax`, from its `output`. */
-  logSoftmaxBackward(gradOutput: Operand, output: Operand, options?: AxisOption & OutOption): RealTensor<H>;
+  /** Log-probabilities along the class axis. */
+  logSoftmax<const X extends Operand = Operand>(
+    input: X,
+    options?: AxisOption & OutOption & { dtype?: undefined },
+  ): RealTensor<H, Real<X>>;
+  logSoftmax<const X extends Operand = Operand>(
+    input: X,
+    options: AxisOption & OutOption & { dtype: 'float32' },
+  ): RealTensor<H, 'float32'>;
+  logSoftmax<const X extends Operand = Operand>(
+    input: X,
+    options?: SoftmaxOptions & OutOption,
+  ): RealTensor<H>;
+  /** The gradient of `logSoftmax`, from its `output` and in that dtype. */
+  logSoftmaxBackward<const X extends Operand = Operand, const Y extends Operand = Operand>(
+    gradOutput: Y,
+    output: X,
+    options?: SoftmaxOptions & OutOption,
+  ): RealTensor<H, Real<X, Y>>;
 }
 
-const OPTIONS = ['axis', 'out'];
-
-function forward<M>(call: Call<M>, x: unknown, givenOptions: unknown): unknown {
-  const options = readOptions(call.op, givenOptions, OPTIONS);
-  const source = call.take('input', x);
-  const dtype = sharedDtype(call, REAL_DTYPES, source);
-  const { outer, classes, inner } = classLayout(source.shape, readClassAxis(call, source, options.axis));
-  const input = call.input(source, dtype);
-  const { tensor, memory: out } = call.output('out', options.out, source.shape, dtype);
-  if (source.size > 0) call.run('logSoftmax', { dtype, outer, classes, inner, input, out });
-  return tensor;
-}
-
-function backward<M>(call: Call<M>, g: unknown, y: unknown, givenOptions: unknown): unknown {
-  const options = readOptions(call.op, givenOptions, OPTIONS);
+function backward<M>(call: OpCall<M>, g: unknown, y: unknown, givenOptions: unknown): unknown {
+  const options = readOptions(call.op, givenOptions, SOFTMAX_OPTIONS);
   const upstream = call.take('gradOutput', g);
   const source = call.take('output', y);
-  const dtype = sharedDtype(call, REAL_DTYPES, source, upstream);
+  const { dtype, widens } = readSoftmaxDtype(call, options.dtype, source, upstream);
+  if (widens) call.refuse(`output must be float32, as logSoftmax gives with that dtype, got ${dtype}`);
   const { outer, classes, inner } = classLayout(source.shape, readClassAxis(call, source, options.axis));
   checkShape(call, upstream, source.shape, 'the shape of output');
   const gradOutput = call.input(upstream, dtype);
@@ -58,6 +47,11 @@ function backward<M>(call: Call<M>, g: unknown, y: unknown, givenOptions: unknow
 }
 
 export const logSoftmaxOps: Definitions<LogSoftmaxOps<unknown>> = {
-  logSoftmax: { dtypes: REAL_DTYPES, kernels: ['logSoftmax'], method: forward },
+  logSoftmax: {
+    dtypes: REAL_DTYPES,
+    kernels: ['logSoftmax'],
+    method: softmaxMethod('logSoftmax'),
+    derivative: { operands: [INPUT], optionNames: SOFTMAX_OPTIONS, takesOutput: true },
+  },
   logSoftmaxBackward: { dtypes: REAL_DTYPES, kernels: ['logSoftmaxBackward'], method: backward },
 };

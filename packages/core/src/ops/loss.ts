@@ -1,44 +1,14 @@
 import type { Operand } from '../api/operand.js';
-import type { Tensor } from '../api/tensor.js';
-import type { FaultSlot } from '../driver.js';
 import { computeDtype, type Dtype, type RealDtype } from '../dtype.js';
-import type { Source } from '../intake/source.js';
-import type { Typed } from '../kernels.js';
 import { choiceOption, type Options, readOptions } from '../options.js';
-import type { Call, Output } from '../runtime/call.js';
+import type { AnyKernelName, Reduction, ReductionPlan } from '../plans/index.js';
+import type { Explain } from '../runtime/faults.js';
+import type { OpCall, Output } from '../runtime/op-call.js';
+import type { Source } from '../runtime/source.js';
 import { formatShape, SCALAR, type Shape } from '../shape.js';
+import type { OpDefinition, OperandRole } from './definition.js';
 import { checkShape, realOrNumber } from './operands.js';
-import { bundle, readOuts } from './results.js';
-
-export type Reduction = 'none' | 'sum' | 'mean';
-
-/**
- * A term's gradient scale is its `gradOutput`, over the divisor for a mean. With a divisor of 0 the loss is
- * `emptyMean` and every gradient is 0. Tensors here may have any real or integer dtype.
- */
-export interface ReductionPlan<M> {
-  reduction: Reduction;
-  /** Replaces the mean's divisor. A tensor has one element. `null` unless the reduction is `'mean'`. */
-  normalizer: number | Typed<M> | null;
-  /** NaN or 0. */
-  emptyMean: number;
-  /** A tensor has the loss's shape. */
-  gradOutput: number | Typed<M>;
-}
-
-/**
- * One plan serves the forward (no `grad`), the backward (no `loss`) and `WithGrad`. Any size may be 0.
- * On a fault, a reduced loss is NaN, and so are unreduced losses and gradients at the faulty positions.
- */
-export interface LossPlan<M> extends ReductionPlan<M> {
-  /** Of the input and its gradient. */
-  dtype: RealDtype;
-  /** In the compute dtype. */
-  loss: M | null;
-  /** May be the input itself. */
-  grad: M | null;
-  fault: FaultSlot<M> | null;
-}
+import { bundle, type OutsOption, readOuts } from './results.js';
 
 /** The options of every loss. */
 export interface LossOptions {
@@ -50,68 +20,35 @@ export interface LossOptions {
   emptyMean?: 'nan' | 'zero';
 }
 
-/** For an op with one result. */
-export interface OutOption {
-  /** A tensor to write the result into. */
-  out?: Tensor;
-}
-
-/** For an op with several results. */
-export interface OutsOption<Name extends string> {
-  /** Tensors to write results into. */
-  out?: { readonly [N in Name]?: Tensor };
-}
-
 /** What a `WithGrad` method adds to its loss's options. */
 export interface WithGradOptions<Name extends string> extends OutsOption<'loss' | Name> {
   /** A number, or a tensor of the loss's shape. It scales the gradients, never the loss. Default 1. */
   gradOutput?: Operand;
 }
 
-export type LossTensor<H = unknown> = Tensor<'float32' | 'float64'> & H;
-export type RealTensor<H = unknown> = Tensor<RealDtype> & H;
-
 /** One of a loss's three methods. */
-export interface LossForm {
+interface LossForm {
   readonly kind: 'forward' | 'backward' | 'withGrad';
   readonly optionNames: readonly string[];
   readonly resultNames: readonly string[];
-}
-
-/** `gradients` are the backward's results; `extras` come with `WithGrad` alone. */
-export function lossForms(
-  ownOptions: readonly string[],
-  gradients: readonly string[],
-  extras: readonly string[] = [],
-): Record<LossForm['kind'], LossForm> {
-  const optionNames = ['reduction', ...ownOptions, 'normalizer', 'emptyMean', 'out'];
-  return {
-    forward: { kind: 'forward', optionNames, resultNames: ['loss'] },
-    backward: { kind: 'backward', optionNames, resultNames: gradients },
-    withGrad: {
-      kind: 'withGrad',
-      optionNames: [...optionNames, 'gradOutput'],
-      resultNames: ['loss', ...gradients, ...extras],
-    },
-  };
 }
 
 const REDUCTIONS = ['mean', 'sum', 'none'] as const;
 const EMPTY_MEANS = ['nan', 'zero'] as const;
 
 /** What every loss does alike: its shared options, and the results that its form asks for. */
-export class LossCall<M> {
+export class LossRequest<M> {
   readonly options: Options;
   readonly reduction: Reduction;
   readonly emptyMean: number;
-  readonly #call: Call<M>;
+  readonly #call: OpCall<M>;
   readonly #resultNames: readonly string[];
   readonly #outs: Options | null;
   readonly #results: (Output<M> | null)[] = [];
   readonly #normalizer: Source<M> | number | null = null;
   readonly #gradOutput: Source<M> | number = 1;
 
-  constructor(call: Call<M>, form: LossForm, gradOutput: unknown, givenOptions: unknown) {
+  constructor(call: OpCall<M>, form: LossForm, gradOutput: unknown, givenOptions: unknown) {
     const { op } = call;
     const options = readOptions(op, givenOptions, form.optionNames);
     this.options = options;
@@ -173,4 +110,72 @@ export class LossCall<M> {
   #lossShape(unreducedShape: Shape): Shape {
     return this.reduction === 'none' ? unreducedShape : SCALAR;
   }
+}
+
+export interface LossDefinition {
+  readonly dtypes: readonly Dtype[];
+  readonly kernels: readonly AnyKernelName[];
+  /** What the gradients need besides. */
+  readonly gradientKernels?: readonly AnyKernelName[];
+  /** Two or three. */
+  readonly operands: readonly OperandRole[];
+  /** Beyond those of every loss. */
+  readonly options: readonly string[];
+  /** Results that come with `WithGrad` alone. */
+  readonly extras?: readonly string[];
+  /** Makes the results that `loss` wants. */
+  run<M>(call: OpCall<M>, loss: LossRequest<M>, a: unknown, b: unknown, c: unknown): void;
+}
+
+/** A loss's three methods. */
+export function lossDefinitions<Name extends string>(
+  name: Name,
+  { dtypes, kernels, gradientKernels = [], operands, options, extras = [], run }: LossDefinition,
+): Record<Name | `${Name}Backward` | `${Name}WithGrad`, OpDefinition> {
+  const optionNames = ['reduction', ...options, 'normalizer', 'emptyMean', 'out'];
+  const gradients = operands.flatMap(({ gradient }) => (gradient?.startsWith('grad') ? [gradient] : []));
+  const forward: LossForm = { kind: 'forward', optionNames, resultNames: ['loss'] };
+  const backward: LossForm = { kind: 'backward', optionNames, resultNames: gradients };
+  const withGrad: LossForm = {
+    kind: 'withGrad',
+    optionNames: [...optionNames, 'gradOutput'],
+    resultNames: ['loss', ...gradients, ...extras],
+  };
+  function method<M>(
+    call: OpCall<M>,
+    form: LossForm,
+    gradOutput: unknown,
+    a: unknown,
+    b: unknown,
+    c: unknown,
+    d: unknown,
+  ): unknown {
+    const loss = new LossRequest(call, form, gradOutput, operands.length === 2 ? c : d);
+    run(call, loss, a, b, c);
+    return loss.result();
+  }
+  const withGradients = { dtypes, kernels: [...kernels, ...gradientKernels] };
+  const definitions: Record<string, OpDefinition> = {
+    [name]: {
+      dtypes,
+      kernels,
+      method: (call, a, b, c, d) => method(call, forward, 1, a, b, c, d),
+      derivative: { operands, optionNames },
+    },
+    [`${name}Backward`]: {
+      ...withGradients,
+      method: (call, g, a, b, c, d) => method(call, backward, g, a, b, c, d),
+    },
+    [`${name}WithGrad`]: {
+      ...withGradients,
+      method: (call, a, b, c, d) => method(call, withGrad, 1, a, b, c, d),
+    },
+  };
+  return definitions;
+}
+
+/** The message for an element of an operand that breaks a rule. */
+export function explainElement(name: string, rule: string): Explain {
+  return ({ index, value }) =>
+    `${name} at flat index ${index} must be ${rule}${value === undefined ? '' : `, got ${value}`}`;
 }

@@ -1,36 +1,21 @@
+import type { SharedDtype } from '../api/operand.js';
 import type { Tensor } from '../api/tensor.js';
-import type { FaultSlot } from '../driver.js';
 import { BYTES_PER_ELEMENT, type MatrixDtype } from '../dtype.js';
-import type { Source } from '../intake/source.js';
 import { choiceOption, flagOption, type Options } from '../options.js';
-import type { BlendFactors } from '../primitives/blend.js';
-import type { MatmulOperand, Triangle } from '../primitives/matmul.js';
-import type { Call } from '../runtime/call.js';
+import type { BlendFactors, CholeskySolvePlan, FaultSlot, MatrixPlan, Product } from '../plans/index.js';
 import type { Explain } from '../runtime/faults.js';
+import type { OpCall } from '../runtime/op-call.js';
+import type { Source } from '../runtime/source.js';
 import { formatShape, type Shape, sizeOf } from '../shape.js';
-import type { CholeskySolvePlan } from './cholesky-solve.js';
-
-/**
- * `batch` matrices of `[n, n]`; both counts are positive. A matrix that fails is a fault, and all of its output is
- * NaN, the unused triangle and imaginary parts included. The other matrices are finished regardless.
- */
-export interface MatrixPlan<M> {
-  dtype: MatrixDtype;
-  batch: number;
-  n: number;
-  upper: boolean;
-  /** An output: `int32`, one a matrix, 0 or the 1-based place of the failure. */
-  info: M | null;
-  /** `null` also when failures are not to be recorded. */
-  fault: FaultSlot<M> | null;
-}
+import { denseView } from '../views/matrix-view.js';
+import { multiply } from './primitives.js';
 
 /** The options of every call that can fail on a matrix. */
 export interface FailureOptions {
   /** Default `'throw'`. Either way a failed matrix's results are NaN, and the others are right. */
   onFailure?: 'throw' | 'nan';
   /** An `int32` tensor of the batch's shape, to fill with 0 or the 1-based place of each failure. */
-  info?: Tensor;
+  info?: Tensor | null;
 }
 
 export interface FactorOptions extends FailureOptions {
@@ -38,20 +23,27 @@ export interface FactorOptions extends FailureOptions {
   upper?: boolean;
 }
 
-export type MatrixTensor<H = unknown> = Tensor<MatrixDtype> & H;
+/** The dtype of a matrix op, from the operands that share it. */
+export type Matrix<X, Y = number, Z = number> = SharedDtype<MatrixDtype, X, Y, Z>;
+
+export type MatrixTensor<H = unknown, D extends MatrixDtype = MatrixDtype> = Tensor<D> & H;
 
 export const FAILURE_OPTIONS = ['onFailure', 'info'];
 export const FACTOR_OPTIONS = ['upper', ...FAILURE_OPTIONS, 'out'];
 const FAILURE_MODES = ['throw', 'nan'] as const;
 
 export function explainPivot(name: string): Explain {
-  return ({ index, value }) =>
-    `${name} ${index} of the batch is not positive definite: pivot ${value} is not a positive finite number; ` +
-    "add jitter, or pass onFailure: 'nan'";
+  return ({ index, value = 0 }) => {
+    const cause =
+      value < 0
+        ? `pivot ${-value} is not finite, so the ${name} holds NaN or an infinity, or overflows; clean or rescale the data`
+        : `${value ? `pivot ${value}` : 'a pivot'} is not a positive finite number; add jitter`;
+    return `${name} ${index} of the batch is not positive definite: ${cause}, or pass onFailure: 'nan'`;
+  };
 }
 
 export const explainDiagonal: Explain = ({ index, value }) =>
-  `factor ${index} of the batch is singular: diagonal entry ${value} is 0 or not finite; ` +
+  `factor ${index} of the batch is singular: diagonal entry ${value} is 0 or not finite, or too near 0 to invert; ` +
   "pass onFailure: 'nan' to carry on with the others";
 
 /** The factors below the diagonal, on it and above it. */
@@ -68,8 +60,12 @@ export const NEGATED_LOWER: Blend = [
   [0, 0],
 ];
 
-export function operand<M>(memory: M, adjoint = false, triangle: Triangle = 'full'): MatmulOperand<M> {
-  return { memory, adjoint, triangle };
+/** Of `[n, depth]` by `[depth, n]`, into dense matrices. */
+interface SquareProduct<M>
+  extends
+    Pick<Product<M>, 'left' | 'right' | 'depth' | 'needed'>,
+    Partial<Pick<Product<M>, 'leftTriangle' | 'rightTriangle' | 'accumulate'>> {
+  out: M;
 }
 
 /** A call's batch of square matrices, with the steps from which the matrix ops are composed. */
@@ -81,11 +77,11 @@ export class MatrixBatch<M> {
   readonly upper: boolean;
   /** Kernels take no empty batch or matrix. */
   readonly isEmpty: boolean;
-  readonly #call: Call<M>;
+  readonly #call: OpCall<M>;
   readonly #throws: boolean;
   readonly #givenInfo: unknown;
 
-  constructor(call: Call<M>, { name, shape }: Source<M>, dtype: MatrixDtype, options: Options) {
+  constructor(call: OpCall<M>, { name, shape }: Source<M>, dtype: MatrixDtype, options: Options) {
     if (shape.length < 2 || shape.at(-1) !== shape.at(-2)) {
       call.refuse(`${name} must be square matrices, [..., n, n], got ${formatShape(shape)}`);
     }
@@ -150,17 +146,19 @@ export class MatrixBatch<M> {
     });
   }
 
-  /** Of `[n, depth]` by `[depth, n]`. */
-  multiply(
-    left: MatmulOperand<M>,
-    right: MatmulOperand<M>,
-    depth: number,
-    needed: Triangle,
-    out: M,
-    accumulate = false,
-  ): void {
+  multiply(product: SquareProduct<M>): void {
+    const {
+      left,
+      right,
+      depth,
+      needed,
+      leftTriangle = 'full',
+      rightTriangle = 'full',
+      accumulate = false,
+    } = product;
     const { dtype, batch, n } = this;
-    this.#call.run('matmul', {
+    const out = denseView(product.out, n, n);
+    multiply(this.#call, {
       dtype,
       batch,
       rows: n,
@@ -168,9 +166,11 @@ export class MatrixBatch<M> {
       depth,
       left,
       right,
-      accumulate,
-      needed,
       out,
+      leftTriangle,
+      rightTriangle,
+      needed,
+      accumulate,
     });
   }
 

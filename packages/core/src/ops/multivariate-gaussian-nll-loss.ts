@@ -1,22 +1,17 @@
-import type { Operand } from '../api/operand.js';
+import type { Operand, SharedDtype } from '../api/operand.js';
 import type { Owned } from '../api/tensor.js';
 import { flagOption, NOT_NEGATIVE, numberOption } from '../options.js';
-import type { Call } from '../runtime/call.js';
+import type { OpCall } from '../runtime/op-call.js';
 import { formatShape, sameShape, sizeOf } from '../shape.js';
-import type { Definitions } from './definition.js';
+import { denseView } from '../views/matrix-view.js';
+import { type Definitions, INPUT } from './definition.js';
 import { HALF_LOG_TWO_PI } from './gaussian-nll-loss.js';
-import {
-  LossCall,
-  type LossForm,
-  lossForms,
-  type LossOptions,
-  type LossTensor,
-  type OutOption,
-  type OutsOption,
-  type WithGradOptions,
-} from './loss.js';
-import { explainPivot, FAILURE_OPTIONS, type FailureOptions, MatrixBatch, operand } from './matrix.js';
+import { lossDefinitions, type LossOptions, type LossRequest, type WithGradOptions } from './loss.js';
+import { explainPivot, FAILURE_OPTIONS, type FailureOptions, MatrixBatch } from './matrix.js';
 import { checkEmptyRows, checkShape, sharedDtype } from './operands.js';
+import type { OutOption, OutsOption, RealTensor } from './results.js';
+
+type MultivariateDtype = 'float32' | 'float64';
 
 export interface MultivariateGaussianNllLossOptions extends LossOptions, FailureOptions {
   /** Added to the covariance's diagonal. Default 0. */
@@ -25,53 +20,63 @@ export interface MultivariateGaussianNllLossOptions extends LossOptions, Failure
   full?: boolean;
 }
 
-export interface MultivariateGaussianGradients<H = unknown> extends Owned {
-  grad: LossTensor<H>;
+export interface MultivariateGaussianGradients<
+  H = unknown,
+  D extends MultivariateDtype = MultivariateDtype,
+> extends Owned {
+  grad: RealTensor<H, D>;
   /** Symmetric, and summed over the vectors when the covariance is shared. */
-  gradCovariance: LossTensor<H>;
+  gradCovariance: RealTensor<H, D>;
 }
 
-export interface MultivariateGaussianNllLossResult<H = unknown> extends MultivariateGaussianGradients<H> {
-  loss: LossTensor<H>;
+export interface MultivariateGaussianNllLossResult<
+  H = unknown,
+  D extends MultivariateDtype = MultivariateDtype,
+> extends MultivariateGaussianGradients<H, D> {
+  loss: RealTensor<H, D>;
 }
 
 export interface MultivariateGaussianNllLossOps<H> {
   /** (ln det C + dᵀC⁻¹d) / 2 for each d = input - target. The covariance is one a vector, or a shared `[n, n]`. */
-  multivariateGaussianNllLoss(
-    input: Operand,
-    target: Operand,
-    covariance: Operand,
+  multivariateGaussianNllLoss<
+    const V extends Operand = Operand,
+    const X extends Operand = Operand,
+    const T extends Operand = Operand,
+  >(
+    input: X,
+    target: T,
+    covariance: V,
     options?: MultivariateGaussianNllLossOptions & OutOption,
-  ): LossTensor<H>;
+  ): RealTensor<H, SharedDtype<MultivariateDtype, X, T, V>>;
   /** The gradients of `multivariateGaussianNllLoss`. */
-  multivariateGaussianNllLossBackward(
+  multivariateGaussianNllLossBackward<
+    const V extends Operand = Operand,
+    const X extends Operand = Operand,
+    const T extends Operand = Operand,
+  >(
     gradOutput: Operand,
-    input: Operand,
-    target: Operand,
-    covariance: Operand,
+    input: X,
+    target: T,
+    covariance: V,
     options?: MultivariateGaussianNllLossOptions & OutsOption<'grad' | 'gradCovariance'>,
-  ): MultivariateGaussianGradients<H>;
+  ): MultivariateGaussianGradients<H, SharedDtype<MultivariateDtype, X, T, V>>;
   /** `multivariateGaussianNllLoss` and its gradients, from one factorisation. */
-  multivariateGaussianNllLossWithGrad(
-    input: Operand,
-    target: Operand,
-    covariance: Operand,
+  multivariateGaussianNllLossWithGrad<
+    const V extends Operand = Operand,
+    const X extends Operand = Operand,
+    const T extends Operand = Operand,
+  >(
+    input: X,
+    target: T,
+    covariance: V,
     options?: MultivariateGaussianNllLossOptions & WithGradOptions<'grad' | 'gradCovariance'>,
-  ): MultivariateGaussianNllLossResult<H>;
+  ): MultivariateGaussianNllLossResult<H, SharedDtype<MultivariateDtype, X, T, V>>;
 }
 
 const DTYPES = ['float32', 'float64'] as const;
+const explainCovariance = explainPivot('covariance');
 
-function run<M>(
-  call: Call<M>,
-  form: LossForm,
-  gradOutput: unknown,
-  x: unknown,
-  t: unknown,
-  c: unknown,
-  options: unknown,
-): unknown {
-  const loss = new LossCall(call, form, gradOutput, options);
+function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, t: unknown, c: unknown): void {
   const means = call.take('input', x);
   const targets = call.take('target', t);
   const covariance = call.take('covariance', c);
@@ -108,17 +113,19 @@ function run<M>(
   const isFused =
     !matrices.isEmpty &&
     columns === 1 &&
-    call.fused?.multivariateGaussianNllLoss(
+    call.canFuse('multivariateGaussianNllLoss') &&
+    call.runFused(
+      'multivariateGaussianNllLoss',
       matrices.plan(
         info,
-        explainPivot('covariance'),
+        explainCovariance,
         Object.assign(
           { input, target, covariance: matrix, jitter, constant, loss: losses, grad, gradCovariance },
           scaling,
         ),
       ),
     );
-  if (isFused) return loss.result();
+  if (isFused) return;
 
   const layout = { dtype, groups: batch, n, columns };
   const reduction = { ...layout, ...scaling };
@@ -127,7 +134,7 @@ function run<M>(
   const lower = { dtype, batch, n, upper: false };
 
   if (!matrices.isEmpty) {
-    const fault = matrices.fault(explainPivot('covariance'));
+    const fault = matrices.fault(explainCovariance);
     call.run('cholesky', { ...lower, jitter, matrix, out: factor, info, fault });
   }
   if (means.size > 0) {
@@ -136,48 +143,36 @@ function run<M>(
   }
   if (losses !== null)
     call.run('multivariateLoss', { ...reduction, factor, whitened: solved, constant, loss: losses });
-  if (grad === null || gradCovariance === null || matrices.isEmpty) return loss.result();
+  if (grad === null || gradCovariance === null || matrices.isEmpty) return;
 
   if (means.size > 0) {
     matrices.solve('adjoint', factor, columns, solved, solved);
-    call.run('multivariateGradient', { ...reduction, solved, out: grad });
+    call.run('multivariateGradient', { ...reduction, factor, solved, out: grad });
   }
   call.run('choleskyInverse', { ...lower, factor, out: gradCovariance, info: null, fault: null });
   // The factor is spent by now, so its memory takes the outer products.
   const outer = columns === 1 ? null : factor;
-  if (outer !== null) matrices.multiply(operand(solved), operand(grad), columns, 'lower', outer);
+  if (outer !== null)
+    matrices.multiply({
+      left: denseView(solved, n, columns),
+      right: denseView(grad, columns, n),
+      depth: columns,
+      needed: 'lower',
+      out: outer,
+    });
   call.run('multivariateCovarianceGradient', { ...reduction, outer, solved, out: gradCovariance });
-  return loss.result();
 }
 
-const { forward, backward, withGrad } = lossForms(
-  ['jitter', 'full', ...FAILURE_OPTIONS],
-  ['grad', 'gradCovariance'],
-);
-const LOSS_KERNELS = ['cholesky', 'multivariateResidual', 'choleskySolve', 'multivariateLoss'] as const;
-const withGradients = {
-  dtypes: DTYPES,
-  kernels: [
-    ...LOSS_KERNELS,
-    'multivariateGradient',
-    'choleskyInverse',
-    'matmul',
-    'multivariateCovarianceGradient',
-  ],
-} as const;
-
-export const multivariateGaussianNllLossOps: Definitions<MultivariateGaussianNllLossOps<unknown>> = {
-  multivariateGaussianNllLoss: {
+export const multivariateGaussianNllLossOps: Definitions<MultivariateGaussianNllLossOps<unknown>> =
+  lossDefinitions('multivariateGaussianNllLoss', {
     dtypes: DTYPES,
-    kernels: LOSS_KERNELS,
-    method: (call, x, t, c, o) => run(call, forward, 1, x, t, c, o),
-  },
-  multivariateGaussianNllLossBackward: {
-    ...withGradients,
-    method: (call, g, x, t, c, o) => run(call, backward, g, x, t, c, o),
-  },
-  multivariateGaussianNllLossWithGrad: {
-    ...withGradients,
-    method: (call, x, t, c, o) => run(call, withGrad, 1, x, t, c, o),
-  },
-};
+    kernels: ['cholesky', 'multivariateResidual', 'choleskySolve', 'multivariateLoss'],
+    gradientKernels: ['multivariateGradient', 'choleskyInverse', 'product', 'multivariateCovarianceGradient'],
+    operands: [
+      INPUT,
+      { name: 'target', gradient: 'negatedGrad' },
+      { name: 'covariance', gradient: 'gradCovariance' },
+    ],
+    options: ['jitter', 'full', ...FAILURE_OPTIONS],
+    run,
+  });

@@ -1,67 +1,48 @@
-import type { Operand } from '../api/operand.js';
+import type { Labels, Operand } from '../api/operand.js';
 import { computeDtype, REAL_DTYPES } from '../dtype.js';
-import type { Typed } from '../kernels.js';
-import type { Call } from '../runtime/call.js';
+import type { OpCall } from '../runtime/op-call.js';
 import { SCALAR } from '../shape.js';
 import {
   checkLabelShape,
   CLASS_LOSS_OPTIONS,
   classLayout,
   type ClassLossOptions,
-  type ClassLossPlan,
   type ClassLossResult,
   explainLabel,
+  LABELLED_OPERANDS,
   readClassAxis,
   readIgnoreIndex,
   takeWeight,
   weightInput,
 } from './class-loss.js';
 import type { Definitions } from './definition.js';
-import {
-  LossCall,
-  type LossForm,
-  lossForms,
-  type LossTensor,
-  type OutOption,
-  type RealTensor,
-  type WithGradOptions,
-} from './loss.js';
+import { lossDefinitions, type LossRequest, type WithGradOptions } from './loss.js';
 import { labelInput, sharedDtype } from './operands.js';
-
-export interface NllLossPlan<M> extends ClassLossPlan<M> {
-  /** `null` when there is no `loss` to make. */
-  input: M | null;
-  /** `uint8`, `int32` or `int64`, one a position. */
-  labels: Typed<M>;
-}
+import type { LossTensor, OutOption, Real, RealTensor } from './results.js';
 
 export interface NllLossOps<H> {
   /** Negative log-likelihood of log-probabilities: `-weight[t] * input[t]` at each position. */
-  nllLoss(input: Operand, target: Operand, options?: ClassLossOptions & OutOption): LossTensor<H>;
-  /** The gradient of `nllLoss`. It uses only the shape and dtype of `input`. */
-  nllLossBackward(
-    gradOutput: Operand,
-    input: Operand,
-    target: Operand,
+  nllLoss<const X extends Operand = Operand>(
+    input: X,
+    target: Labels,
     options?: ClassLossOptions & OutOption,
-  ): RealTensor<H>;
+  ): LossTensor<H, Real<X>>;
+  /** The gradient of `nllLoss`. It uses only the shape and dtype of `input`. */
+  nllLossBackward<const X extends Operand = Operand>(
+    gradOutput: Operand,
+    input: X,
+    target: Labels,
+    options?: ClassLossOptions & OutOption,
+  ): RealTensor<H, Real<X>>;
   /** `nllLoss` and its gradient in one pass. */
-  nllLossWithGrad(
-    input: Operand,
-    target: Operand,
+  nllLossWithGrad<const X extends Operand = Operand>(
+    input: X,
+    target: Labels,
     options?: ClassLossOptions & WithGradOptions<'grad' | 'totalWeight'>,
-  ): ClassLossResult<H>;
+  ): ClassLossResult<H, Real<X>>;
 }
 
-function run<M>(
-  call: Call<M>,
-  form: LossForm,
-  gradOutput: unknown,
-  x: unknown,
-  t: unknown,
-  options: unknown,
-): unknown {
-  const loss = new LossCall(call, form, gradOutput, options);
+function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, t: unknown): void {
   const input = call.take('input', x);
   const target = call.take('target', t);
   const weight = takeWeight(call, loss.options.weight);
@@ -88,14 +69,13 @@ function run<M>(
     totalWeight: loss.output('totalWeight', SCALAR, computeDtype(dtype)),
     fault: call.expectFaults(explainLabel(classes, ignoreIndex)),
   });
-  return loss.result();
 }
 
-const { forward, backward, withGrad } = lossForms(CLASS_LOSS_OPTIONS, ['grad'], ['totalWeight']);
-const needs = { dtypes: REAL_DTYPES, kernels: ['nllLoss'] } as const;
-
-export const nllLossOps: Definitions<NllLossOps<unknown>> = {
-  nllLoss: { ...needs, method: (call, x, t, o) => run(call, forward, 1, x, t, o) },
-  nllLossBackward: { ...needs, method: (call, g, x, t, o) => run(call, backward, g, x, t, o) },
-  nllLossWithGrad: { ...needs, method: (call, x, t, o) => run(call, withGrad, 1, x, t, o) },
-};
+export const nllLossOps: Definitions<NllLossOps<unknown>> = lossDefinitions('nllLoss', {
+  dtypes: REAL_DTYPES,
+  kernels: ['nllLoss'],
+  operands: LABELLED_OPERANDS,
+  options: CLASS_LOSS_OPTIONS,
+  extras: ['totalWeight'],
+  run,
+});

@@ -1,16 +1,16 @@
 import { BYTES_PER_ELEMENT, type Dtype, isComplex, isInteger } from '../dtype.js';
 import { LoglikError } from '../errors.js';
 import { decode } from '../intake/convert-host.js';
-import type { Source } from '../intake/source.js';
 import { checkAttached } from '../intake/typed-array.js';
-import type { Typed } from '../kernels.js';
 import { MAX_EMPTY_ROWS } from '../limits.js';
-import type { Call } from '../runtime/call.js';
+import type { Typed } from '../plans/index.js';
+import type { OpCall } from '../runtime/op-call.js';
+import type { Source } from '../runtime/source.js';
 import { formatShape, sameShape, type Shape, sizeOf } from '../shape.js';
 
 /** The one dtype of operands that must share it. Plain numbers follow the typed ones. */
 export function sharedDtype<M, D extends Dtype>(
-  call: Call<M>,
+  call: OpCall<M>,
   allowed: readonly D[],
   ...sources: Source<M>[]
 ): D {
@@ -30,25 +30,30 @@ export function sharedDtype<M, D extends Dtype>(
   return (first?.dtype ?? call.runtime.defaultDtype) as D;
 }
 
-export function checkShape<M>(call: Call<M>, { name, shape }: Source<M>, wanted: Shape, words: string): void {
+export function checkShape<M>(
+  call: OpCall<M>,
+  { name, shape }: Source<M>,
+  wanted: Shape,
+  words: string,
+): void {
   if (sameShape(shape, wanted)) return;
   call.refuse(`${name} must have ${words}, ${formatShape(wanted)}, got ${formatShape(shape)}`);
 }
 
-export function checkEmptyRows<M>(call: Call<M>, { name, shape, size }: Source<M>, rows: Shape): void {
+export function checkEmptyRows<M>(call: OpCall<M>, { name, shape, size }: Source<M>, rows: Shape): void {
   if (size > 0 || sizeOf(rows) <= MAX_EMPTY_ROWS) return;
   const rule = `${name} ${formatShape(shape)} has more empty rows than the limit of ${MAX_EMPTY_ROWS}`;
   throw new LoglikError('UNSUPPORTED', rule, { op: call.op });
 }
 
-function checkReal<M>(call: Call<M>, { name, dtype }: Source<M>): void {
+function checkReal<M>(call: OpCall<M>, { name, dtype }: Source<M>): void {
   if (dtype === null) return;
   if (isComplex(dtype)) call.refuse(`${name} must be real, got ${dtype}`);
   call.runtime.checkDtype(call.op, name, dtype);
 }
 
 /** An operand that a kernel reads in any real dtype. Plain numbers become `plainDtype`. */
-export function realInput<M>(call: Call<M>, source: Source<M>, plainDtype: Dtype): Typed<M> {
+export function realInput<M>(call: OpCall<M>, source: Source<M>, plainDtype: Dtype): Typed<M> {
   checkReal(call, source);
   const dtype = source.dtype ?? plainDtype;
   return { memory: call.input(source, dtype), dtype };
@@ -56,7 +61,7 @@ export function realInput<M>(call: Call<M>, source: Source<M>, plainDtype: Dtype
 
 /** The same, but one number from the host travels in the plan and needs no upload. */
 export function realOrNumber<M>(
-  call: Call<M>,
+  call: OpCall<M>,
   source: Source<M> | number,
   plainDtype: Dtype,
 ): Typed<M> | number {
@@ -68,7 +73,7 @@ export function realOrNumber<M>(
 }
 
 /** A small operand of any real dtype, converted to `dtype`. */
-export function convertedInput<M>(call: Call<M>, source: Source<M>, dtype: Dtype): M {
+export function convertedInput<M>(call: OpCall<M>, source: Source<M>, dtype: Dtype): M {
   checkReal(call, source);
   const memory = call.input(source, dtype);
   const { handle, size } = source;
@@ -84,7 +89,7 @@ function fitsInt32(values: ArrayLike<number | bigint>): boolean {
 }
 
 /** Integer labels as they are; whole floats from the host as the narrower of int32 and int64 that holds them. */
-export function labelInput<M>(call: Call<M>, source: Source<M>): Typed<M> {
+export function labelInput<M>(call: OpCall<M>, source: Source<M>): Typed<M> {
   const { name, data } = source;
   let { dtype } = source;
   if (dtype === null || !isInteger(dtype)) {

@@ -1,9 +1,35 @@
+import type { SharedDtype } from '../api/operand.js';
+import type { Owned, Tensor } from '../api/tensor.js';
+import type { ComputeDtype, RealDtype } from '../dtype.js';
 import { type Options, readOptions } from '../options.js';
-import type { Call, Output } from '../runtime/call.js';
+import type { OpCall, Output } from '../runtime/op-call.js';
 import { DeviceTensor, DISPOSE } from '../runtime/tensor.js';
 
+/** For an op with one result. */
+export interface OutOption {
+  /** A tensor to write the result into. */
+  out?: Tensor | null;
+}
+
+/** For an op with several results. */
+export interface OutsOption<Name extends string> {
+  /** Tensors to write results into. */
+  out?: { readonly [N in Name]?: Tensor | null } | null;
+}
+
+/** The dtype of a real op, from the operands that share it. */
+export type Real<X, Y = number, Z = number> = SharedDtype<RealDtype, X, Y, Z>;
+
+export type LossTensor<H = unknown, D extends RealDtype = RealDtype> = Tensor<ComputeDtype<D>> & H;
+export type RealTensor<H = unknown, D extends RealDtype = RealDtype> = Tensor<D> & H;
+
+export interface LossResult<H = unknown, D extends RealDtype = RealDtype> extends Owned {
+  loss: LossTensor<H, D>;
+  grad: RealTensor<H, D>;
+}
+
 /** The tensors that the caller passed in `out`, for an op with several results. */
-export function readOuts<M>(call: Call<M>, out: unknown, names: readonly string[]): Options {
+export function readOuts<M>(call: OpCall<M>, out: unknown, names: readonly string[]): Options {
   if (DeviceTensor.handleOf(out)) {
     call.refuse(
       `out must be an object with any of ${names.join(', ')}, as in { out: { grad } }, got a tensor`,

@@ -1,5 +1,6 @@
-import type { Driver, Fault, FaultSlot } from '../driver.js';
+import type { Driver } from '../driver.js';
 import { LoglikError } from '../errors.js';
+import type { Fault, FaultSlot } from '../plans/index.js';
 
 /** Puts a fault into words. */
 export type Explain = (fault: Fault) => string;

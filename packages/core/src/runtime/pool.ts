@@ -1,12 +1,6 @@
 import type { Driver } from '../driver.js';
 import { LoglikError } from '../errors.js';
-
-export interface Block<M> {
-  readonly memory: M;
-  readonly bytes: number;
-  /** Orders idle blocks by age. */
-  releasedAt: number;
-}
+import { type Block, IdleBlocks, newBlock } from './idle-blocks.js';
 
 const GRAIN = 64;
 const LEAST_IDLE_CAP = 32 * 2 ** 20;
@@ -21,16 +15,17 @@ function sizeClass(bytes: number): number {
 /** Keeps freed memory for reuse. Work runs in order, so a block can be handed out again at once. */
 export class Pool<M> {
   usedBytes = 0;
-  idleBytes = 0;
   readonly #driver: Driver<M>;
   readonly #blocks = new Set<Block<M>>();
-  /** By size, the oldest first. */
-  readonly #idle = new Map<number, Block<M>[]>();
+  readonly #idle = new IdleBlocks<M>();
   #peakBytes = 0;
-  #clock = 0;
 
   constructor(driver: Driver<M>) {
     this.#driver = driver;
+  }
+
+  get idleBytes(): number {
+    return this.#idle.bytes;
   }
 
   take(bytes: number): Block<M> {
@@ -46,30 +41,23 @@ export class Pool<M> {
     this.usedBytes -= block.bytes;
     const cap = Math.min(this.#driver.maxIdleBytes, Math.max(LEAST_IDLE_CAP, 2 * this.#peakBytes));
     if (block.bytes > cap) return this.#free(block);
-    block.releasedAt = this.#clock++;
-    const sameSize = this.#idle.get(block.bytes);
-    if (sameSize) sameSize.push(block);
-    else this.#idle.set(block.bytes, [block]);
-    this.idleBytes += block.bytes;
-    while (this.idleBytes > cap) this.#freeOldest();
+    this.#idle.add(block);
+    this.trim(cap);
   }
 
-  trim(): void {
-    for (const blocks of this.#idle.values()) for (const block of blocks) this.#free(block);
-    this.#idle.clear();
-    this.idleBytes = 0;
+  /** Frees the oldest idle blocks, down to that many bytes. */
+  trim(cap = 0): void {
+    while (this.#idle.bytes > cap) this.#free(this.#idle.takeOldest()!);
   }
 
   dispose(): void {
+    this.trim();
     for (const block of this.#blocks) this.#free(block);
-    this.#idle.clear();
-    this.usedBytes = this.idleBytes = 0;
+    this.usedBytes = 0;
   }
 
   #reuse(size: number): Block<M> | undefined {
-    const sameSize = this.#idle.get(size);
-    for (let block = sameSize?.pop(); block; block = sameSize?.pop()) {
-      this.idleBytes -= size;
+    for (let block = this.#idle.takeNewest(size); block; block = this.#idle.takeNewest(size)) {
       if (this.#driver.isReusable?.(block.memory) !== false) return block;
       this.#free(block);
     }
@@ -86,19 +74,9 @@ export class Pool<M> {
       this.trim();
       memory = this.#driver.allocate(bytes);
     }
-    const block = { memory, bytes, releasedAt: 0 };
+    const block = newBlock(memory, bytes);
     this.#blocks.add(block);
     return block;
-  }
-
-  #freeOldest(): void {
-    let oldest: Block<M>[] | undefined;
-    for (const blocks of this.#idle.values()) {
-      if (blocks[0] && (!oldest || blocks[0].releasedAt < oldest[0]!.releasedAt)) oldest = blocks;
-    }
-    const block = oldest!.shift()!;
-    this.idleBytes -= block.bytes;
-    this.#free(block);
   }
 
   #free(block: Block<M>): void {

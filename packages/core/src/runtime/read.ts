@@ -4,8 +4,8 @@ import { isComplex } from '../dtype.js';
 import { invalidArgument, LoglikError } from '../errors.js';
 import { decode } from '../intake/convert-host.js';
 import { allocateHost, STORAGE } from '../intake/typed-array.js';
-import { MAX_NESTED } from '../limits.js';
-import { formatShape, type Shape, sizeOf } from '../shape.js';
+import { MAX_NESTED_NUMBERS, MAX_NESTED_ROWS } from '../limits.js';
+import { formatShape, nestedRows, type Shape, sizeOf } from '../shape.js';
 import type { Ticket } from './faults.js';
 import type { Handle } from './storage.js';
 
@@ -103,8 +103,9 @@ function nest(values: TypedArray, shape: Shape): NestedNumbers {
 
 export function readNested<M>(handle: Handle<M>): Promise<NestedNumbers> {
   const shape = isComplex(handle.dtype) ? [...handle.shape, 2] : handle.shape;
-  if (shape.some((_, axis) => sizeOf(shape, 0, axis + 1) > MAX_NESTED)) {
-    const rule = `the shape ${formatShape(shape)} has more entries than the limit of ${MAX_NESTED}; use read()`;
+  if (sizeOf(shape) > MAX_NESTED_NUMBERS || nestedRows(shape) > MAX_NESTED_ROWS) {
+    const limit = `${MAX_NESTED_NUMBERS} numbers and ${MAX_NESTED_ROWS} nested rows`;
+    const rule = `the shape ${formatShape(shape)} has more entries than the limit of ${limit}; use read()`;
     return Promise.reject(new LoglikError('UNSUPPORTED', rule, { op: 'toArray' }));
   }
   return read('toArray', handle, (values) => nest(values, shape));

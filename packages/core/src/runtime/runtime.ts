@@ -1,17 +1,24 @@
 import type { Driver } from '../driver.js';
 import { BYTES_PER_ELEMENT, type Dtype } from '../dtype.js';
 import { LoglikError } from '../errors.js';
+import { Staging } from '../intake/staging.js';
 import { checkAttached } from '../intake/typed-array.js';
+import type { AnyKernelName, Kernel } from '../plans/index.js';
 import { type Shape, sizeOf } from '../shape.js';
 import { FaultLog } from './faults.js';
 import { Pool } from './pool.js';
 import { Scopes } from './scope.js';
-import { type Handle, newStorage, type Storage } from './storage.js';
+import { type Handle, newStorage, type Storage, type TensorOwner } from './storage.js';
 import { DeviceTensor, tensorClass } from './tensor.js';
 
+/** The kernels that ops may run. */
+export type KernelTable<M> = { [K in AnyKernelName]?: Kernel<M, K> };
+
 /** One backend's state: its memory, its tensors' lifetimes and its data errors. */
-export class Runtime<M> {
+export class Runtime<M> implements TensorOwner<M> {
   readonly driver: Driver<M>;
+  readonly kernels: KernelTable<M>;
+  readonly staging = new Staging();
   readonly defaultDtype: 'float32' | 'float64';
   readonly pool: Pool<M>;
   /** `null` where kernels finish within the call. */
@@ -19,15 +26,15 @@ export class Runtime<M> {
   readonly scopes = new Scopes<M>((tensor) => this.#watch(tensor));
   tensors = 0;
   disposed = false;
-  /** Settles with the last read that was started. */
   lastRead: Promise<unknown> = Promise.resolve();
   readonly #Tensor: typeof DeviceTensor<M>;
   readonly #finalizer = new FinalizationRegistry<Handle<M>>((handle) => {
     if (!handle.storage.handedOff) this.release(handle);
   });
 
-  constructor(driver: Driver<M>, defaultDtype: 'float32' | 'float64') {
+  constructor(driver: Driver<M>, kernels: KernelTable<M>, defaultDtype: 'float32' | 'float64') {
     this.driver = driver;
+    this.kernels = kernels;
     this.defaultDtype = defaultDtype;
     this.pool = new Pool(driver);
     this.faults = driver.faultFormat ? new FaultLog(driver, driver.faultFormat) : null;
@@ -66,7 +73,6 @@ export class Runtime<M> {
     return this.open(newStorage(block.memory, bytes, block, null), shape, dtype);
   }
 
-  /** A new handle on `storage`. */
   open(storage: Storage<M>, shape: Shape, dtype: Dtype): DeviceTensor<M> {
     storage.handles++;
     this.tensors++;
@@ -95,7 +101,6 @@ export class Runtime<M> {
     if (storage.block) this.pool.release(storage.block);
   }
 
-  /** Names the op in a driver's error, and makes room after it has run out of memory. */
   annotate(op: string, error: unknown): unknown {
     if (!(error instanceof LoglikError)) return error;
     if (error.code === 'OUT_OF_MEMORY' && !this.disposed) this.pool.trim();

@@ -1,4 +1,4 @@
-import { describe, invalidArgument } from '../errors.js';
+import { describe, invalidArgument, isThenable } from '../errors.js';
 import { isReadPromise } from './read.js';
 import { DeviceTensor } from './tensor.js';
 
@@ -65,19 +65,23 @@ export class Scopes<M> {
       throw invalidArgument('scope', `fn must be a function, got ${describe(fn)}`);
     if ((fn as { [Symbol.toStringTag]?: string })[Symbol.toStringTag]?.startsWith('Async')) refuseAsync();
     const frame: Frame<M> = { tensors: [], sweepAt: FIRST_SWEEP };
-    let kept: Set<unknown> | undefined;
+    let returned: Set<unknown> | undefined;
     this.#frames.push(frame);
     try {
       const result = fn();
       if (typeof result !== 'object' || result === null) return result;
-      if (typeof (result as { then?: unknown }).then === 'function' && !isReadPromise(result)) refuseAsync();
-      kept = reachable(result);
+      if (isThenable(result) && !isReadPromise(result)) {
+        // The caller never gets the promise, so could not handle its rejection.
+        Promise.resolve(result).catch(() => {});
+        refuseAsync();
+      }
+      returned = reachable(result);
       return result;
     } finally {
       this.#frames.pop();
       for (const tensor of frame.tensors) {
         const handle = DeviceTensor.handleOf<M>(tensor)!;
-        if (!kept?.has(tensor)) handle.runtime.release(handle);
+        if (!returned?.has(tensor)) handle.runtime.release(handle);
         else if (!handle.disposed) this.adopt(tensor);
       }
     }

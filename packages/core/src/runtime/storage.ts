@@ -1,9 +1,9 @@
 import type { TypedArray } from '../api/operand.js';
+import type { Driver } from '../driver.js';
 import type { Dtype } from '../dtype.js';
 import type { Shape } from '../shape.js';
-import type { Ticket } from './faults.js';
-import type { Block } from './pool.js';
-import type { Runtime } from './runtime.js';
+import type { FaultLog, Ticket } from './faults.js';
+import type { Block } from './idle-blocks.js';
 
 /** The memory behind a tensor and its reshapes. */
 export interface Storage<M> {
@@ -20,9 +20,23 @@ export interface Storage<M> {
   handedOff: boolean;
 }
 
+/** What a tensor needs of the runtime that made it. */
+export interface TensorOwner<M> {
+  readonly driver: Driver<M>;
+  readonly faults: FaultLog<M> | null;
+  /** Settles with the last read that was started. */
+  lastRead: Promise<unknown>;
+  checkUsable(op: string, name: string, handle: Handle<M>): void;
+  /** A new tensor on `storage`. */
+  open(storage: Storage<M>, shape: Shape, dtype: Dtype): object;
+  release(handle: Handle<M>): void;
+  /** Names the op in a driver's error, and makes room after it has run out of memory. */
+  annotate(op: string, error: unknown): unknown;
+}
+
 /** A tensor's state. It outlives the tensor object, so that a dropped tensor can be freed. */
 export interface Handle<M> {
-  readonly runtime: Runtime<M>;
+  readonly runtime: TensorOwner<M>;
   readonly storage: Storage<M>;
   readonly shape: Shape;
   readonly size: number;

@@ -2,7 +2,7 @@ import type { TypedArray } from '../api/operand.js';
 import type { NestedNumbers } from '../api/tensor.js';
 import type { Driver } from '../driver.js';
 import type { Dtype } from '../dtype.js';
-import { invalidArgument } from '../errors.js';
+import { invalidArgument, type LoglikError, TENSOR_BRAND } from '../errors.js';
 import { formatShape, readIntegers, readShape, type Shape, sizeOf } from '../shape.js';
 import { read, readItem, readNested, readSync } from './read.js';
 import type { Handle } from './storage.js';
@@ -10,8 +10,10 @@ import type { Handle } from './storage.js';
 /** Where the runtime lacks `Symbol.dispose`, compilers that lower `using` look for this symbol. */
 export const DISPOSE: typeof Symbol.dispose = Symbol.dispose ?? Symbol.for('Symbol.dispose');
 
-/** Marks the tensors of every copy of this package. */
-export const TENSOR_BRAND: unique symbol = Symbol.for('loglik.tensor');
+export function proxyError(op: string, name: string): LoglikError {
+  const remedy = 'use the tensor itself, and keep it out of deeply reactive state';
+  return invalidArgument(op, `${name} is inside a Proxy, which hides its memory; ${remedy}`);
+}
 
 function inferShape(value: unknown, size: number): Shape {
   const sizes = readIntegers('reshape', 'shape', value);
@@ -37,47 +39,60 @@ export class DeviceTensor<M> {
       : undefined;
   }
 
+  static #checked<M>(op: string, tensor: DeviceTensor<M>): Handle<M> {
+    if (#handle in tensor) return tensor.#handle;
+    throw proxyError(op, 'the tensor');
+  }
+
   get shape(): Shape {
-    return (this.#shape ??= Object.freeze([...this.#handle.shape]));
+    const { shape } = DeviceTensor.#checked('shape', this);
+    return (this.#shape ??= Object.freeze([...shape]));
   }
 
   get dtype(): Dtype {
-    return this.#handle.dtype;
+    return DeviceTensor.#checked('dtype', this).dtype;
   }
 
   get size(): number {
-    return this.#handle.size;
+    return DeviceTensor.#checked('size', this).size;
   }
 
   get [TENSOR_BRAND](): true {
     return true;
   }
 
-  reshape(shape: unknown): DeviceTensor<M> {
-    const { runtime, storage, size, dtype } = this.#handle;
+  /** Vue wraps no object with a tag of its own in a Proxy, so tensors work in its reactive state. */
+  get [Symbol.toStringTag](): string {
+    return 'Tensor';
+  }
+
+  reshape(shape: unknown): object {
+    const handle = DeviceTensor.#checked('reshape', this);
+    const { runtime, storage, size, dtype } = handle;
     const sizes = inferShape(shape, size);
-    runtime.checkUsable('reshape', 'the tensor', this.#handle);
+    runtime.checkUsable('reshape', 'the tensor', handle);
     return runtime.open(storage, sizes, dtype);
   }
 
   read(): Promise<TypedArray> {
-    return read('read', this.#handle, (values) => values);
+    return read('read', DeviceTensor.#checked('read', this), (values) => values);
   }
 
   readSync(): TypedArray {
-    return readSync(this.#handle);
+    return readSync(DeviceTensor.#checked('readSync', this));
   }
 
   item(): Promise<number> {
-    return readItem(this.#handle);
+    return readItem(DeviceTensor.#checked('item', this));
   }
 
   toArray(): Promise<NestedNumbers> {
-    return readNested(this.#handle);
+    return readNested(DeviceTensor.#checked('toArray', this));
   }
 
   dispose(): void {
-    this.#handle.runtime.release(this.#handle);
+    const handle = DeviceTensor.#checked('dispose', this);
+    handle.runtime.release(handle);
   }
 
   [DISPOSE](): void {
@@ -85,7 +100,9 @@ export class DeviceTensor<M> {
   }
 
   toString(): string {
-    const { runtime, dtype, shape, disposed } = this.#handle;
+    const handle = DeviceTensor.handleOf(this);
+    if (!handle) return 'Tensor(inside a Proxy)';
+    const { runtime, dtype, shape, disposed } = handle;
     return `Tensor(${dtype} ${formatShape(shape)} on ${runtime.driver.name}${disposed ? ', disposed' : ''})`;
   }
 
@@ -100,7 +117,8 @@ export function tensorClass<M>({ handOff }: Driver<M>): typeof DeviceTensor<M> {
   class SharedTensor extends DeviceTensor<M> {}
   Object.defineProperty(SharedTensor.prototype, handOff.property, {
     get(this: SharedTensor): unknown {
-      const handle = DeviceTensor.handleOf<M>(this)!;
+      const handle = DeviceTensor.handleOf<M>(this);
+      if (!handle) throw proxyError(handOff.property, 'the tensor');
       handle.runtime.checkUsable(handOff.property, 'the tensor', handle);
       handle.storage.handedOff = true;
       return handOff.expose(handle.storage.memory);

@@ -1,7 +1,7 @@
 import type { MatrixDtype } from '../dtype.js';
 
-/** out[i, j] = own · input[i, j] + mirrored · conj(input[j, i]). A term with a factor of 0 is skipped. */
-export type BlendFactors = readonly [own: number, mirrored: number];
+/** out[i, j] = direct · input[i, j] + mirrored · conj(input[j, i]). A term with a factor of 0 is skipped. */
+export type BlendFactors = readonly [direct: number, mirrored: number];
 
 /**
  * Mixes each `[n, n]` matrix with its adjoint: transposes, masks a triangle, or makes it Hermitian.

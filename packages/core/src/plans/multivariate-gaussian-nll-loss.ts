@@ -1,4 +1,4 @@
-import type { ReductionPlan } from '../ops/loss.js';
+import type { ReductionPlan } from './loss.js';
 
 /**
  * The elementwise steps around the factor and the solves of the multivariate loss. There are `groups` covariances
@@ -12,16 +12,10 @@ export interface MultivariateLayout {
   columns: number;
 }
 
-/** out[g, i, c] = input[g, c, i] - target[g, c, i]. Never empty. */
-export interface MultivariateResidualPlan<M> extends MultivariateLayout {
-  input: M;
-  target: M;
-  out: M;
-}
-
 /**
  * A vector costs Σᵢ ln factor[g, i, i] + Σᵢ whitened[g, i, c]² / 2 + `constant`.
- * The mean's divisor is `groups · columns`. `gradOutput` is not used.
+ * The mean's divisor is `groups · columns`. `gradOutput` is not used. A failed covariance, whose factor is NaN, makes
+ * the loss NaN whatever the divisor; so too its gradients in the two plans below.
  */
 export interface MultivariateLossPlan<M> extends MultivariateLayout, ReductionPlan<M> {
   factor: M;
@@ -32,6 +26,7 @@ export interface MultivariateLossPlan<M> extends MultivariateLayout, ReductionPl
 
 /** out[g, c, i] = s · solved[g, i, c], where s is the vector's gradient scale. Never empty. */
 export interface MultivariateGradientPlan<M> extends MultivariateLayout, ReductionPlan<M> {
+  factor: M;
   solved: M;
   out: M;
 }

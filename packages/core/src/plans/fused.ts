@@ -1,6 +1,6 @@
-import type { Scratch } from './kernels.js';
-import type { ReductionPlan } from './ops/loss.js';
-import type { MatrixPlan } from './ops/matrix.js';
+import type { Scratch } from './common.js';
+import type { ReductionPlan } from './loss.js';
+import type { MatrixPlan } from './matrix.js';
 
 /** `out` is the gradient with respect to the factor, or for `cholesky` the matrix. */
 export interface FactorGradientPlan<M> extends MatrixPlan<M> {

@@ -1,22 +1,23 @@
-import type { Backend, BackendOptions, MemoryUsage } from '../api/backend.js';
 import type { Driver } from '../driver.js';
 import type { Dtype } from '../dtype.js';
 import { LoglikError } from '../errors.js';
 import type { Method, OpDefinition } from '../ops/definition.js';
 import { OPS } from '../ops/index.js';
 import { choiceOption, readOptions } from '../options.js';
-import { Call } from './call.js';
-import { copyToTensor, emptyTensor, wrapTensor } from './make-tensor.js';
-import { Runtime } from './runtime.js';
-import { DISPOSE } from './tensor.js';
+import { copyToTensor, emptyTensor, wrapTensor } from '../runtime/make-tensor.js';
+import { OpCall } from '../runtime/op-call.js';
+import { Runtime } from '../runtime/runtime.js';
+import { DISPOSE } from '../runtime/tensor.js';
+import type { Backend, BackendOptions, MemoryUsage } from './backend.js';
+import { kernelTable } from './kernel-table.js';
 
 /** A private copy of a factory's options. Refuses unknown keys, and checks `defaultDtype`. */
 export function readFactoryOptions<O extends BackendOptions>(
   factoryName: string,
   options: O | undefined,
-  ownKeys: readonly string[],
+  backendKeys: readonly string[],
 ): O {
-  const copy = readOptions(factoryName, options, ['defaultDtype', ...ownKeys]);
+  const copy = readOptions(factoryName, options, ['defaultDtype', ...backendKeys]);
   choiceOption(factoryName, 'defaultDtype', copy.defaultDtype, ['float64', 'float32']);
   return copy as unknown as O;
 }
@@ -24,7 +25,7 @@ export function readFactoryOptions<O extends BackendOptions>(
 function bind<M>(runtime: Runtime<M>, op: string, method: Method): (...args: unknown[]) => unknown {
   return (a, b, c, d, e) => {
     runtime.checkOpen(op);
-    const call = new Call(runtime, op);
+    const call = new OpCall(runtime, op);
     try {
       const result = method(call, a, b, c, d, e);
       call.succeed();
@@ -42,16 +43,16 @@ export function createBackend<M, H = unknown>(driver: Driver<M>, options: Backen
     driver.dispose();
     throw new LoglikError('UNSUPPORTED', `defaultDtype is ${defaultDtype}, which ${driver.name} lacks`);
   }
-  const runtime = new Runtime(driver, defaultDtype);
+  const runtime = new Runtime(driver, kernelTable(driver), defaultDtype);
   const definitions = new Map<unknown, OpDefinition>(Object.entries(OPS));
   const dispose = (): void => runtime.dispose();
   const backend = {
     name: driver.name,
-    info: Object.freeze({ ...driver.info }),
+    info: Object.freeze({ ...driver.info, extensions: Object.freeze([...(driver.extensions ?? [])]) }),
     supports(op: string, dtype: Dtype): boolean {
       const definition = definitions.get(op);
       if (!definition?.dtypes.includes(dtype) || !driver.dtypes.includes(dtype)) return false;
-      return definition.kernels.every((kernel) => driver.kernels[kernel] !== 'unsupported');
+      return definition.kernels.every((kernel) => runtime.kernels[kernel] !== undefined);
     },
     tensor: bind(runtime, 'tensor', copyToTensor),
     empty: bind(runtime, 'empty', emptyTensor),

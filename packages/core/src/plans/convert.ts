@@ -1,4 +1,4 @@
-import type { Typed } from '../kernels.js';
+import type { Typed } from './common.js';
 
 /**
  * Copies `size` (positive) elements between any two dtypes, the same one included, but not from complex to real.

@@ -1,20 +1,21 @@
 import type { TypedArray } from '../api/operand.js';
-import type { FaultSlot } from '../driver.js';
 import type { Dtype } from '../dtype.js';
-import { describe, invalidArgument, LoglikError } from '../errors.js';
-import type { FusedKernels } from '../fused.js';
+import { describe, invalidArgument, LoglikError, TENSOR_BRAND } from '../errors.js';
 import { convertHost } from '../intake/convert-host.js';
 import { readHost, type Wanted } from '../intake/host.js';
-import type { Intake, Source } from '../intake/source.js';
-import { checkAttached } from '../intake/typed-array.js';
-import type { Kernel, KernelName, Plans } from '../kernels.js';
+import type { HostSource, Intake } from '../intake/source.js';
+import { type ArrayType, checkAttached } from '../intake/typed-array.js';
+import type { AllPlans, AnyKernelName, FaultSlot, FusedKernels, Kernel, Scratch } from '../plans/index.js';
 import { formatShape, sameShape, type Shape } from '../shape.js';
 import { dataError, type Explain, type Ticket } from './faults.js';
 import { borrow, upload } from './host-memory.js';
-import type { Block } from './pool.js';
+import type { Block } from './idle-blocks.js';
 import type { Runtime } from './runtime.js';
+import type { Source } from './source.js';
 import type { Handle, Storage } from './storage.js';
-import { DeviceTensor, TENSOR_BRAND } from './tensor.js';
+import { DeviceTensor, proxyError } from './tensor.js';
+
+type FusedPlan<M, K extends keyof FusedKernels<M>> = Parameters<FusedKernels<M>[K]>[0];
 
 interface Use<M> {
   readonly name: string;
@@ -34,12 +35,13 @@ export interface Output<M> extends Use<M> {
  * One call of an op. It goes in three steps: `take` every operand, which may run the caller's getters; then get
  * `input` memory and after it `output` memory, which runs none; then `run` kernels.
  */
-export class Call<M> implements Intake {
+export class OpCall<M> implements Intake {
   readonly runtime: Runtime<M>;
   readonly op: string;
   readonly #inputs: Use<M>[] = [];
   readonly #outputs: Output<M>[] = [];
   #blocks: Block<M>[] | null = null;
+  #staged: TypedArray[] | null = null;
   #parents: Ticket[] | null = null;
   #check: Ticket['check'] = null;
   #explain: Explain | null = null;
@@ -59,6 +61,12 @@ export class Call<M> implements Intake {
     this.runtime.checkBytes(this.op, name, bytes);
   }
 
+  stage(type: ArrayType, length: number): TypedArray {
+    const array = this.runtime.staging.take(this.op, type, length);
+    (this.#staged ??= []).push(array);
+    return array;
+  }
+
   take(name: string, value: unknown, wanted?: Wanted): Source<M> {
     const handle = this.#handleOf(name, value);
     if (!handle) return readHost(this, name, value, wanted);
@@ -67,9 +75,10 @@ export class Call<M> implements Intake {
 
   /** The operand on the device as `dtype`. Host data is borrowed where the driver can, and uploaded otherwise. */
   input(source: Source<M>, dtype: Dtype): M {
-    const { name, handle, size } = source;
+    const { name, size } = source;
     const { runtime, op } = this;
-    if (handle) {
+    if (source.handle) {
+      const { handle } = source;
       runtime.checkUsable(op, name, handle);
       const { storage } = handle;
       const { ticket } = storage;
@@ -94,15 +103,15 @@ export class Call<M> implements Intake {
   }
 
   /** A host operand as it is stored in `dtype`. It must not be empty. */
-  hostData({ name, data, dtype: from }: Source<M>, dtype: Dtype): TypedArray {
-    checkAttached(this.op, name, data!);
-    return convertHost(this.op, name, data!, from, dtype);
+  hostData({ name, data, dtype: from }: HostSource, dtype: Dtype): TypedArray {
+    checkAttached(this.op, name, data);
+    return convertHost(this.op, name, data, from, dtype);
   }
 
   /** A result: `given`, if the caller passed one. It may be the very input that `inPlaceOf` names. */
   output(name: string, given: unknown, shape: Shape, dtype: Dtype, inPlaceOf?: string): Output<M> {
     this.runtime.checkOpen(this.op);
-    const fresh = given === undefined;
+    const fresh = given === undefined || given === null;
     const tensor = fresh ? this.runtime.allocate(this.op, name, shape, dtype) : (given as DeviceTensor<M>);
     const handle = DeviceTensor.handleOf<M>(tensor);
     if (!fresh) this.#checkGiven(name, given, handle, shape, dtype);
@@ -128,17 +137,26 @@ export class Call<M> implements Intake {
     return slot;
   }
 
-  /** Ask only to try one at once. */
-  get fused(): FusedKernels<M> | undefined {
-    this.#ran = true;
-    return this.runtime.driver.fused;
+  canFuse(name: keyof FusedKernels<M>): boolean {
+    return this.runtime.driver.fused?.[name] !== undefined;
   }
 
-  run<K extends KernelName>(name: K, plan: Plans<M>[K]): void {
-    const { driver } = this.runtime;
-    const kernel = driver.kernels[name] as Kernel<M, K> | 'unsupported';
-    if (kernel === 'unsupported') {
-      throw new LoglikError('UNSUPPORTED', `${driver.name} has no ${name} kernel`, { op: this.op });
+  /** For a name that `canFuse`. Gives `false` if the driver leaves this plan to be composed. */
+  runFused<K extends keyof FusedKernels<M>>(name: K, plan: FusedPlan<M, K>): boolean {
+    this.#ran = true;
+    const fused = this.runtime.driver.fused as Record<
+      K,
+      (plan: FusedPlan<M, K>, scratch: Scratch<M>) => boolean
+    >;
+    return fused[name](plan, this.scratch);
+  }
+
+  run<K extends AnyKernelName>(name: K, plan: AllPlans<M>[K]): void {
+    const kernel = this.runtime.kernels[name] as Kernel<M, K> | undefined;
+    if (!kernel) {
+      throw new LoglikError('UNSUPPORTED', `${this.runtime.driver.name} has no ${name} kernel`, {
+        op: this.op,
+      });
     }
     const explain = this.#explain;
     this.#explain = null;
@@ -169,13 +187,15 @@ export class Call<M> implements Intake {
 
   #finish(): void {
     const blocks = this.#blocks;
+    const staged = this.#staged;
     const ran = this.#ran;
-    this.#blocks = null;
+    this.#blocks = this.#staged = null;
     this.#ran = false;
     try {
       if (ran) this.runtime.driver.flush?.();
     } finally {
       if (blocks) for (const block of blocks) this.runtime.pool.release(block);
+      if (staged) for (const array of staged) this.runtime.staging.release(array);
     }
   }
 
@@ -185,6 +205,7 @@ export class Call<M> implements Intake {
       this.runtime.checkUsable(this.op, name, handle);
       return handle;
     }
+    if (!handle && value instanceof DeviceTensor) throw proxyError(this.op, name);
     if (handle || (typeof value === 'object' && value !== null && TENSOR_BRAND in value)) {
       this.refuse(`${name} is a tensor of another backend; read() it there, and pass the data`);
     }
@@ -193,6 +214,7 @@ export class Call<M> implements Intake {
 
   #checkGiven(name: string, given: unknown, handle: Handle<M> | undefined, shape: Shape, dtype: Dtype): void {
     if (handle?.runtime !== this.runtime) {
+      if (!handle && given instanceof DeviceTensor) throw proxyError(this.op, name);
       const found = handle ? 'a tensor of another backend' : describe(given);
       this.refuse(`${name} must be a tensor of this backend, as empty() makes, got ${found}`);
     }

@@ -1,8 +1,8 @@
+import type { Booleans, DtypeOf, Operand, TypedArray } from '../api/operand.js';
+import type { Tensor } from '../api/tensor.js';
 import type { BackendInfo } from '../driver.js';
 import type { Dtype } from '../dtype.js';
 import type { OpName, Ops } from '../ops/index.js';
-import type { DtypeOf, Operand, TypedArray } from './operand.js';
-import type { Tensor } from './tensor.js';
 
 /** The options of every backend's factory. */
 export interface BackendOptions {
@@ -37,12 +37,15 @@ export interface Backend<H = unknown> extends Ops<H> {
   /** Whether that method takes that float dtype here. */
   supports(op: OpName | (string & {}), dtype: Dtype): boolean;
   /** Copies any operand to the device, converting it if `dtype` differs. */
-  tensor<D extends Dtype>(values: Operand, options: TensorOptions<D> & { dtype: D }): Tensor<D> & H;
+  tensor<D extends Dtype>(
+    values: Operand | bigint | Booleans,
+    options: TensorOptions<D> & { dtype: D },
+  ): Tensor<D> & H;
   tensor<V extends Operand>(
     values: V,
     options?: TensorOptions & { dtype?: undefined },
   ): Tensor<DtypeOf<V>> & H;
-  tensor(values: Operand, options?: TensorOptions): Tensor & H;
+  tensor(values: Operand | bigint | Booleans, options?: TensorOptions): Tensor & H;
   /** A tensor with arbitrary contents, for `out`. */
   empty<D extends Dtype>(shape: readonly number[], dtype: D): Tensor<D> & H;
   /** Borrows memory with no copy, and never frees it. */

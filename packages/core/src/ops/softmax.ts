@@ -1,0 +1,64 @@
+import type { Operand } from '../api/operand.js';
+import { isHalf, REAL_DTYPES, type RealDtype } from '../dtype.js';
+import { choiceOption, readOptions } from '../options.js';
+import type { OpCall } from '../runtime/op-call.js';
+import type { Source } from '../runtime/source.js';
+import { type AxisOption, classLayout, readClassAxis } from './class-loss.js';
+import type { Definitions, Method } from './definition.js';
+import { sharedDtype } from './operands.js';
+import type { OutOption, Real, RealTensor } from './results.js';
+
+export interface SoftmaxOptions extends AxisOption {
+  /** Of the result: the input's by default, or `'float32'` for 16-bit input. */
+  dtype?: RealDtype;
+}
+
+export interface SoftmaxOps<H> {
+  /** Probabilities along the class axis. */
+  softmax<const X extends Operand = Operand>(
+    input: X,
+    options?: AxisOption & OutOption & { dtype?: undefined },
+  ): RealTensor<H, Real<X>>;
+  softmax<const X extends Operand = Operand>(
+    input: X,
+    options: AxisOption & OutOption & { dtype: 'float32' },
+  ): RealTensor<H, 'float32'>;
+  softmax<const X extends Operand = Operand>(input: X, options?: SoftmaxOptions & OutOption): RealTensor<H>;
+}
+
+export const SOFTMAX_OPTIONS = ['axis', 'dtype', 'out'];
+
+/** The dtype of the operands, which plain numbers take from the `dtype` option, and whether that option widens it. */
+export function readSoftmaxDtype<M>(
+  call: OpCall<M>,
+  given: unknown,
+  ...sources: [Source<M>, ...Source<M>[]]
+): { dtype: RealDtype; widens: boolean } {
+  const dtype = sharedDtype(call, REAL_DTYPES, ...sources);
+  if (given === undefined) return { dtype, widens: false };
+  const wanted = choiceOption(call.op, 'dtype', given, REAL_DTYPES as [RealDtype, ...RealDtype[]]);
+  call.runtime.checkDtype(call.op, 'dtype', wanted);
+  if (wanted === dtype || sources.every((source) => source.dtype === null))
+    return { dtype: wanted, widens: false };
+  if (wanted === 'float32' && isHalf(dtype)) return { dtype, widens: true };
+  const { name } = sources[0];
+  const rule = `${dtype}${isHalf(dtype) ? ' or float32' : ''}, since ${name} is ${dtype}`;
+  return call.refuse(`dtype must be ${rule}, got ${wanted}; convert ${name} with tensor(values, { dtype })`);
+}
+
+export function softmaxMethod(kernel: 'softmax' | 'logSoftmax'): Method {
+  return (call, x, givenOptions) => {
+    const options = readOptions(call.op, givenOptions, SOFTMAX_OPTIONS);
+    const source = call.take('input', x);
+    const { dtype, widens } = readSoftmaxDtype(call, options.dtype, source);
+    const { outer, classes, inner } = classLayout(source.shape, readClassAxis(call, source, options.axis));
+    const input = call.input(source, dtype);
+    const { tensor, memory: out } = call.output('out', options.out, source.shape, widens ? 'float32' : dtype);
+    if (source.size > 0) call.run(kernel, { dtype, widens, outer, classes, inner, input, out });
+    return tensor;
+  };
+}
+
+export const softmaxOps: Definitions<SoftmaxOps<unknown>> = {
+  softmax: { dtypes: REAL_DTYPES, kernels: ['softmax'], method: softmaxMethod('softmax') },
+};
