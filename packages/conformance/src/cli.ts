@@ -16,7 +16,7 @@ const USAGE = `usage: loglik-conformance <cpu|wasm|webgpu|cuda|module path> [opt
   --variants     run every variant that the backend exports
   --tier T       quick, default or full
   --filter RE    run only the cases or checks whose names match
-  --threads N    share the ops among N threads, each with its own backends (default: one for every two cores, up to 8)
+  --threads N    share the cases among N threads, each with its own backends (default: one for every two cores, up to 8)
   --json FILE    write the record of the run
   --robustness   in place of the cases: errors in flight, memory, determinism and lifecycle
   --huge         in place of the cases: past 65,535 rows, and past 2^31 and 2^32 elements`;

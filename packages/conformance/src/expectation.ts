@@ -1,6 +1,6 @@
 import type { Dtype } from '@loglik/core';
 import { encode, sameShape, type Encoded, type Shape } from './host-array.js';
-import { isComplex, isDouble, roundAll } from './precision.js';
+import { isComplex, isDouble, roundAll, roundoffOf } from './precision.js';
 import { UNSPECIFIED, type Estimate } from './reference/outcome.js';
 
 /** The allowance, in units of roundoff of the compute dtype, times a value's scale. */
@@ -28,7 +28,7 @@ export class Expectation {
   constructor(readonly estimate: Estimate) {
     const { dtype, data, scale } = estimate;
 
-    const allowance = ROUNDOFFS * (isDouble(dtype) ? 2 ** -53 : 2 ** -24);
+    const allowance = ROUNDOFFS * roundoffOf(dtype);
     const underflow = isDouble(dtype) ? 2 ** -1018 : 2 ** -124;
     const low = (this.#low = new Float64Array(data.length));
     const high = (this.#high = new Float64Array(data.length));
@@ -102,11 +102,14 @@ function findAsymmetry(wanted: Estimate, values: ArrayLike<number>): string | un
   for (let start = 0; start < values.length; start += n * n * parts) {
     for (let i = 0; i < n; i++) {
       for (let j = 0; j <= i; j++) {
-        const own = start + (i * n + j) * parts;
+        const entry = start + (i * n + j) * parts;
         const mirrored = start + (j * n + i) * parts;
-        if (Number.isNaN(values[own])) continue;
-        if (values[own] !== values[mirrored] || (parts === 2 && values[own + 1] !== -values[mirrored + 1]!)) {
-          return `${locate(wanted, own)} is not exactly the conjugate of its mirror image`;
+        if (Number.isNaN(values[entry])) continue;
+        if (
+          values[entry] !== values[mirrored] ||
+          (parts === 2 && values[entry + 1] !== -values[mirrored + 1]!)
+        ) {
+          return `${locate(wanted, entry)} is not exactly the conjugate of its mirror image`;
         }
       }
     }

@@ -43,6 +43,17 @@ export function fromValues(shape: Shape, dtype: Dtype, values: ArrayLike<number>
   return generate(shape, dtype, (i) => values[i % values.length]!);
 }
 
+export const floats = (shape: Shape, values: number[]): HostArray => fromValues(shape, 'float32', values);
+export const integers = (shape: Shape, values: number[]): HostArray => fromValues(shape, 'int32', values);
+
+export function broadcastShapes(a: Shape, b: Shape): Shape {
+  const rank = Math.max(a.length, b.length);
+  return Array.from({ length: rank }, (_, axis) => {
+    const size = a[axis - rank + a.length] ?? 1;
+    return size === 1 ? (b[axis - rank + b.length] ?? 1) : size;
+  });
+}
+
 /** For each element of `shape`, its index in an array of shape `from` that is broadcast to it. */
 export function broadcastIndices(shape: Shape, from: Shape): Int32Array {
   const indices = new Int32Array(sizeOf(shape));

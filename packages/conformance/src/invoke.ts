@@ -1,7 +1,7 @@
 import type { Backend, Operand, Tensor } from '@loglik/core';
-import type { Call } from './call.js';
 import { isHostArray, type HostArray } from './host-array.js';
-import type { Method } from './suites.js';
+import type { TestCall } from './test-call.js';
+import type { Method } from './tested-op.js';
 
 /** The results by name. */
 export type Results = Record<string, Tensor | null>;
@@ -17,7 +17,7 @@ export interface Placement {
 export function invoke(
   backend: Backend,
   method: Method,
-  call: Call,
+  call: TestCall,
   { operand, out, info }: Placement,
 ): Results {
   const place = (value: unknown): unknown => (isHostArray(value) ? operand(value) : value);
@@ -38,7 +38,7 @@ export function invoke(
 }
 
 /** Every host array of a call. */
-export function arraysOf(call: Call): HostArray[] {
+export function arraysOf(call: TestCall): HostArray[] {
   return [...call.operands, ...Object.values(call.options), call.gradOutput].filter(isHostArray);
 }
 

@@ -6,6 +6,7 @@ export const REAL_DTYPES: readonly Dtype[] = ['float16', 'bfloat16', 'float32', 
 export const MATRIX_DTYPES: readonly Dtype[] = ['float32', 'float64', 'complex64', 'complex128'];
 export const FLOAT_DTYPES: readonly Dtype[] = [...REAL_DTYPES, 'complex64', 'complex128'];
 export const INTEGER_DTYPES: readonly Dtype[] = ['uint8', 'int32', 'int64'];
+export const NUMBER_DTYPES: readonly Dtype[] = [...REAL_DTYPES, ...INTEGER_DTYPES];
 
 export const isComplex = (dtype: Dtype): boolean => dtype === 'complex64' || dtype === 'complex128';
 export const isDouble = (dtype: Dtype): boolean => dtype === 'float64' || dtype === 'complex128';
@@ -13,6 +14,24 @@ export const isInteger = (dtype: Dtype): boolean => INTEGER_DTYPES.includes(dtyp
 
 /** The dtype of a loss on `dtype`. */
 export const lossDtype = (dtype: Dtype): Dtype => (dtype === 'float64' ? dtype : 'float32');
+
+/** The relative error of one rounding in the dtype that `dtype` is computed in. */
+export const roundoffOf = (dtype: Dtype): number => (isDouble(dtype) ? 2 ** -53 : 2 ** -24);
+
+const FRACTION_BITS: Partial<Record<Dtype, number>> = { float16: 10, bfloat16: 7, float32: 23, float64: 52 };
+const LEAST_EXPONENTS: Partial<Record<Dtype, number>> = {
+  float16: -14,
+  bfloat16: -126,
+  float32: -126,
+  float64: -1022,
+};
+
+/** The gap between 1 and the next number of a real or integer dtype. */
+export const spacingAtOne = (dtype: Dtype): number => 2 ** -(FRACTION_BITS[dtype] ?? 0);
+
+/** For a float dtype it is subnormal. */
+export const smallestPositive = (dtype: Dtype): number =>
+  2 ** (LEAST_EXPONENTS[dtype] ?? 0) * spacingAtOne(dtype);
 
 const single = new Float32Array(1);
 const singleBits = new Uint32Array(single.buffer);

@@ -1,14 +1,16 @@
 import type { Dtype } from '@loglik/core';
 import type { Tier } from './cases/case.js';
+import { SUITES } from './ops/index.js';
 import { FLOAT_DTYPES } from './precision.js';
-import { SUITES } from './suites.js';
 
 export interface Counts {
   passed: number;
   failed: number;
-  /** Not run, because the backend lacks the op or a dtype of the case. */
+  /** Not run, because the backend lacks the op, an extension or a dtype of the case. */
   unsupported: number;
 }
+
+export const noCounts = (): Counts => ({ passed: 0, failed: 0, unsupported: 0 });
 
 export interface Failure {
   /** The method and its case, as `filter` matches them. */
@@ -27,17 +29,27 @@ export interface Report extends Counts {
   /** Something passed, and nothing failed. */
   ok: boolean;
   failures: Failure[];
+  /** The dtypes, methods and plan extensions that some case needed, and the backend lacks. */
+  missing: string[];
   /** By method, then by dtype. A dtype that the method never takes is absent. */
   table: Record<string, Partial<Record<Dtype, Counts>>>;
 }
 
-/** One report from runs of different suites on the same kind of backend, with its verdict. */
-export function mergeReports(parts: Report[]): Report {
+/** One report from runs of different cases on the same kind of backend, with its verdict. */
+export function mergeReports(parts: Report[], mayLack?: readonly string[]): Report {
   const total = (count: keyof Counts): number => parts.reduce((sum, part) => sum + part[count], 0);
   const failures = parts.flatMap((part) => part.failures);
   if (total('passed') + failures.length === 0) failures.push({ name: 'run', message: 'no case was run' });
-  const rows: Report['table'] = Object.assign({}, ...parts.map((part) => part.table));
-  const methods = SUITES.flatMap((suite) => suite.methods).filter(({ name }) => name in rows);
+  const missing = [...new Set(parts.flatMap((part) => part.missing))];
+  for (const name of missing)
+    if (mayLack && !mayLack.includes(name)) failures.push({ name, message: 'the backend lacks it' });
+  const table: Report['table'] = {};
+  for (const { name } of SUITES.flatMap((suite) => suite.methods)) {
+    for (const [dtype, counts] of parts.flatMap((part) => Object.entries(part.table[name] ?? {}))) {
+      const cell = ((table[name] ??= {})[dtype as Dtype] ??= noCounts());
+      for (const count of ['passed', 'failed', 'unsupported'] as const) cell[count] += counts[count];
+    }
+  }
   return {
     ...parts[0]!,
     ok: failures.length === 0,
@@ -45,7 +57,8 @@ export function mergeReports(parts: Report[]): Report {
     failed: failures.length,
     unsupported: total('unsupported'),
     failures,
-    table: Object.fromEntries(methods.map(({ name }) => [name, rows[name]!])),
+    missing,
+    table,
   };
 }
 

@@ -1,9 +1,11 @@
 import { LoglikError, type Backend } from '@loglik/core';
 import { TIERS, readTier, type Case, type Tier } from './cases/case.js';
+import { SUITES } from './ops/index.js';
 import { hasCode } from './problems.js';
 import { formatReport, formatSummary, mergeReports, type Report } from './report.js';
 import { Subject } from './subject.js';
-import { SUITES, type Method, type Suite } from './suites.js';
+import type { TestCall } from './test-call.js';
+import type { Method, Suite } from './tested-op.js';
 import { Trial } from './trial.js';
 
 /** Makes a backend. The suite disposes it. */
@@ -29,6 +31,11 @@ export interface ConformanceOptions {
   tier?: Tier;
   /** Runs only what matches, such as `/^focalLoss.* float16/`. Names are a method and its case's settings. */
   filter?: RegExp | string;
+  /**
+   * The only dtypes, methods and plan extensions that may be unsupported: `[]` for a complete backend. Any other
+   * lack is then a failure. Default: anything may be.
+   */
+  mayLack?: readonly string[];
   /** Called after each case. The run yields to the event loop often enough for a page to paint. */
   onProgress?: (progress: Progress) => void;
   /** Where the table goes. Default `console.log`; `false` prints nothing. */
@@ -59,49 +66,57 @@ function select(suite: Suite, tier: Tier, filter: RegExp | string): Selected[] {
 }
 
 async function runCase({ suite, each, methods }: Selected, subjects: Subject[]): Promise<void> {
-  const { dtype, title } = each;
-  const isWanted = subjects.some((subject) => methods.some(({ name }) => subject.supports(name, dtype)));
-  const call = isWanted ? each.build() : undefined;
+  let call: TestCall | undefined;
   let trial: Trial | undefined;
   for (const subject of subjects) {
-    const runnable =
-      call && subject.canHold(call) ? methods.filter(({ name }) => subject.supports(name, dtype)) : [];
-    if (runnable.length > 0) trial ??= new Trial(suite, call!, each.judge?.(call!));
-    const errors = runnable.length > 0 ? await trial!.run(subject.backend, runnable) : [];
-    for (const method of methods) {
-      const error = errors[runnable.indexOf(method)];
-      const isUnsupported = !runnable.includes(method) || (error && subject.isExcused(call!, error));
-      subject.record(method.name, dtype, title, isUnsupported ? 'unsupported' : (error ?? 'passed'));
-    }
+    const { backend } = subject;
+    if (each.overflows && backend.name === 'webgpu') continue;
+    const runnable = methods.filter(({ name }) => {
+      const lack = subject.lackForCase(name, each) ?? subject.lackedDtype((call ??= each.build()));
+      if (lack) subject.recordUnsupported(name, each, lack);
+      return !lack;
+    });
+    if (!call || runnable.length === 0) continue;
+
+    trial ??= new Trial(suite, call, each.judge?.(call));
+    const lack = subject.lackedFeature(suite, call);
+    const errors = lack ? trial.runRefused(backend, runnable) : await trial.run(backend, runnable);
+    runnable.forEach(({ name }, i) => {
+      if (lack && !errors[i]) subject.recordUnsupported(name, each, lack);
+      else subject.record(name, each.dtype, each.title, errors[i] ?? 'passed');
+    });
   }
 }
 
 /** Opens the backends to test, and hands each to `add`. */
 export type Opener = (add: (backend: Backend, name: string) => void) => Promise<void>;
 
-/** Runs the cases of the suites that `claim` grants, which it is asked for in order and once each. */
+/** Runs the cases that `claim` grants, which it is asked for by their numbers, in order and once each. */
 export async function runSuites(
   open: Opener,
   { tier = 'default', filter = '', onProgress, signal }: ConformanceOptions,
-  claim: (suite: Suite) => boolean = () => true,
+  claim: (index: number) => boolean = () => true,
 ): Promise<Report[]> {
-  const selected = SUITES.map((suite) => select(suite, tier, filter));
-  const total = selected.flat().length;
+  const selected = SUITES.flatMap((suite) => select(suite, tier, filter));
   const subjects: Subject[] = [];
   try {
     await open((backend, name) => subjects.push(new Subject(backend, name, tier)));
     let yieldedAt = Date.now();
     let done = 0;
-    for (const [index, suite] of SUITES.entries()) {
-      for (const entry of claim(suite) ? selected[index]! : []) {
-        signal?.throwIfAborted();
-        await runCase(entry, subjects);
-        const failed = subjects.reduce((sum, { report }) => sum + report.failed, 0);
-        onProgress?.({ done: ++done, total, failed, name: `${suite.name} ${entry.each.title}` });
-        if (Date.now() - yieldedAt < YIELD_EVERY_MS) continue;
-        await new Promise((resolve) => setTimeout(resolve));
-        yieldedAt = Date.now();
-      }
+    for (const [index, entry] of selected.entries()) {
+      if (!claim(index)) continue;
+      signal?.throwIfAborted();
+      await runCase(entry, subjects);
+      const failed = subjects.reduce((sum, { report }) => sum + report.failed, 0);
+      onProgress?.({
+        done: ++done,
+        total: selected.length,
+        failed,
+        name: `${entry.suite.name} ${entry.each.title}`,
+      });
+      if (Date.now() - yieldedAt < YIELD_EVERY_MS) continue;
+      await new Promise((resolve) => setTimeout(resolve));
+      yieldedAt = Date.now();
     }
     return subjects.map((subject) => subject.finish());
   } finally {
@@ -110,8 +125,13 @@ export async function runSuites(
 }
 
 /** Gives the verdicts, and prints them. */
-export function conclude(parts: Report[][], print: ConformanceOptions['print'] = console.log): Report[] {
-  const reports = parts[0]!.map((_, variant) => mergeReports(parts.map((part) => part[variant]!)));
+export function conclude(parts: Report[][], { print = console.log, mayLack }: ConformanceOptions): Report[] {
+  const reports = parts[0]!.map((_, variant) =>
+    mergeReports(
+      parts.map((part) => part[variant]!),
+      mayLack,
+    ),
+  );
   if (print) print(reports.map((report, i) => (i === 0 ? formatReport : formatSummary)(report)).join('\n'));
   return reports;
 }
@@ -152,7 +172,7 @@ export async function runConformance(
   factory: BackendFactory,
   options: ConformanceOptions = {},
 ): Promise<Report> {
-  return conclude([await runSuites(openOne(factory), options)], options.print)[0]!;
+  return conclude([await runSuites(openOne(factory), options)], options)[0]!;
 }
 
 /**
@@ -163,5 +183,5 @@ export async function runVariants(
   variants: readonly Variant[],
   options: ConformanceOptions = {},
 ): Promise<Report[]> {
-  return conclude([await runSuites(openAvailable(variants), options)], options.print);
+  return conclude([await runSuites(openAvailable(variants), options)], options);
 }

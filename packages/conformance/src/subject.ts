@@ -1,10 +1,13 @@
 import type { Backend, Dtype } from '@loglik/core';
-import type { Call } from './call.js';
-import type { Tier } from './cases/case.js';
+import type { PlanExtension } from '@loglik/core/backend';
+import type { Case, Tier } from './cases/case.js';
+import { isHostArray } from './host-array.js';
 import { arraysOf } from './invoke.js';
-import { FLOAT_DTYPES, INTEGER_DTYPES } from './precision.js';
+import { FLOAT_DTYPES, INTEGER_DTYPES, lossDtype } from './precision.js';
 import { hasCode } from './problems.js';
-import type { Report } from './report.js';
+import { noCounts, type Report } from './report.js';
+import { arrayAt, type TestCall } from './test-call.js';
+import type { Suite } from './tested-op.js';
 
 function works(backend: Backend, attempt: () => unknown): boolean {
   try {
@@ -14,6 +17,14 @@ function works(backend: Backend, attempt: () => unknown): boolean {
     if (hasCode(error, 'UNSUPPORTED')) return false;
     throw error;
   }
+}
+
+/** Core converts a tensor of class weights to the compute dtype, on the device. */
+function convertsWeight(call: TestCall): boolean {
+  const { weight } = call.options;
+  return (
+    isHostArray(weight) && call.delivery !== 'host' && weight.dtype !== lossDtype(arrayAt(call, 0).dtype)
+  );
 }
 
 /** A backend under test: what it can do, and its results so far. */
@@ -28,7 +39,6 @@ export class Subject {
     tier: Tier,
   ) {
     const { engine, device } = backend.info;
-    const counts = { passed: 0, failed: 0, unsupported: 0 };
     this.report = {
       name,
       backend: backend.name,
@@ -36,8 +46,9 @@ export class Subject {
       device,
       tier,
       ok: false,
-      ...counts,
+      ...noCounts(),
       failures: [],
+      missing: [],
       table: {},
     };
     this.#dtypes = new Set(
@@ -46,27 +57,41 @@ export class Subject {
     this.#converts = works(backend, () => backend.tensor(backend.tensor([1])));
   }
 
-  supports(method: string, dtype: Dtype): boolean {
-    return method === 'tensor'
-      ? this.#converts && this.#dtypes.has(dtype)
-      : this.backend.supports(method, dtype);
+  #supports(method: string, dtype: Dtype): boolean {
+    return method === 'tensor' ? this.#converts : this.backend.supports(method, dtype);
   }
 
-  /** Whether it has every dtype that the call uses. */
-  canHold(call: Call): boolean {
-    const { dtype: wanted } = call.options;
-    return (
-      arraysOf(call).every(({ dtype }) => this.#dtypes.has(dtype)) && (!wanted || this.#dtypes.has(wanted))
-    );
+  /** What the backend lacks to run a method on a case, as far as the case's title tells. */
+  lackForCase(method: string, { dtype, promisedBy }: Case): string | undefined {
+    if (!this.#dtypes.has(dtype)) return dtype;
+    if (!this.#supports(method, dtype)) return method;
+    return promisedBy && !this.#lists(promisedBy) ? promisedBy : undefined;
   }
 
-  /** A partial backend that cannot convert may refuse a `weight` of another dtype. Any other refusal is a failure. */
-  isExcused(call: Call, error: Error): boolean {
-    return !this.#converts && call.options.weight !== undefined && hasCode(error, 'UNSUPPORTED');
+  /** A dtype that the call uses and the backend lacks. */
+  lackedDtype(call: TestCall): Dtype | undefined {
+    const used = [...arraysOf(call), call.options].map(({ dtype }) => dtype);
+    return used.find((dtype) => dtype && !this.#dtypes.has(dtype));
+  }
+
+  #lists(extension: PlanExtension): boolean {
+    const { extensions } = this.backend.info;
+    return Array.isArray(extensions) && extensions.includes(extension);
+  }
+
+  /** What the call needs and the backend lacks, although it has the op. It must then refuse the call. */
+  lackedFeature({ extension }: Suite, call: TestCall): string | undefined {
+    if (extension?.isUsedBy(call) && !this.#lists(extension.name)) return extension.name;
+    return !this.#converts && convertsWeight(call) ? 'tensor' : undefined;
+  }
+
+  recordUnsupported(method: string, { dtype, title }: Case, lack: string): void {
+    if (!this.report.missing.includes(lack)) this.report.missing.push(lack);
+    this.record(method, dtype, title, 'unsupported');
   }
 
   record(method: string, dtype: Dtype, title: string, verdict: 'passed' | 'unsupported' | Error): void {
-    const cell = ((this.report.table[method] ??= {})[dtype] ??= { passed: 0, failed: 0, unsupported: 0 });
+    const cell = ((this.report.table[method] ??= {})[dtype] ??= noCounts());
     if (verdict instanceof Error) {
       cell.failed++;
       this.fail(`${method} ${title}`, verdict.message);

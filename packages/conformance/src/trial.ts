@@ -1,23 +1,23 @@
 import type { Backend, Tensor } from '@loglik/core';
-import { arrayAt, type Call } from './call.js';
 import { Expectation, type Judge } from './expectation.js';
 import { encode, type Encoded, type HostArray } from './host-array.js';
 import { arraysOf, handOff, invoke, readNumbers, type Results } from './invoke.js';
 import { expect, hasCode, toError } from './problems.js';
-import type { Method, Suite } from './suites.js';
+import { arrayAt, type TestCall } from './test-call.js';
+import type { Method, Suite } from './tested-op.js';
 
 /** Inputs up to this length are read back, to see that they were not changed. */
 const LARGEST_REREAD = 50_000;
 
 /** A call with its expected results, worked out once and then tried on any number of backends. */
 export class Trial {
-  readonly #call: Call;
+  readonly #call: TestCall;
   readonly #judge: Judge | undefined;
   readonly #fault: number | undefined;
   readonly #expected = new Map<string, Expectation>();
   readonly #encoded = new Map<HostArray, Encoded>();
 
-  constructor(suite: Suite, call: Call, judge?: Judge) {
+  constructor(suite: Suite, call: TestCall, judge?: Judge) {
     const { results, info, fault } = suite.reference(call);
     this.#call = call;
     this.#judge = judge;
@@ -33,13 +33,13 @@ export class Trial {
   async run(backend: Backend, methods: readonly Method[]): Promise<(Error | undefined)[]> {
     const owned: Tensor[] = [];
     const uploads = new Map<HostArray, Tensor>();
-    const own = (tensor: Tensor): Tensor => (owned.push(tensor), tensor);
+    const track = (tensor: Tensor): Tensor => (owned.push(tensor), tensor);
     try {
       if (this.#call.delivery !== 'host') {
-        for (const [array, encoded] of this.#encoded) uploads.set(array, own(backend.tensor(encoded)));
+        for (const [array, encoded] of this.#encoded) uploads.set(array, track(backend.tensor(encoded)));
       }
       const errors = await Promise.all(
-        methods.map((method) => this.#check(backend, method, uploads, own).then(() => undefined, toError)),
+        methods.map((method) => this.#check(backend, method, uploads, track).then(() => undefined, toError)),
       );
       // Reads have reported every data error by now, so this must not reject.
       if (this.#fault !== undefined)
@@ -53,17 +53,30 @@ export class Trial {
     }
   }
 
+  /** For each method, `undefined` if it threw `UNSUPPORTED`, and otherwise what went wrong. */
+  runRefused(backend: Backend, methods: readonly Method[]): (Error | undefined)[] {
+    const operand = (array: HostArray) => backend.tensor(this.#encoded.get(array)!);
+    return methods.map((method) => {
+      try {
+        backend.scope(() => void invoke(backend, method, this.#call, { operand }));
+        return new Error('the call was not refused, although the backend lacks what it needs');
+      } catch (error) {
+        return hasCode(error, 'UNSUPPORTED') ? undefined : toError(error);
+      }
+    });
+  }
+
   async #check(
     backend: Backend,
     method: Method,
     uploads: Map<HostArray, Tensor>,
-    own: (tensor: Tensor) => Tensor,
+    track: (tensor: Tensor) => Tensor,
   ): Promise<void> {
     const { delivery = 'poisoned' } = this.#call;
-    const poisoned = (name: string): Tensor => own(backend.tensor(this.#expected.get(name)!.poison));
+    const poisoned = (name: string): Tensor => track(backend.tensor(this.#expected.get(name)!.poison));
     const input = arrayAt(this.#call, 0);
     const replacesInput = delivery === 'inPlace' && method.results.includes('grad');
-    const replaced = replacesInput ? own(backend.tensor(this.#encoded.get(input)!)) : undefined;
+    const replaced = replacesInput ? track(backend.tensor(this.#encoded.get(input)!)) : undefined;
     const names = method.results.filter((name) => this.#expected.has(name));
     const out =
       delivery === 'poisoned' || delivery === 'inPlace'
@@ -79,7 +92,7 @@ export class Trial {
     } catch (error) {
       return this.#checkFault(method, error);
     }
-    for (const tensor of Object.values(results)) if (tensor) own(tensor);
+    for (const tensor of Object.values(results)) if (tensor) track(tensor);
     if (this.#fault !== undefined && backend.name === 'cpu')
       throw new Error('the call did not throw its data error');
 
@@ -92,7 +105,7 @@ export class Trial {
         (error: unknown) => this.#checkFault(method, error),
       );
       const raw = handOff(backend, tensor);
-      if (raw) await this.#compare(name, own(raw));
+      if (raw) await this.#compare(name, track(raw));
     });
     if (info) checks.push(this.#compare('info', info));
     const failed = (await Promise.allSettled(checks)).find((check) => check.status === 'rejected');

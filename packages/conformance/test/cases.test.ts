@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { Expectation } from '../src/expectation.js';
+import { SUITES } from '../src/ops/index.js';
 import { round } from '../src/precision.js';
-import { SUITES } from '../src/suites.js';
 
 test.for(SUITES)('the cases of $name have distinct titles', ({ cases }) => {
   const titles = cases().map(({ title }) => title);
@@ -9,9 +9,7 @@ test.for(SUITES)('the cases of $name have distinct titles', ({ cases }) => {
 });
 
 test.for(SUITES)('no result of $name passes as zeros, as NaN, or 1% too large', ({ cases, reference }) => {
-  const sweep = cases().filter(
-    ({ tier, title }) => tier === 'quick' && /^(sweep|labels|dense|convert) /.test(title),
-  );
+  const sweep = cases().filter(({ tier, isOrdinary }) => tier === 'quick' && isOrdinary);
   expect(sweep.length).toBeGreaterThan(5);
   for (const { title, build } of sweep) {
     for (const [name, estimate] of Object.entries(reference(build()).results)) {

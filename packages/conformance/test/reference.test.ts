@@ -1,31 +1,60 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { deserialize } from '../fixtures/serialize.js';
-import { arrayAt, type Call } from '../src/call.js';
+import { answersFile, deserialize } from '../fixtures/serialize.js';
 import { Expectation } from '../src/expectation.js';
-import { fromValues, type HostArray } from '../src/host-array.js';
+import { floats, fromValues, integers, type HostArray } from '../src/host-array.js';
+import { OPS } from '../src/ops/index.js';
 import { isComplex } from '../src/precision.js';
 import { addMatrix, batchSize, readTriangle } from '../src/reference/matrix-batch.js';
-import { SUITES, suiteNamed } from '../src/suites.js';
+import type { Estimate } from '../src/reference/outcome.js';
+import { arrayAt, type TestCall } from '../src/test-call.js';
+import { isLoss } from '../src/tested-op.js';
 import { smallCalls } from './small-calls.js';
 
-describe('the reference agrees with PyTorch', () => {
-  const fixtures = readFileSync(new URL('../fixtures/pytorch.jsonl', import.meta.url), 'utf8')
+const resultsOf = (name: string, call: TestCall) =>
+  OPS.find((op) => op.name === name)!.reference(call).results;
+
+test.for(OPS)('the reference of $name agrees with PyTorch', ({ name, reference }) => {
+  const samples = readFileSync(answersFile(name), 'utf8')
     .trim()
     .split('\n')
-    .map(deserialize<{ op: string; call: Call; results: Record<string, number[]> }>);
-
-  test.for(SUITES.filter(({ name }) => name !== 'tensor'))('$name', ({ name, reference }) => {
-    const samples = fixtures.filter(({ op }) => op === name);
-    expect(samples.length).toBeGreaterThanOrEqual(5);
-    for (const { call, results } of samples) {
-      for (const [key, values] of Object.entries(results)) {
-        // PyTorch's symmetry holds only up to rounding, and its focal loss has no relative accuracy in the tails.
-        const own = reference(call).results[key]!;
-        const estimate = { ...own, scale: own.scale.map((scale) => scale + 1e-3), hermitian: false };
-        expect(new Expectation(estimate).judge({ ...estimate, values }), key).toBeUndefined();
-      }
+    .map(deserialize<{ call: TestCall; results: Record<string, number[]> }>);
+  expect(samples.length).toBeGreaterThanOrEqual(5);
+  for (const { call, results } of samples) {
+    for (const [key, values] of Object.entries(results)) {
+      // PyTorch's symmetry holds only up to rounding, and its losses have no relative accuracy in the tails.
+      const exact = reference(call).results[key]!;
+      const estimate = { ...exact, scale: exact.scale.map((scale) => scale + 1e-3), hermitian: false };
+      expect(new Expectation(estimate).judge({ ...estimate, values }), key).toBeUndefined();
     }
+  }
+});
+
+describe('where a plain formula fails, the reference takes the right value and refuses the plain one', () => {
+  const doubles = (shape: number[], values: number[]): HostArray => fromValues(shape, 'float64', values);
+  const certain = { operands: [floats([1, 2], [40, 0]), integers([1], [0])], options: {} };
+  const infinite: TestCall = {
+    operands: [floats([4], [-Infinity, Infinity, -Infinity, Infinity]), floats([4], [0, 0, 1, 1])],
+    options: { alpha: null, reduction: 'none' },
+  };
+  const vast = { operands: [floats([], [1e19]), floats([], [0]), floats([], [9e37])], options: {} };
+  const tiny = { operands: [doubles([], [0]), doubles([], [0]), doubles([], [1e-310])], options: { eps: 0 } };
+  const logits = (...values: number[]): TestCall => ({ operands: [floats([2], values)], options: {} });
+
+  test.for<[op: string, result: string, TestCall, right: number[], plain: number[]]>([
+    ['logSoftmax', 'result', logits(20, 0), [-2.0611536e-9, -20], [0, -20]],
+    ['logSumExp', 'result', logits(0, -40), [4.2483543e-18], [0]],
+    ['crossEntropy', 'loss', certain, [4.2483543e-18], [0]],
+    ['crossEntropy', 'grad', certain, [-4.2483543e-18, 4.2483543e-18], [0, 4.2483543e-18]],
+    ['focalLoss', 'grad', infinite, [0, 1, -1, 0], [0, NaN, NaN, 0]],
+    ['gaussianNllLoss', 'loss', vast, [44.251992], [43.696436]],
+    ['gaussianNllLoss', 'grad', vast, [1.1111111e-19], [0]],
+    ['gaussianNllLoss', 'loss', tiny, [-356.9006894140771], [NaN]],
+  ])('%s: %s', ([name, result, call, right, plain]) => {
+    const estimate = resultsOf(name, call)[result]!;
+    const { judge } = new Expectation(estimate);
+    expect(judge({ ...estimate, values: right })).toBeUndefined();
+    expect(judge({ ...estimate, values: plain })).toBeDefined();
   });
 });
 
@@ -61,70 +90,69 @@ function perStoredEntry({ shape, dtype, data }: HostArray): Float64Array {
   });
 }
 
+/** Checks the gradient by one of the forward's operands. */
+type GradientCheck = (operands: HostArray[], place: number, grad: ArrayLike<number>) => void;
+
+/** For each backward that is an op of its own: from its call to the forward's operands and their gradients. */
+const BACKWARDS: Record<
+  string,
+  (call: TestCall, results: Record<string, Estimate | null>, check: GradientCheck) => void
+> = {
+  logSoftmaxBackward(call, _, check) {
+    const input = arrayAt(call, 1);
+    const output = resultsOf('logSoftmax', { ...call, operands: [input] }).result!;
+    const { result } = resultsOf('logSoftmaxBackward', { ...call, operands: [arrayAt(call, 0), output] });
+    check([input], 0, result!.data);
+  },
+  choleskyBackward(call, { result }, check) {
+    const factors = arrayAt(call, 1);
+    const matrices = { ...factors, data: factors.data.map((value) => (Number.isNaN(value) ? NaN : 0)) };
+    for (let b = 0; b < batchSize(factors); b++) {
+      const factor = readTriangle(factors, b, call.options.upper);
+      addMatrix(matrices, b, factor.times(factor.adjoint()));
+    }
+    check([matrices], 0, perStoredEntry(result!));
+  },
+  choleskyInverseBackward: (call, { result }, check) => check([arrayAt(call, 1)], 0, result!.data),
+  choleskySolveBackward(call, { grad, gradFactor }, check) {
+    const operands = [arrayAt(call, 1), arrayAt(call, 2)];
+    check(operands, 0, grad!.data);
+    check(operands, 1, gradFactor!.data);
+  },
+};
+
 describe("the reference's gradients agree with finite differences", () => {
-  test.for(SUITES.filter(({ methods }) => methods.length === 3))('$name', (loss) => {
-    for (const { title, call } of smallCalls(loss, 12)) {
-      const { grad, gradVariance, gradCovariance } = loss.reference(call).results;
+  test.for(OPS.filter(isLoss))('$name', (loss) => {
+    const backward = loss.methods.find(({ gradOutput }) => gradOutput === 'operand')!;
+    const operandNames = Object.keys(loss.smallest).map((name) => `grad${name}`.toLowerCase());
+    for (const { title, call } of smallCalls(loss)) {
+      const { results } = loss.reference(call);
       const objective = () => {
         const { shape, dtype, data } = loss.reference(call).results.loss!;
         const upstream = typeof call.gradOutput === 'object' ? call.gradOutput.data : [call.gradOutput ?? 1];
         return inner(data, fromValues(shape, dtype, upstream).data);
       };
-      expectGradient(arrayAt(call, 0), grad!.data, objective, title);
-      if (gradCovariance) expectGradient(arrayAt(call, 2), perStoredEntry(gradCovariance), objective, title);
-      // Below eps the contract keeps a gradient where the loss is flat.
-      if (gradVariance && !call.options.eps)
-        expectGradient(arrayAt(call, 2), gradVariance.data, objective, title);
+      for (const name of backward.results) {
+        const gradient = results[name];
+        // Below eps the contract keeps a gradient where the loss is flat.
+        if (!gradient || (name === 'gradVariance' && call.options.eps)) continue;
+        const place = name === 'grad' ? 0 : operandNames.indexOf(name.toLowerCase());
+        const slopes = gradient.hermitian ? perStoredEntry(gradient) : gradient.data;
+        expectGradient(arrayAt(call, place), slopes, objective, `${name} of ${title}`);
+      }
     }
   });
 
-  function eachBackward(
-    name: string,
-    check: (call: Call, along: (operands: HostArray[]) => () => number, title: string) => void,
-  ) {
-    const calls = smallCalls(suiteNamed(`${name}Backward`), 12);
+  test.for(OPS.filter(({ name }) => name.endsWith('Backward')))('$name', (backward) => {
+    const forward = backward.name.replace(/Backward$/, '');
+    const calls = smallCalls(backward);
     expect(calls.length).toBeGreaterThanOrEqual(5);
     for (const { title, call } of calls) {
-      const along = (operands: HostArray[]) => () =>
-        inner(arrayAt(call, 0).data, suiteNamed(name).reference({ ...call, operands }).results.result!.data);
-      check(call, along, title);
+      BACKWARDS[backward.name]!(call, backward.reference(call).results, (operands, place, grad) => {
+        const objective = () =>
+          inner(arrayAt(call, 0).data, resultsOf(forward, { ...call, operands }).result!.data);
+        expectGradient(operands[place]!, grad, objective, title);
+      });
     }
-  }
-
-  test('logSoftmaxBackward', () =>
-    eachBackward('logSoftmax', (call, along, title) => {
-      const input = arrayAt(call, 1);
-      const output = suiteNamed('logSoftmax').reference({ ...call, operands: [input] }).results.result!;
-      const { result } = suiteNamed('logSoftmaxBackward').reference({
-        ...call,
-        operands: [arrayAt(call, 0), output],
-      }).results;
-      expectGradient(input, result!.data, along([input]), title);
-    }));
-
-  test('choleskyBackward', () =>
-    eachBackward('cholesky', (call, along, title) => {
-      const { result } = suiteNamed('choleskyBackward').reference(call).results;
-      const factors = arrayAt(call, 1);
-      const matrices = { ...factors, data: factors.data.map((value) => (Number.isNaN(value) ? NaN : 0)) };
-      for (let b = 0; b < batchSize(factors); b++) {
-        const factor = readTriangle(factors, b, call.options.upper);
-        addMatrix(matrices, b, factor.times(factor.adjoint()));
-      }
-      expectGradient(matrices, perStoredEntry(result!), along([matrices]), title);
-    }));
-
-  test('choleskyInverseBackward', () =>
-    eachBackward('choleskyInverse', (call, along, title) => {
-      const { result } = suiteNamed('choleskyInverseBackward').reference(call).results;
-      expectGradient(arrayAt(call, 1), result!.data, along([arrayAt(call, 1)]), title);
-    }));
-
-  test('choleskySolveBackward', () =>
-    eachBackward('choleskySolve', (call, along, title) => {
-      const { grad, gradFactor } = suiteNamed('choleskySolveBackward').reference(call).results;
-      const [rhs, factor] = [arrayAt(call, 1), arrayAt(call, 2)];
-      expectGradient(rhs, grad!.data, along([rhs, factor]), title);
-      expectGradient(factor, gradFactor!.data, along([rhs, factor]), title);
-    }));
+  });
 });

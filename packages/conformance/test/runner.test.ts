@@ -19,6 +19,13 @@ test('a backend with one op passes, and the rest shows as unsupported', async ()
   expect(last!.done).toBe(last!.total);
 });
 
+test('a lack that is not allowed fails', async () => {
+  const options = { tier: 'quick', filter: /^(nllLoss|cholesky) sweep float(32|64)/, print: false } as const;
+  const report = await runConformance(() => createPlain(), { ...options, mayLack: ['float16', 'float64'] });
+  expect(report.failures).toEqual([{ name: 'cholesky', message: 'the backend lacks it' }]);
+  expect(report.missing.toSorted()).toEqual(['cholesky', 'float64']);
+});
+
 test('every deliberately wrong backend fails', async () => {
   const variants = BUGS.map((bug) => ({ name: bug, create: () => createPlain(bug) }));
   const reports = await runVariants(variants, { filter: /^nllLossWithGrad .*float32\[/, print: false });

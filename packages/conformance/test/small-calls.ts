@@ -1,21 +1,23 @@
-import type { Call } from '../src/call.js';
-import { isHostArray, sizeOf } from '../src/host-array.js';
+import { isHostArray } from '../src/host-array.js';
 import { arraysOf } from '../src/invoke.js';
 import { isComplex } from '../src/precision.js';
-import type { Suite } from '../src/suites.js';
+import type { TestCall } from '../src/test-call.js';
+import type { Suite } from '../src/tested-op.js';
 
-const ORDINARY = /^(sweep|labels|dense|probabilities|smoothing|reductions|broadcast|any diagonal) /;
 const MOST_VALUES = 100;
+const CALLS_PER_OP = 14;
 
 /** In double precision, with values that are short to write. */
 function widen<T>(value: T): T {
   if (!isHostArray(value)) return value;
-  const data = value.data.map((x) => Math.round(x * 100) / 100);
+  const data = value.data.map((x) => (Number.isInteger(x) ? x : Math.round(x * 100) / 100));
   return { ...value, dtype: isComplex(value.dtype) ? 'complex128' : 'float64', data };
 }
 
-function widenCall({ operands, options, gradOutput }: Call): Call {
-  const entries = Object.entries(options).map(([key, value]) => [key, widen(value)]);
+function widenCall({ operands, options, gradOutput }: TestCall): TestCall {
+  const entries = Object.entries(options).flatMap(([key, value]) =>
+    key === 'dtype' ? [] : [[key, widen(value)]],
+  );
   return {
     operands: operands.map(widen),
     options: Object.fromEntries(entries),
@@ -23,26 +25,25 @@ function widenCall({ operands, options, gradOutput }: Call): Call {
   };
 }
 
+/** The words of a title that still mean something in double precision. */
 function settingsOf(title: string): string[] {
-  return title.split(/[ []/).filter((word) => !/^(delivery|info|onFailure|labels=|b?float)/.test(word));
+  return title
+    .split(/[ []/)
+    .filter((word) => !/^(delivery|info|onFailure|labels=|to=|weightDtype|b?float)/.test(word))
+    .map((word) => word.replace(/=(b?float|u?int)\d+/, '=tensor'));
 }
 
-/**
- * Up to `count` small calls from an op's table, with no planted errors. They are chosen one at a time to bring in
- * the most settings not yet seen.
- */
-export function smallCalls(suite: Suite, count: number): { title: string; call: Call }[] {
+/** Small calls from an op's table, with no planted values, each chosen to bring in the most settings not yet seen. */
+export function smallCalls(suite: Suite): { title: string; call: TestCall }[] {
   const candidates = suite
     .cases()
-    .filter(
-      ({ title }) => ORDINARY.test(title) && sizeOf(JSON.parse(/\[.*?\]/.exec(title)![0])) <= MOST_VALUES,
-    )
+    .filter(({ isOrdinary, size }) => isOrdinary && size <= MOST_VALUES)
     .map(({ title, build }) => ({ title, call: build() }))
     .filter(({ call }) => arraysOf(call).every(({ data }) => data.length > 0 && data.length <= MOST_VALUES));
   const seen = new Set<string>();
   const novelty = (title: string): number => settingsOf(title).filter((word) => !seen.has(word)).length;
   const chosen: typeof candidates = [];
-  while (chosen.length < count && candidates.length > 0) {
+  while (chosen.length < CALLS_PER_OP && candidates.length > 0) {
     const { title, call } = candidates.sort((a, b) => novelty(b.title) - novelty(a.title)).shift()!;
     for (const word of settingsOf(title)) seen.add(word);
     chosen.push({ title, call: widenCall(call) });

@@ -1,8 +1,9 @@
 import { LoglikError, type Dtype } from '@loglik/core';
-import type { Call } from '../call.js';
+import type { PlanExtension } from '@loglik/core/backend';
 import type { Judge } from '../expectation.js';
 import { sizeOf, type Shape } from '../host-array.js';
 import { Random } from '../random.js';
+import type { TestCall } from '../test-call.js';
 
 /** Each tier includes those before it. */
 export const TIERS = ['quick', 'default', 'full'] as const;
@@ -14,14 +15,26 @@ export function readTier(name: string): Tier {
   throw new LoglikError('INVALID_ARGUMENT', `tier must be one of ${TIERS.join(', ')}, got ${name}`);
 }
 
-export interface Case {
+/** Where a case does not apply. */
+interface Conditions {
+  /** An intermediate value may overflow, which WebGPU leaves unspecified. */
+  overflows?: boolean;
+  /** Only a driver that lists this extension promises the case's accuracy. */
+  promisedBy?: PlanExtension;
+}
+
+export interface Case extends Conditions {
   /** Unique within its table, and the seed of its data. */
   title: string;
   dtype: Dtype;
   tier: Tier;
-  build(): Call;
+  /** The number of elements of the shape in its title. */
+  size: number;
+  /** Its data is random, with nothing extreme or bad planted. */
+  isOrdinary: boolean;
+  build(): TestCall;
   /** Judges the one result, in place of the comparison with the reference. */
-  judge?(call: Call): Judge;
+  judge?(call: TestCall): Judge;
 }
 
 /** A case's settings, which its title spells out. A dtype in an option's place asks for a tensor of that dtype. */
@@ -34,11 +47,13 @@ export interface Spec {
 export type Row<S extends Spec> = Omit<S, 'dtype'>;
 export type Rows<S extends Spec> = Partial<Record<Tier, readonly Row<S>[]>>;
 
-export interface Topic<S extends Spec> {
+export interface Topic<S extends Spec> extends Conditions {
   /** Settings for every row, or seeded choices of them. The row's own come first. */
   with?: Partial<S> | ((choose: Random, spec: S) => Partial<S>);
   /** Plants special values in the random data. */
-  edit?(call: Call, spec: S): void;
+  edit?(call: TestCall, spec: S): void;
+  /** The edit plants nothing extreme or bad. */
+  isOrdinary?: boolean;
   dtypes?: readonly Dtype[];
 }
 
@@ -53,13 +68,13 @@ function titleOf(topic: string, { dtype, shape, ...settings }: Spec): string {
 }
 
 /** An op's case table. */
-export class Table<S extends Spec> {
+export class CaseTable<S extends Spec> {
   readonly cases: Case[] = [];
   #turn = 0;
 
   constructor(
     private readonly dtypes: readonly Dtype[],
-    private readonly build: (spec: S, random: Random) => Call,
+    private readonly build: (spec: S, random: Random) => TestCall,
   ) {}
 
   /**
@@ -91,12 +106,14 @@ export class Table<S extends Spec> {
       typeof topic.with === 'function' ? topic.with(new Random(titleOf(name, row)), row) : topic.with;
     const spec = { ...settings, ...row };
     const title = titleOf(name, spec);
-    const build = (): Call => {
+    const build = (): TestCall => {
       const call = this.build(spec, new Random(title));
       topic.edit?.(call, spec);
       return call;
     };
-    this.cases.push({ title, dtype: spec.dtype, tier, build });
+    const { edit, isOrdinary = !edit, overflows, promisedBy } = topic;
+    const size = sizeOf(spec.shape);
+    this.cases.push({ title, dtype: spec.dtype, tier, size, isOrdinary, overflows, promisedBy, build });
   }
 }
 
@@ -104,6 +121,40 @@ export const shapes = (...list: Shape[]): { shape: Shape }[] => list.map((shape)
 
 /** Each size with its two neighbours. */
 export const around = (...sizes: number[]): number[] => sizes.flatMap((size) => [size - 1, size, size + 1]);
+
+/** One row in every `step` of each tier. */
+export function thinned<S extends Spec>(rows: Rows<S>, step: number): Rows<S> {
+  return Object.fromEntries(TIERS.map((tier) => [tier, rows[tier]?.filter((_, i) => i % step === 0)]));
+}
+
+export function mapRows<S extends Spec, R>(
+  rows: Rows<S>,
+  change: (row: Row<S>) => R,
+): Partial<Record<Tier, R[]>> {
+  return Object.fromEntries(TIERS.map((tier) => [tier, rows[tier]?.map(change)]));
+}
+
+/** Builds a call after each of the `choosers` in turn has drawn its settings. */
+export function withChoices<S extends Spec>(
+  build: (spec: S, random: Random) => TestCall,
+  ...choosers: ((choose: Random, spec: NoInfer<S>) => Partial<NoInfer<S>>)[]
+): (spec: Spec, random: Random) => TestCall {
+  return (spec, random) =>
+    build(
+      choosers.reduce((chosen, next) => ({ ...chosen, ...next(random, chosen) }), spec as S),
+      random,
+    );
+}
+
+/** Every way of giving some of a shape's axes a size of 1. */
+export function broadcasts(shape: Shape): Shape[] {
+  return Array.from({ length: 2 ** shape.length }, (_, ones) =>
+    shape.map((size, axis) => ((ones >> axis) & 1 ? 1 : size)),
+  );
+}
+
+export const withRandomOnes = (choose: Random, shape: Shape): Shape =>
+  shape.map((size) => choose.pick([size, size, 1]));
 
 /** Drops the keys whose value is `undefined`, so that defaults are exercised by leaving options out. */
 export function defined<T extends object>(options: T): T {

@@ -1,13 +1,21 @@
 import type { Dtype } from '@loglik/core';
-import { arrayAt, type Call } from '../call.js';
 import { fromValues, generate, type HostArray } from '../host-array.js';
 import { INTEGER_DTYPES, REAL_DTYPES, isInteger, lossDtype } from '../precision.js';
 import type { Random } from '../random.js';
 import { ClassLayout } from '../reference/class-layout.js';
-import { Table, shapes, type Topic } from './case.js';
+import { arrayAt, type TestCall } from '../test-call.js';
+import { CaseTable, shapes, type Topic } from './case.js';
 import { CLASS_REGIMES, logits, someClass, type ClassSpec } from './class-rows.js';
 import { BAD_LABELS, plantBadLabels, randomLabels } from './labels.js';
-import { addLossOptionCases, chooseLossOptions, everyReduction, lossCall, type LossSpec } from './loss.js';
+import {
+  addLossOptionCases,
+  chooseLossOptions,
+  everyReduction,
+  lossCall,
+  spoilGradOutput,
+  zeroDivisors,
+  type LossSpec,
+} from './loss.js';
 
 export interface ClassLossSpec extends LossSpec, ClassSpec {
   /** Default: int32. */
@@ -32,7 +40,7 @@ function randomProbabilities(spec: ClassLossSpec, dtype: Dtype, random: Random):
   return target;
 }
 
-export function classLossCall(spec: ClassLossSpec, random: Random): Call {
+export function classLossCall(spec: ClassLossSpec, random: Random): TestCall {
   const { axis, labels = 'int32', probabilities, ignoreIndex, labelSmoothing } = spec;
   const { classes, positionShape } = new ClassLayout(spec.shape, axis);
   const input = logits(spec, random);
@@ -59,20 +67,19 @@ export function chooseClassLossOptions(choose: Random, spec: ClassLossSpec): Par
 }
 
 /** Fills a position's row, and its `gradOutput` if it has its own, with values that a product with 0 would not remove. */
-function spoilRow(call: Call, position: number): void {
+function spoilRow(call: TestCall, position: number): void {
   const input = arrayAt(call, 0);
   new ClassLayout(input.shape, call.options.axis).writeRow(input.data, position, (c) =>
     c % 3 === 1 ? -Infinity : NaN,
   );
-  if (typeof call.gradOutput === 'object' && call.gradOutput.shape.length > 0)
-    call.gradOutput.data[position] = NaN;
+  spoilGradOutput(call, position);
 }
 
 const SKIPPED_ROWS: Topic<ClassLossSpec> = {
   with: (choose, spec) => ({ ...chooseLossOptions(choose, spec), weight: 'float32' }),
   edit(call) {
     const labels = arrayAt(call, 1).data;
-    call.options.weight!.data[2] = 0;
+    (call.options.weight as HostArray).data[2] = 0;
     labels.set([0, -100, 2]);
     labels.forEach((label, position) => (label === -100 || label === 2) && spoilRow(call, position));
   },
@@ -88,8 +95,8 @@ function withWeights(weights: number[], labels: number[]): Topic<ClassLossSpec> 
 }
 
 /** The cases that `nllLoss` and `crossEntropy` share. */
-export function classLossTable(): Table<ClassLossSpec> {
-  const table = new Table(REAL_DTYPES, classLossCall);
+export function classLossTable(): CaseTable<ClassLossSpec> {
+  const table = new CaseTable(REAL_DTYPES, classLossCall);
   const small = { shape: [12, 3] };
   const emptyMeans = [...everyReduction([small]), { ...small, emptyMean: 'zero' as const }];
   addLossOptionCases(table, { shape: [37, 6] }, { shape: [0, 6] });
@@ -147,6 +154,7 @@ export function classLossTable(): Table<ClassLossSpec> {
       { default: BAD_LABELS.map((row) => ({ shape: [41, 7], ...row })) },
       { dtypes: ['float32'], with: chooseLossOptions, edit: (call, { bad }) => plantBadLabels(call, bad!) },
     )
+    .add('bad label, divisor 0', zeroDivisors(small), withWeights([1, 1, 1], [0, 1, 3]))
     .add('only bad labels', { default: [{ ...small, emptyMean: 'zero' }] }, withWeights([1, 1, 1], [3]))
     .add(
       'no classes',

@@ -1,8 +1,9 @@
 import type { Dtype } from '@loglik/core';
-import type { HostArray } from '../host-array.js';
+import { generate, type HostArray } from '../host-array.js';
 import { round } from '../precision.js';
 import type { Random } from '../random.js';
 import { ClassLayout } from '../reference/class-layout.js';
+import type { TestCall } from '../test-call.js';
 import { around, shapes, type Row, type Rows, type Spec } from './case.js';
 
 export interface ClassSpec extends Spec {
@@ -106,6 +107,15 @@ export function someClass(classes: number, random: Random): number {
   return kind === 0 ? 0 : kind === 1 ? classes - 1 : random.below(classes);
 }
 
+export const chooseAxis = (choose: Random, { shape }: Spec): { axis: number } => ({
+  axis: choose.below(2 * shape.length) - shape.length,
+});
+
+/** A sum of their exponentials that is taken one term after another drifts. */
+export function plantEqualLogits(call: TestCall, { shape, dtype }: Spec): void {
+  call.operands[0] = generate(shape, dtype, (i) => (i === 0 ? 0.375 : 0));
+}
+
 const OFFSETS: Partial<Record<Dtype, number>> = { float16: 30000, float64: 1e15 };
 
 /** Rewrites the first 9 positions with masks, infinities, NaN and offsets. The last class is masked in position 1 alone. */
@@ -122,7 +132,7 @@ export function plantSpecialRows(input: HostArray, axis: number | undefined): vo
     (value, c) => (c === last - 1 ? NaN : value),
     (value) => value + offset,
     (value) => value - 1000,
-    (value) => value * 20,
+    (value) => value * 2,
     (value, c) => (c === 0 ? -offset : value),
   ];
   rows.forEach((rewrite, position) =>

@@ -1,12 +1,11 @@
 import type { Dtype } from '@loglik/core';
 import lapackResiduals from '../../fixtures/lapack-residuals.json';
-import { arrayAt, type Call } from '../call.js';
 import { fromValues, zeros, type HostArray } from '../host-array.js';
 import { MATRIX_DTYPES, isComplex, isDouble } from '../precision.js';
 import { Random } from '../random.js';
-import { factorize } from '../reference/cholesky.js';
 import { addMatrix, readMatrix, readTriangle } from '../reference/matrix-batch.js';
-import { Matrix } from '../reference/matrix.js';
+import { Matrix, factorize } from '../reference/matrix.js';
+import { arrayAt, type TestCall } from '../test-call.js';
 import type { Case, Tier } from './case.js';
 
 export const RESIDUAL_OPS = ['cholesky', 'choleskySolve', 'choleskyInverse'] as const;
@@ -65,7 +64,7 @@ function illConditioned({ dtype, n, condition }: Problem, random: Random): Matri
   return root.times(root.adjoint()).lower(0.5).plusAdjoint();
 }
 
-function problemCall(op: ResidualOp, problem: Problem): Call {
+function problemCall(op: ResidualOp, problem: Problem): TestCall {
   const { dtype, batch, n, upper } = problem;
   const random = new Random(titleOf(problem));
   const matrices = Array.from({ length: batch }, () => illConditioned(problem, random));
@@ -83,7 +82,7 @@ function problemCall(op: ResidualOp, problem: Problem): Call {
 }
 
 /** Measures a result's worst relative residual in the Frobenius norm: of LLᴴ = A, of AX = rhs, or of AX = I. */
-export function residualOf(op: ResidualOp, call: Call): (values: ArrayLike<number>) => number {
+export function residualOf(op: ResidualOp, call: TestCall): (values: ArrayLike<number>) => number {
   const [first, last] = [arrayAt(call, 0), arrayAt(call, call.operands.length - 1)];
   const square = (array: HostArray, b: number): Matrix => {
     const factor = readTriangle(array, b, call.options.upper);
@@ -115,6 +114,8 @@ export function illConditionedCases(op: ResidualOp): Case[] {
     title: titleOf(problem),
     dtype: problem.dtype,
     tier: problem.tier,
+    size: problem.batch * problem.n ** 2,
+    isOrdinary: false,
     build: () => problemCall(op, problem),
     judge(call) {
       const measure = residualOf(op, call);

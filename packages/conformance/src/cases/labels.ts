@@ -1,8 +1,8 @@
 import type { Dtype } from '@loglik/core';
-import { arrayAt, type Call } from '../call.js';
 import { generate, type HostArray, type Shape } from '../host-array.js';
 import { round } from '../precision.js';
 import type { Random } from '../random.js';
+import { arrayAt, type TestCall } from '../test-call.js';
 import { someClass } from './class-rows.js';
 
 /** Labels of real classes, with each of the `special` ones that the dtype can hold in an eighth of the places. */
@@ -39,7 +39,7 @@ export const BAD_LABELS: readonly { labels: Dtype; bad: number }[] = [
 ];
 
 /** Spoils a label in the middle and several after it, so that a kernel must report the first. */
-export function plantBadLabels(call: Call, bad: number): void {
+export function plantBadLabels(call: TestCall, bad: number): void {
   const labels = arrayAt(call, 1).data;
   for (const fraction of [0.4, 0.7, 0.9999]) labels[Math.floor(labels.length * fraction)] = bad;
 }

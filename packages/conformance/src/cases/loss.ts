@@ -1,9 +1,9 @@
 import type { Dtype } from '@loglik/core';
-import { arrayAt, type Call, type Delivery, type Options, type Reduction } from '../call.js';
 import { fromValues, sizeOf, type HostArray, type Shape } from '../host-array.js';
-import { INTEGER_DTYPES, REAL_DTYPES, isInteger, lossDtype } from '../precision.js';
+import { NUMBER_DTYPES, REAL_DTYPES, isInteger, lossDtype } from '../precision.js';
 import type { Random } from '../random.js';
-import { defined, type Row, type Spec, type Table } from './case.js';
+import { arrayAt, type Delivery, type Options, type Reduction, type TestCall } from '../test-call.js';
+import { defined, type CaseTable, type Row, type Spec } from './case.js';
 
 export interface LossSpec extends Spec {
   reduction?: Reduction;
@@ -20,9 +20,9 @@ export function lossCall(
   spec: LossSpec,
   random: Random,
   termShape: Shape,
-  operands: Call['operands'],
+  operands: TestCall['operands'],
   options: Options,
-): Call {
+): TestCall {
   const { reduction, emptyMean, normalizer, gradOutput, delivery } = spec;
   const lossShape = reduction === 'none' ? termShape : [];
   const scaleFor = (dtype: Dtype): HostArray =>
@@ -61,11 +61,33 @@ export function everyReduction<R extends object>(rows: readonly R[]): (R & { red
   return rows.flatMap((row) => REDUCTIONS.map((reduction) => ({ ...row, reduction })));
 }
 
+/** `row` with a divisor of 0, which must not hide a data error. */
+export function zeroDivisors<R extends object>(row: R) {
+  return {
+    quick: [{ ...row, normalizer: 0, emptyMean: 'zero' as const }],
+    default: [{ ...row, normalizer: 0 }],
+  };
+}
+
+/** Makes the last element of a long input costly, so that even a long sum shows whether it was counted. */
+export function withCostlyEnd(input: HostArray, value: number): HostArray {
+  if (input.data.length > 1000) input.data.fill(value, -1);
+  return input;
+}
+
+/** Makes a term's `gradOutput` NaN, if it has one to itself. */
+export function spoilGradOutput({ gradOutput }: TestCall, term: number): void {
+  if (typeof gradOutput === 'object' && gradOutput.shape.length > 0) gradOutput.data[term] = NaN;
+}
+
 /** Adds the cases for the options of every loss, on `row`, and on `empty`, which has no terms. */
-export function addLossOptionCases<S extends LossSpec>(table: Table<S>, row: Row<S>, empty: Row<S>): void {
+export function addLossOptionCases<S extends LossSpec>(
+  table: CaseTable<S>,
+  row: Row<S>,
+  empty: Row<S>,
+): void {
   const vary = (base: Row<S>, ...settings: Partial<LossSpec>[]): Row<S>[] =>
     settings.map((setting) => ({ ...base, ...setting }));
-  const anyDtype = [...REAL_DTYPES, ...INTEGER_DTYPES];
 
   table
     .add('defaults', { quick: vary(row, { delivery: 'fresh' }), default: vary(row, { delivery: 'host' }) })
@@ -76,7 +98,7 @@ export function addLossOptionCases<S extends LossSpec>(table: Table<S>, row: Row
       default: vary(
         row,
         { normalizer: -2.5 },
-        ...anyDtype.map((normalizer) => ({ normalizer, gradOutput: 2 })),
+        ...NUMBER_DTYPES.map((normalizer) => ({ normalizer, gradOutput: 2 })),
       ),
     })
     .add('gradOutput', {

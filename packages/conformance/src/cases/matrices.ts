@@ -1,7 +1,7 @@
-import { arrayAt, type Call, type Delivery, type Options } from '../call.js';
-import { fromValues, sizeOf, type HostArray, type Shape } from '../host-array.js';
-import { round, isComplex } from '../precision.js';
+import { floats, fromValues, sizeOf, type HostArray, type Shape } from '../host-array.js';
+import { isComplex, round, roundAll } from '../precision.js';
 import type { Random } from '../random.js';
+import { arrayAt, type Delivery, type Options, type TestCall } from '../test-call.js';
 import { around, defined, shapes, type Rows, type Spec, type Topic } from './case.js';
 
 export interface MatrixSpec extends Spec {
@@ -45,7 +45,7 @@ export function randomTriangle({ shape, dtype, upper }: MatrixSpec, random: Rand
   return hideOtherTriangle(array, upper);
 }
 
-export function matrixCall(spec: MatrixSpec, operands: HostArray[], options: Options = {}): Call {
+export function matrixCall(spec: MatrixSpec, operands: HostArray[], options: Options = {}): TestCall {
   const { upper, onFailure, info, delivery } = spec;
   return { operands, options: defined({ upper, onFailure, ...options }), info, delivery };
 }
@@ -173,22 +173,12 @@ export function failing<S extends MatrixSpec>(
   };
 }
 
-/** A factor, the last operand, whose diagonal is negative, imaginary or complex in turn. */
-export function plantAnyDiagonal(call: Call): void {
-  const factor = arrayAt(call, call.operands.length - 1);
-  const n = factor.shape.at(-1)!;
-  const entries: [number, number][] = [
-    [-2, 0],
-    isComplex(factor.dtype) ? [0, 1.75] : [1.75, 0],
-    [-1.5, -1.25],
-  ];
-  for (let i = 0; i < sizeOf(factor.shape.slice(0, -1)); i++) {
-    setDiagonal(factor, Math.floor(i / n), i % n, ...entries[i % entries.length]!);
-  }
+/** Scales an operand, by default the last, by a power of two. */
+export function scaleOperand(call: TestCall, exponent: number, place = call.operands.length - 1): void {
+  const { dtype, data } = arrayAt(call, place);
+  for (let i = 0; i < data.length; i++) data[i]! *= 2 ** exponent;
+  roundAll(dtype, data);
 }
 
-/** Scales the matrices, the last operand, by a power of two. */
-export function scaleMatrices(call: Call, exponent: number): void {
-  const { data } = arrayAt(call, call.operands.length - 1);
-  for (let i = 0; i < data.length; i++) data[i]! *= 2 ** exponent;
-}
+/** Sound both as a factor and as half of a positive definite matrix. */
+export const SMALLEST_TRIANGLE = floats([2, 2], [2, 0, 0.5, 1.5]);

@@ -19,7 +19,7 @@ export interface Check {
 }
 
 /** Thrown by a check that this backend or machine cannot run. */
-export class Refusal extends Error {}
+export class CannotRun extends Error {}
 
 interface Verdict {
   status: 'passed' | 'failed' | 'skipped';
@@ -44,12 +44,12 @@ async function judge(check: Check, setting: Setting): Promise<Verdict> {
   const { backend } = setting;
   try {
     const missing = check.needs.find((method) => !backend.supports(method, 'float32'));
-    if (missing) throw new Refusal(`the backend has no ${missing}`);
+    if (missing) throw new CannotRun(`the backend has no ${missing}`);
     await check.run(setting);
     expect(backend.memory().tensors === 0, `${backend.memory().tensors} tensors were left undisposed`);
     return { status: 'passed' };
   } catch (error) {
-    return { status: error instanceof Refusal ? 'skipped' : 'failed', reason: toError(error).message };
+    return { status: error instanceof CannotRun ? 'skipped' : 'failed', reason: toError(error).message };
   } finally {
     backend.dispose();
   }

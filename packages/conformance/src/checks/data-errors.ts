@@ -1,7 +1,7 @@
 import type { Backend, Tensor } from '@loglik/core';
 import { errorOf, expect, hasCode } from '../problems.js';
 import { Random } from '../random.js';
-import { Refusal, type Check } from './check.js';
+import { CannotRun, type Check } from './check.js';
 
 const ROWS = 97;
 
@@ -29,7 +29,7 @@ async function requireDeferredErrors(backend: Backend): Promise<void> {
   const thrown = await errorOf(() =>
     backend.scope(() => void backend.nllLoss(scores(backend), backend.tensor(labels(0)))),
   );
-  if (hasCode(thrown, 'INVALID_DATA')) throw new Refusal('this backend throws data errors from the call');
+  if (hasCode(thrown, 'INVALID_DATA')) throw new CannotRun('this backend throws data errors from the call');
   await expectFault('sync', () => backend.sync(), 'nllLoss', 0);
 }
 

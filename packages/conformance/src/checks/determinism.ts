@@ -1,34 +1,34 @@
 import type { Backend } from '@loglik/core';
-import type { Call } from '../call.js';
 import { TIERS, type Tier } from '../cases/case.js';
 import { encode, sizeOf, zeros, type HostArray } from '../host-array.js';
 import { invoke, readNumbers, type Placement, type Results } from '../invoke.js';
+import { SUITES } from '../ops/index.js';
 import { isInteger } from '../precision.js';
 import { errorOf, expect, hasCode } from '../problems.js';
 import { Subject } from '../subject.js';
-import { SUITES, type Method } from '../suites.js';
-import { Refusal, type Check } from './check.js';
+import type { TestCall } from '../test-call.js';
+import { fullestMethod, type Method } from '../tested-op.js';
+import { CannotRun, type Check } from './check.js';
 import { guarded, type Guarded } from './guarded.js';
 
 interface Sample {
   name: string;
   method: Method;
-  call: Call;
+  call: TestCall;
 }
-
-const ORDINARY = /^(sweep|labels|dense|probabilities|broadcast|columns|convert) /;
 
 /** Calls with no data errors that the backend supports, each with the method that gives the most results. */
 function* samples(backend: Backend, tier: Tier): Generator<Sample> {
   const subject = new Subject(backend, backend.name, tier);
   for (const suite of SUITES) {
-    const method = suite.methods.at(-1)!;
+    const method = fullestMethod(suite);
     for (const [i, each] of suite.cases().entries()) {
       const isDue =
         each.tier === 'quick' || TIERS.indexOf(each.tier) + (i % 7 === 0 ? 0 : 1) <= TIERS.indexOf(tier);
-      if (!isDue || !ORDINARY.test(each.title) || !subject.supports(method.name, each.dtype)) continue;
+      if (!isDue || !each.isOrdinary || subject.lackForCase(method.name, each)) continue;
       const call = each.build();
-      if (subject.canHold(call)) yield { name: `${method.name} ${each.title}`, method, call };
+      if (!subject.lackedDtype(call) && !subject.lackedFeature(suite, call))
+        yield { name: `${method.name} ${each.title}`, method, call };
     }
   }
 }
@@ -111,7 +111,7 @@ const withinBounds: Check = {
     const probe = await errorOf(() =>
       backend.scope(() => void guarded(backend, encode(zeros([1], 'float32')), 0)),
     );
-    if (hasCode(probe, 'UNSUPPORTED')) throw new Refusal('this backend cannot wrap memory');
+    if (hasCode(probe, 'UNSUPPORTED')) throw new CannotRun('this backend cannot wrap memory');
     let shift = 0;
     for (const sample of samples(backend, tier)) {
       const { method, call } = sample;

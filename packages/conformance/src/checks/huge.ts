@@ -1,46 +1,19 @@
 import { freemem } from 'node:os';
-import type { Backend, Dtype, Tensor } from '@loglik/core';
-import { arrayAt, type Call } from '../call.js';
-import { choleskyInverseBackwardCall, choleskyInverseCall } from '../cases/cholesky-inverse.js';
-import { choleskySolveBackwardCall, choleskySolveCall } from '../cases/cholesky-solve.js';
-import { choleskyBackwardCall, choleskyCall } from '../cases/cholesky.js';
-import { classLossCall } from '../cases/class-loss.js';
-import { focalLossCall } from '../cases/focal-loss.js';
-import { gaussianNllLossCall } from '../cases/gaussian-nll-loss.js';
-import { logSoftmaxBackwardCall, logSoftmaxCall } from '../cases/log-softmax.js';
-import { multivariateCall } from '../cases/multivariate-gaussian-nll-loss.js';
+import type { Backend, Tensor } from '@loglik/core';
 import { Expectation } from '../expectation.js';
 import { encode, sameShape, sizeOf, type HostArray, type Shape } from '../host-array.js';
 import { invoke } from '../invoke.js';
+import { cholesky } from '../ops/cholesky.js';
+import { crossEntropy } from '../ops/cross-entropy.js';
+import { OPS } from '../ops/index.js';
+import { isInteger } from '../precision.js';
 import { errorOf, expect, hasCode } from '../problems.js';
 import { Random } from '../random.js';
 import type { Estimate } from '../reference/outcome.js';
-import { suiteNamed } from '../suites.js';
-import { Refusal, usesHostMemory, type Check } from './check.js';
+import { arrayAt, type TestCall } from '../test-call.js';
+import { fullestMethod, isLoss, smallestCall, type TestedOp } from '../tested-op.js';
+import { CannotRun, usesHostMemory, type Check } from './check.js';
 import { Spikes, TILE, isTiled, repeat } from './tiles.js';
-
-type Build = (spec: { dtype: Dtype; shape: Shape; axis?: number }, random: Random) => Call;
-
-/** Each op's call on a tile. Losses take the mean, whose count is then huge too. */
-const CALLS: Readonly<Record<string, Build>> = {
-  nllLoss: (spec, random) =>
-    classLossCall({ ...spec, labels: 'uint8', weight: 'float32', ignoreIndex: 255 }, random),
-  crossEntropy: (spec, random) =>
-    classLossCall({ ...spec, labels: 'uint8', labelSmoothing: 0.1, ignoreIndex: 255 }, random),
-  logSoftmax: logSoftmaxCall,
-  logSoftmaxBackward: logSoftmaxBackwardCall,
-  focalLoss: (spec, random) => focalLossCall({ ...spec, labels: 'uint8', backgroundIndex: 255 }, random),
-  gaussianNllLoss: (spec, random) =>
-    gaussianNllLossCall({ ...spec, target: [1, spec.shape[1]!], variance: [TILE] }, random),
-  cholesky: choleskyCall,
-  choleskyBackward: choleskyBackwardCall,
-  choleskyInverse: choleskyInverseCall,
-  choleskyInverseBackward: choleskyInverseBackwardCall,
-  choleskySolve: (spec, random) => choleskySolveCall({ ...spec, columns: spec.shape[1]! }, random),
-  choleskySolveBackward: (spec, random) => choleskySolveBackwardCall({ ...spec, columns: 1 }, random),
-  multivariateGaussianNllLoss: (spec, random) =>
-    multivariateCall({ ...spec, shape: spec.shape.slice(0, -1) }, random),
-};
 
 const gibibytes = (bytes: number): string => `${(bytes / 2 ** 30).toFixed(2)} GiB`;
 
@@ -53,14 +26,14 @@ async function withRoom(
 ): Promise<void> {
   const { maxTensorBytes } = backend.info;
   if (bytes > maxTensorBytes)
-    throw new Refusal(`${gibibytes(bytes)} is above maxTensorBytes, ${gibibytes(maxTensorBytes)}`);
+    throw new CannotRun(`${gibibytes(bytes)} is above maxTensorBytes, ${gibibytes(maxTensorBytes)}`);
   if (usesHostMemory(backend) && 1.25 * copies * bytes > freemem()) {
-    throw new Refusal(
+    throw new CannotRun(
       `it needs over ${gibibytes(copies * bytes)}, and the host has ${gibibytes(freemem())} free`,
     );
   }
   const error = await errorOf(attempt);
-  if (error) throw hasCode(error, 'OUT_OF_MEMORY') ? new Refusal(error.message) : error;
+  if (error) throw hasCode(error, 'OUT_OF_MEMORY') ? new CannotRun(error.message) : error;
 }
 
 async function expectEveryTile(
@@ -82,32 +55,29 @@ async function expectEveryTile(
 }
 
 /** `rows` of `rowShape`. Operands too large to upload are written on the device, and such results are probed. */
-function tiledCheck(topic: string, op: string, rows: number, rowShape: Shape, axis?: number): Check {
-  const suite = suiteNamed(op);
-  const method = suite.methods.at(-1)!;
-  const isLoss = method.gradOutput !== undefined;
-  const dtype = /^(cholesky|multi)/.test(op) ? 'float32' : 'bfloat16';
+function tiledCheck(topic: string, op: TestedOp, rows: number, rowShape: Shape, axis?: number): Check {
+  const method = fullestMethod(op);
+  const dtype = op.dtypes.includes('bfloat16') ? 'bfloat16' : 'float32';
   const tiles = Math.ceil(rows / TILE);
   const shape = [TILE, ...rowShape];
   const bytes = tiles * sizeOf(shape) * (dtype === 'float32' ? 4 : 2);
   const isVast = bytes > 2 ** 31;
+  const isFull = (operand: HostArray | number): boolean =>
+    typeof operand === 'object' && sameShape(operand.shape, shape);
 
-  async function attempt(backend: Backend): Promise<void> {
-    const call = CALLS[op]!({ dtype, shape, axis }, new Random(op));
+  async function attempt(backend: Backend, call: TestCall, isInPlace: boolean): Promise<void> {
     const spikes = isVast ? new Spikes(arrayAt(call, 0), axis) : undefined;
-    const isFull = (operand: HostArray | number): boolean =>
-      typeof operand === 'object' && sameShape(operand.shape, shape);
     if (spikes) call.operands = call.operands.map((operand) => (isFull(operand) ? spikes.tile : operand));
-    const { results: wanted } = suite.reference(call);
+    const { results: wanted } = op.reference(call);
     const checks = backend.scope(() => {
       const vast = spikes?.repeat(backend, tiles);
       const operand = (array: HostArray) =>
         array === spikes?.tile ? vast! : isTiled(array) ? repeat(backend, array, tiles) : encode(array);
       // Scaled like this, the mean over all the tiles has one tile's gradient.
-      const scaled = isLoss ? { ...call, gradOutput: tiles } : call;
+      const scaled = isLoss(op) ? { ...call, gradOutput: tiles } : call;
       const results = invoke(backend, method, scaled, {
         operand,
-        out: vast && isLoss ? { grad: vast } : undefined,
+        out: vast && isInPlace ? { grad: vast } : undefined,
       });
       delete results.totalWeight;
       return Object.entries(results).map(([name, result]) =>
@@ -126,29 +96,45 @@ function tiledCheck(topic: string, op: string, rows: number, rowShape: Shape, ax
   return {
     name: `${topic}: ${method.name} ${dtype}[${[TILE * tiles, ...rowShape]}]${axis ? ` axis=${axis}` : ''}`,
     needs: [method.name, 'nllLoss', 'nllLossBackward'],
-    run: ({ backend }) => withRoom(backend, bytes, isVast ? (isLoss ? 1 : 2) : 8, () => attempt(backend)),
+    run({ backend }) {
+      const call = op.tileCall({ dtype, shape, axis }, new Random(op.name));
+      // Vast operands are all one tensor, which a gradient may replace only if it is the input alone.
+      const isInPlace = op.worksInPlace === true && call.operands.filter(isFull).length === 1;
+      return withRoom(backend, bytes, isVast ? (isInPlace ? 1 : 2) : 8, () =>
+        attempt(backend, call, isInPlace),
+      );
+    },
   };
 }
 
-/** A negative variance in the last element. */
-function faultIndexCheck(topic: string, elements: number): Check {
+/** Whether its operands have one shape, and -1 in one of them is a data error. */
+function refusesNegativeElements({ layout, smallest, badValue }: TestedOp): boolean {
+  return (
+    layout === 'elements' &&
+    badValue?.value === -1 &&
+    Object.values(smallest).every(({ dtype }) => !isInteger(dtype))
+  );
+}
+
+/** One tensor, which is 0 but for a last element of -1, is every operand. */
+function faultIndexCheck(topic: string, op: TestedOp, elements: number): Check {
   const columns = 251;
   const rows = Math.ceil(elements / columns) + TILE;
   async function attempt(backend: Backend): Promise<void> {
     const error = await errorOf(() =>
       backend.scope(() => {
-        const variance = backend.empty([rows, columns], 'bfloat16');
+        const values = backend.empty([rows, columns], 'bfloat16');
         const labels = new Uint8Array(rows).fill(255).fill(columns - 1, -1);
-        backend.nllLossBackward(1, variance, labels, { ignoreIndex: 255, out: variance });
-        return backend.gaussianNllLoss(variance, variance, variance).read();
+        backend.nllLossBackward(1, values, labels, { ignoreIndex: 255, out: values });
+        return invoke(backend, op.methods[0]!, smallestCall(op), { operand: () => values }).loss!.read();
       }),
     );
     if (!hasCode(error, 'INVALID_DATA')) throw error ?? new Error('there was no error');
     expect(error.index === rows * columns - 1, `the index is ${error.index}, not ${rows * columns - 1}`);
   }
   return {
-    name: `${topic}: the index of a data error`,
-    needs: ['gaussianNllLoss', 'nllLossBackward'],
+    name: `${topic}: the index of a data error of ${op.name}`,
+    needs: [op.name, 'nllLossBackward'],
     run: ({ backend }) => withRoom(backend, 2 * rows * columns, 1, () => attempt(backend)),
   };
 }
@@ -173,26 +159,26 @@ function hostDataCheck(): Check {
   };
 }
 
-const CLASS_OPS = ['nllLoss', 'crossEntropy', 'logSoftmax', 'logSoftmaxBackward'];
-const ROW_OPS = [...CLASS_OPS, 'focalLoss', 'gaussianNllLoss'];
-const MATRIX_KERNELS = ['cholesky', 'choleskyInverse', 'choleskySolve'];
-const MATRIX_OPS = Object.keys(CALLS).filter((op) => !ROW_OPS.includes(op));
+const CLASS_OPS = OPS.filter(({ layout }) => layout === 'classes');
+const ROW_OPS = OPS.filter(({ layout }) => layout !== 'matrices');
+const MATRIX_OPS = OPS.filter(({ layout }) => layout === 'matrices');
+const MATRIX_KERNELS = MATRIX_OPS.filter(({ isComposed }) => !isComposed);
 
 /** One more than 65,535 workgroups of 256. */
 const MANY_THREADS = 2 ** 24;
 
 function pastPowerOfTwo(exponent: number): Check[] {
   const topic = `past 2^${exponent} elements`;
-  const check = (op: string, rowShape: Shape, axis?: number): Check =>
+  const check = (op: TestedOp, rowShape: Shape, axis?: number): Check =>
     tiledCheck(topic, op, 2 ** exponent / sizeOf(rowShape) + 2 * TILE, rowShape, axis);
   return [
     ...ROW_OPS.map((op) => check(op, [251])),
     ...CLASS_OPS.map((op) => check(op, [251, 36], 1)),
-    check('crossEntropy', [8, 1100], 1),
-    faultIndexCheck(topic, 2 ** exponent),
+    check(crossEntropy, [8, 1100], 1),
+    ...OPS.filter(refusesNegativeElements).map((op) => faultIndexCheck(topic, op, 2 ** exponent)),
     ...MATRIX_KERNELS.map((op) => check(op, [32, 32])),
     ...MATRIX_KERNELS.map((op) => check(op, [136, 136])),
-    check('cholesky', [260, 260]),
+    check(cholesky, [260, 260]),
   ];
 }
 

@@ -3,7 +3,7 @@ import { runInNewContext } from 'node:vm';
 import type { Backend, Tensor } from '@loglik/core';
 import { errorOf, expect, hasCode } from '../problems.js';
 import { Random } from '../random.js';
-import { Refusal, usesHostMemory, type Check } from './check.js';
+import { CannotRun, usesHostMemory, type Check } from './check.js';
 import { labels, scores } from './data-errors.js';
 import { expectLoss, readLossOf } from './lifecycle.js';
 
@@ -120,7 +120,7 @@ const outOfMemory: Check = {
   needs: ['nllLoss'],
   async run({ backend }) {
     if (backend.name !== 'cpu' && usesHostMemory(backend)) {
-      throw new Refusal("filling this device would take all of the host's memory");
+      throw new CannotRun("filling this device would take all of the host's memory");
     }
     const idle = 16 * MIB;
     backend.empty([idle], 'uint8').dispose();
@@ -133,7 +133,7 @@ const outOfMemory: Check = {
       else if (++refused && taken > 0) break;
       else bytes /= 2;
     }
-    if (refused === 0) throw new Refusal(`${taken} tensors of ${bytes} bytes all fitted`);
+    if (refused === 0) throw new CannotRun(`${taken} tensors of ${bytes} bytes all fitted`);
     const { usedBytes, reservedBytes } = backend.memory();
     for (const tensor of held) tensor.dispose();
     expect(reservedBytes - usedBytes < idle, `the pool still keeps ${reservedBytes - usedBytes} bytes`);

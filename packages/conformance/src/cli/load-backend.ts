@@ -7,16 +7,24 @@ import type { BackendFactory, Variant } from '../run.js';
 
 type Exports = Record<string, unknown>;
 
-const OWN_BACKENDS: Readonly<Record<string, { folder: string; factory: string; options?: object }>> = {
+interface OwnBackend {
+  folder: string;
+  factory: string;
+  options?: object;
+  mayLack?: string[];
+}
+
+const OWN_BACKENDS: Readonly<Record<string, OwnBackend>> = {
   cpu: { folder: 'cpu', factory: 'createCpu', options: { engine: 'native' } },
   wasm: { folder: 'cpu', factory: 'createCpu', options: { engine: 'wasm' } },
-  webgpu: { folder: 'webgpu', factory: 'createWebGpu' },
+  webgpu: { folder: 'webgpu', factory: 'createWebGpu', mayLack: ['float64', 'complex128'] },
   cuda: { folder: 'cuda-node', factory: 'createCuda' },
 };
 
 export interface Target {
   factory: BackendFactory;
   variants(): Promise<Variant[]>;
+  mayLack?: readonly string[];
 }
 
 async function load(file: string): Promise<Exports> {
@@ -46,10 +54,11 @@ function variantsOf({ variants }: Exports, name: string): Variant[] {
 /** One of loglik's backends by name, or a module whose default export is a factory. */
 export async function loadTarget(name: string): Promise<Target> {
   if (Object.hasOwn(OWN_BACKENDS, name)) {
-    const { folder, factory, options } = OWN_BACKENDS[name]!;
+    const { folder, factory, options, mayLack = [] } = OWN_BACKENDS[name]!;
     const create = (await load(findPackage(folder, '')))[factory] as (options?: object) => Promise<Backend>;
     return {
       factory: () => create(options),
+      mayLack,
       async variants() {
         const all = variantsOf(await load(findPackage(folder, '/variants')), name);
         return name === 'wasm' ? all.filter((variant) => variant.name.includes('wasm')) : all;

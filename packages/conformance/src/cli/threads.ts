@@ -5,7 +5,6 @@ import type { Tier } from '../cases/case.js';
 import { expect } from '../problems.js';
 import type { Report } from '../report.js';
 import { conclude, openAvailable, openOne, runSuites, type Progress } from '../run.js';
-import { SUITES } from '../suites.js';
 import { loadTarget } from './load-backend.js';
 
 export interface Job {
@@ -15,21 +14,24 @@ export interface Job {
   filter: string;
 }
 
-/** What the threads share: a flag for each suite, which is set by the thread that takes it, and the cases done. */
+/** What the threads share: how many batches of cases have been taken, and how many cases are done. */
 interface Work extends Job {
-  claims: Int32Array;
+  taken: Int32Array;
   done: Int32Array;
 }
 
 const PROGRESS_EVERY_MS = 10_000;
+/** Neighbouring cases tend to use the same kernels, which each thread's backends load or compile for themselves. */
+const CASES_PER_BATCH = 48;
+const MOST_THREADS = 16;
 
 export function readThreads(given: string | undefined): number {
   if (given === undefined) return Math.min(8, Math.ceil(availableParallelism() / 2));
   expect(/^[1-9]\d*$/.test(given), `--threads must be a whole number from 1, got ${given}`);
-  return Math.min(Number(given), SUITES.length);
+  return Math.min(Number(given), MOST_THREADS);
 }
 
-async function runShare({ backend, variants, tier, filter, claims, done }: Work): Promise<Report[]> {
+async function runShare({ backend, variants, tier, filter, taken, done }: Work): Promise<Report[]> {
   const target = await loadTarget(backend);
   let printedAt = Date.now();
   const onProgress = ({ total, name }: Progress): void => {
@@ -39,29 +41,35 @@ async function runShare({ backend, variants, tier, filter, claims, done }: Work)
     console.error(`${finished} of ${total} cases: ${name}`);
   };
   const open = variants ? openAvailable(await target.variants(), !isMainThread) : openOne(target.factory);
-  return runSuites(
-    open,
-    { tier, filter, onProgress },
-    (suite) => Atomics.exchange(claims, SUITES.indexOf(suite), 1) === 0,
-  );
+  let batch = -1;
+  const claim = (index: number): boolean => {
+    const wanted = Math.floor(index / CASES_PER_BATCH);
+    if (batch < wanted) batch = Atomics.add(taken, 0, 1);
+    return batch === wanted;
+  };
+  return runSuites(open, { tier, filter, onProgress }, claim);
 }
 
-/** The reference takes most of a run's time, so the suites are shared among threads, this one included. */
+/** The reference takes most of a run's time, so the cases are shared among threads, this one included. */
 export async function runOnThreads(job: Job, threads: number): Promise<Report[]> {
-  const shared = (length: number): Int32Array => new Int32Array(new SharedArrayBuffer(4 * length));
-  const work: Work = { ...job, claims: shared(SUITES.length), done: shared(1) };
+  const { mayLack } = await loadTarget(job.backend);
+  const counter = (): Int32Array => new Int32Array(new SharedArrayBuffer(4));
+  const work: Work = { ...job, taken: counter(), done: counter() };
   // The command is one file, which is also each worker's.
   const workers = Array.from(
     { length: threads - 1 },
     () => new Worker(new URL(import.meta.url), { workerData: work }),
   );
   const shares = workers.map(async (worker) => (await once(worker, 'message'))[0] as Report[]);
-  const parts = await Promise.all([runShare(work), ...shares]).finally(() => work.claims.fill(1));
+  // If one thread fails, the others find no batch left.
+  const parts = await Promise.all([runShare(work), ...shares]).finally(() =>
+    Atomics.store(work.taken, 0, 2 ** 30),
+  );
   expect(
     new Set(parts.map((part) => part.map(({ name }) => name).join())).size === 1,
     'the threads found different variants available',
   );
-  return conclude(parts);
+  return conclude(parts, { mayLack });
 }
 
 export async function serveThread(): Promise<void> {

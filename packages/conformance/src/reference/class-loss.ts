@@ -1,5 +1,6 @@
-import { arrayAt, type Call } from '../call.js';
+import type { HostArray } from '../host-array.js';
 import { lossDtype } from '../precision.js';
+import { arrayAt, type TestCall } from '../test-call.js';
 import { ClassLayout } from './class-layout.js';
 import { Reducer } from './loss.js';
 import { UNSPECIFIED, estimate, type Estimate, type Outcome } from './outcome.js';
@@ -13,15 +14,15 @@ export interface ClassLoss {
   grad: Estimate;
 }
 
-/** What `nllLoss` and `crossEntropy` share. `evaluate` fills in the term and gradient of each kept position. */
-export function classLoss(call: Call, evaluate: (loss: ClassLoss, position: number) => void): Outcome {
+/** What `nllLoss` and `crossEntropy` share. `evaluate` fills in the term and gradient of each position that is not ignored. */
+export function classLoss(call: TestCall, evaluate: (loss: ClassLoss, position: number) => void): Outcome {
   const [input, target] = [arrayAt(call, 0), arrayAt(call, 1)];
   const { axis, weight, ignoreIndex = -100 } = call.options;
   const layout = new ClassLayout(input.shape, axis);
-  const weights = weight?.data ?? new Float64Array(layout.classes).fill(1);
+  const weights = (weight as HostArray | undefined)?.data ?? new Float64Array(layout.classes).fill(1);
   const hasLabels = target.shape.length < input.shape.length;
 
-  const kept: number[] = [];
+  const scored: number[] = [];
   const bad: number[] = [];
   const counted = new Float64Array(layout.positions);
   for (let position = 0; position < layout.positions; position++) {
@@ -29,7 +30,7 @@ export function classLoss(call: Call, evaluate: (loss: ClassLoss, position: numb
     if (hasLabels && label === ignoreIndex) continue;
     if (hasLabels && (label < 0 || label >= layout.classes)) bad.push(position);
     else {
-      kept.push(position);
+      scored.push(position);
       counted[position] = hasLabels ? weights[label]! : 1;
     }
   }
@@ -42,11 +43,11 @@ export function classLoss(call: Call, evaluate: (loss: ClassLoss, position: numb
   const terms = estimate(layout.positionShape, totalWeight.dtype);
   const grad = estimate(input.shape, input.dtype);
   const loss = { layout, weights, reducer, terms, grad };
-  if (!reducer.isEmpty) for (const position of kept) evaluate(loss, position);
+  if (!reducer.isEmpty) for (const position of scored) evaluate(loss, position);
   for (const position of bad) {
     terms.data[position] = NaN;
     layout.writeRow(grad.data, position, () => NaN);
   }
   if (bad.length > 0) reducer.allowForBadLabel(grad);
-  return { results: { loss: reducer.loss(terms, bad[0]), grad, totalWeight }, fault: bad[0] };
+  return { results: { loss: reducer.loss(terms, bad.length > 0), grad, totalWeight }, fault: bad[0] };
 }

@@ -1,4 +1,4 @@
-import type { Call } from '../call.js';
+import type { TestCall } from '../test-call.js';
 import { UNSPECIFIED, estimate, type Estimate } from './outcome.js';
 import { sum } from './sum.js';
 
@@ -6,11 +6,11 @@ import { sum } from './sum.js';
 export class Reducer {
   /** The mean's divisor is 0, so every gradient is 0. */
   readonly isEmpty: boolean;
-  readonly #call: Call;
+  readonly #call: TestCall;
   readonly #divisor: number;
   readonly #dividesByCount: boolean;
 
-  constructor(call: Call, count: number) {
+  constructor(call: TestCall, count: number) {
     const { reduction = 'mean', normalizer } = call.options;
     this.#call = call;
     this.#dividesByCount = reduction === 'mean' && normalizer === undefined;
@@ -25,11 +25,12 @@ export class Reducer {
     return gradOutput.data[gradOutput.shape.length === 0 ? 0 : term]! / this.#divisor;
   }
 
-  loss(terms: Estimate, fault: number | undefined): Estimate {
+  /** A bad label, target, variance or matrix makes a reduced loss NaN, whatever the divisor. */
+  loss(terms: Estimate, hasBadData: boolean): Estimate {
     const { reduction, emptyMean } = this.#call.options;
     if (reduction === 'none') return terms;
     const loss = estimate([], terms.dtype);
-    if (fault !== undefined) loss.data[0] = NaN;
+    if (hasBadData) loss.data[0] = NaN;
     else if (this.isEmpty) loss.data[0] = emptyMean === 'zero' ? 0 : NaN;
     else {
       loss.data[0] = sum(terms.data) / this.#divisor;

@@ -1,6 +1,7 @@
-import type { Options } from '../call.js';
+import type { Dtype } from '@loglik/core';
 import { sizeOf, type HostArray, type Shape } from '../host-array.js';
-import { isComplex } from '../precision.js';
+import { isComplex, round } from '../precision.js';
+import type { Options } from '../test-call.js';
 import { Matrix } from './matrix.js';
 import { INEXACT, estimate, type Estimate, type Outcome } from './outcome.js';
 
@@ -68,11 +69,11 @@ export function markFailed(result: Estimate, index: number): void {
   result.data.fill(NaN, ...span(result, index));
 }
 
-/** The 1-based place of the first diagonal entry that is 0 or not finite, or 0. */
-export function singularPlace({ rows: n, re, im }: Matrix): number {
+/** The 1-based place of the first diagonal entry that is not finite, or whose reciprocal is not; else 0. */
+export function singularPlace({ rows: n, re, im }: Matrix, dtype: Dtype): number {
   for (let i = 0; i < n; i++) {
     const modulus = Math.hypot(re[i * n + i]!, im[i * n + i]!);
-    if (!(modulus > 0 && modulus < Infinity)) return i + 1;
+    if (!(round(dtype, 1 / modulus) < Infinity && modulus < Infinity)) return i + 1;
   }
   return 0;
 }

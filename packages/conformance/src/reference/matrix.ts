@@ -21,27 +21,29 @@ export class Matrix {
   /** Row `row` += (re + i·im) · row `from` of `source`. */
   addRow(row: number, re: number, im: number, source: Matrix, from: number): void {
     if (re === 0 && im === 0) return;
-    const { columns, re: ownRe, im: ownIm } = this;
+    const { columns, re: toRe, im: toIm } = this;
     const { re: sourceRe, im: sourceIm } = source;
     const to = row * columns;
     const start = from * columns;
     if (!this.complex) {
-      for (let j = 0; j < columns; j++) ownRe[to + j]! += re * sourceRe[start + j]!;
+      for (let j = 0; j < columns; j++) toRe[to + j]! += re * sourceRe[start + j]!;
       return;
     }
     for (let j = 0; j < columns; j++) {
-      ownRe[to + j]! += re * sourceRe[start + j]! - im * sourceIm[start + j]!;
-      ownIm[to + j]! += re * sourceIm[start + j]! + im * sourceRe[start + j]!;
+      toRe[to + j]! += re * sourceRe[start + j]! - im * sourceIm[start + j]!;
+      toIm[to + j]! += re * sourceIm[start + j]! + im * sourceRe[start + j]!;
     }
   }
 
   divideRow(row: number, re: number, im: number): void {
-    const squared = re * re + im * im;
+    // The square of the modulus can leave the range.
+    const modulus = Math.hypot(re, im);
+    const [cosine, sine] = [re / modulus, im / modulus];
     for (let at = row * this.columns; at < (row + 1) * this.columns; at++) {
       const a = this.re[at]!;
       const b = this.im[at]!;
-      this.re[at] = im === 0 ? a / re : (a * re + b * im) / squared;
-      this.im[at] = im === 0 ? b / re : (b * re - a * im) / squared;
+      this.re[at] = im === 0 ? a / re : (a * cosine + b * sine) / modulus;
+      this.im[at] = im === 0 ? b / re : (b * cosine - a * sine) / modulus;
     }
   }
 
@@ -103,6 +105,22 @@ export class Matrix {
   frobeniusNorm(): number {
     return Math.sqrt(this.re.reduce((total, re, at) => total + re * re + this.im[at]! ** 2, 0));
   }
+}
+
+/** The lower factor of a matrix given by its lower triangle, or the 1-based place of the first bad pivot. */
+export function factorize(triangle: Matrix, jitter = 0): Matrix | number {
+  // Elimination by rows leaves U in the upper triangle, and never reads the lower one.
+  const u = triangle.adjoint();
+  const n = u.rows;
+  for (let k = 0; k < n; k++) {
+    const pivot = u.re[k * n + k]! + jitter;
+    if (!(pivot > 0 && pivot < Infinity)) return k + 1;
+    u.re[k * n + k] = pivot;
+    u.im[k * n + k] = 0;
+    u.divideRow(k, Math.sqrt(pivot), 0);
+    for (let i = k + 1; i < n; i++) u.addRow(i, -u.re[k * n + i]!, u.im[k * n + i]!, u, k);
+  }
+  return u.adjoint().lower();
 }
 
 /** L⁻¹ · rhs for a lower triangular L. */

@@ -1,6 +1,6 @@
 import type { Dtype } from '@loglik/core';
-import type { Call } from '../call.js';
 import { zeros, type HostArray, type Shape } from '../host-array.js';
+import type { TestCall } from '../test-call.js';
 
 /** A result in float64, not yet rounded to its dtype. */
 export interface Estimate extends HostArray {
@@ -21,12 +21,12 @@ export const INEXACT = Number.MIN_VALUE;
 
 export interface Outcome {
   results: Record<string, Estimate | null>;
-  /** The index of the first bad label, variance or matrix. */
+  /** The index of the first bad label, target, variance or matrix. */
   fault?: number;
   info?: Estimate;
 }
 
-export type Reference = (call: Call) => Outcome;
+export type Reference = (call: TestCall) => Outcome;
 
 /** Exact zeros, to be filled in. */
 export function estimate(shape: Shape, dtype: Dtype): Estimate {

@@ -5,8 +5,8 @@ export class Sum {
 
   add(term: number): void {
     const total = this.#total + term;
-    const kept = total - this.#total;
-    this.#lost += this.#total - (total - kept) + (term - kept);
+    const absorbed = total - this.#total;
+    this.#lost += this.#total - (total - absorbed) + (term - absorbed);
     this.#total = total;
   }
 

@@ -1,0 +1,194 @@
+import { shapes, thinned, withChoices, type Case, type Topic } from '../cases/case.js';
+import {
+  chooseClassLossOptions,
+  classLossCall,
+  classLossTable,
+  type ClassLossSpec,
+} from '../cases/class-loss.js';
+import {
+  CLASS_REGIMES,
+  CLASS_SWEEP,
+  chooseAxis,
+  plantEqualLogits,
+  plantSpecialRows,
+} from '../cases/class-rows.js';
+import { chooseLossOptions, everyReduction } from '../cases/loss.js';
+import { NEAR_CERTAIN_REGIMES, plantNearCertain } from '../cases/near-certain.js';
+import { floats, integers, sizeOf, type HostArray } from '../host-array.js';
+import { NUMBER_DTYPES, REAL_DTYPES, lossDtype, round } from '../precision.js';
+import type { Random } from '../random.js';
+import { ClassLayout } from '../reference/class-layout.js';
+import { classLoss } from '../reference/class-loss.js';
+import { INEXACT, type Outcome } from '../reference/outcome.js';
+import { SoftmaxRow, writeLogitGradient } from '../reference/softmax-row.js';
+import { Sum } from '../reference/sum.js';
+import { arrayAt, type TestCall } from '../test-call.js';
+import { lossOp } from '../tested-op.js';
+
+/** A position costs -Σ coefficient · log-probability, where a coefficient is a class's weight times its smoothed target. */
+function reference(call: TestCall): Outcome {
+  const [input, target] = [arrayAt(call, 0), arrayAt(call, 1)];
+  const { axis, labelSmoothing: smoothing = 0 } = call.options;
+  const layout = new ClassLayout(input.shape, axis);
+  const { classes } = layout;
+  const row = new SoftmaxRow(layout);
+  const coefficients = new Float64Array(classes);
+
+  return classLoss(call, ({ weights, reducer, terms, grad }, position) => {
+    if (target.shape.length === input.shape.length) layout.readRow(target, position, coefficients);
+    else coefficients.fill(0)[target.data[position]!] = 1;
+    let magnitude = 0;
+    for (let c = 0; c < classes; c++) {
+      coefficients[c] = weights[c]! * (coefficients[c]! * (1 - smoothing) + smoothing / classes);
+      magnitude += Math.abs(coefficients[c]!);
+    }
+    if (magnitude === 0) return;
+
+    const { logProbabilities } = row.read(input, position);
+    const term = new Sum();
+    for (let c = 0; c < classes; c++) {
+      if (coefficients[c] === 0) continue;
+      term.add(-coefficients[c]! * logProbabilities[c]!);
+      terms.scale[position]! += Math.abs(coefficients[c]!) * row.scaleOf(c) + INEXACT;
+    }
+    writeLogitGradient(
+      grad,
+      layout,
+      position,
+      logProbabilities,
+      coefficients,
+      reducer.gradientScale(position),
+    );
+    terms.data[position] = term.value;
+  });
+}
+
+const chooseSmoothing = (choose: Random): number | undefined => choose.pick([undefined, undefined, 0.1, 0.4]);
+
+function chooseProbabilityOptions(choose: Random, spec: ClassLossSpec): Partial<ClassLossSpec> {
+  return {
+    ...chooseLossOptions(choose, spec),
+    probabilities: choose.pick([spec.dtype, spec.dtype, lossDtype(spec.dtype)]),
+    weight: choose.pick([undefined, lossDtype(spec.dtype)]),
+    labelSmoothing: chooseSmoothing(choose),
+  };
+}
+
+/** Labels the special rows with their last class, and masks the label of position 9. */
+function plantLabelledRows(call: TestCall, { shape, axis }: ClassLossSpec): void {
+  const [input, labels] = [arrayAt(call, 0), arrayAt(call, 1).data];
+  const layout = new ClassLayout(shape, axis);
+  plantSpecialRows(input, axis);
+  labels.fill(layout.classes - 1, 0, 10);
+  input.data[layout.index(9, layout.classes - 1)] = -Infinity;
+}
+
+/** Gives every masked class a probability of 0, and a row of NaN no probability at all. */
+function plantRowsWithProbabilities(call: TestCall, { shape, axis }: ClassLossSpec): void {
+  const [input, target] = [arrayAt(call, 0), arrayAt(call, 1).data];
+  const layout = new ClassLayout(shape, axis);
+  plantSpecialRows(input, axis);
+  input.data.forEach((value, i) => value === -Infinity && (target[i] = 0));
+  for (let position = 0; position < 9; position++) target[layout.index(position, layout.classes - 1)] = 0.25;
+  layout.writeRow(input.data, 9, () => NaN);
+  layout.writeRow(target, 9, () => 0);
+  target[layout.index(10, 1)] = NaN;
+}
+
+/** Aims each position's target at its near-certain class. Probabilities give each other class `doubt`. */
+function nearCertain(settings: Partial<ClassLossSpec>, doubt = 0): Topic<ClassLossSpec> {
+  return {
+    with: (choose, { dtype }) => ({
+      reduction: choose.pick(['none', 'none', undefined]),
+      weight: choose.pick([undefined, lossDtype(dtype)]),
+      delivery: choose.pick([undefined, 'inPlace']),
+      ...settings,
+    }),
+    edit(call, { shape, axis, probabilities }) {
+      const target = arrayAt(call, 1);
+      const layout = new ClassLayout(shape, axis);
+      const share = round(target.dtype, doubt);
+      plantNearCertain(arrayAt(call, 0), axis).forEach((top, position) => {
+        if (probabilities) layout.writeRow(target.data, position, (c) => (c === top ? 1 : share));
+        else target.data[position] = top;
+      });
+    },
+  };
+}
+
+/** Labels or probabilities, with any smoothing. */
+function chooseAnyOptions(choose: Random, spec: ClassLossSpec): Partial<ClassLossSpec> {
+  const options = choose.pick([chooseClassLossOptions, chooseProbabilityOptions])(choose, spec);
+  return { ...options, labelSmoothing: choose.pick([0, choose.uniform()]) };
+}
+
+function cases(): Case[] {
+  const probabilitySweep = {
+    quick: CLASS_SWEEP.quick!.filter((_, i) => i % 2 === 1),
+    default: CLASS_SWEEP.default!.filter((_, i) => i % 2 === 0),
+    full: CLASS_SWEEP.full!.filter(({ shape }, i) => i % 2 === 1 && sizeOf(shape) < 1e6),
+  };
+  const row = { shape: [7, 6] };
+  return classLossTable()
+    .add('sweep', CLASS_SWEEP, {
+      with: (choose, spec) => ({
+        ...chooseClassLossOptions(choose, spec),
+        labelSmoothing: chooseSmoothing(choose),
+      }),
+    })
+    .add('probabilities', probabilitySweep, { with: chooseProbabilityOptions })
+    .add('probability dtypes', {
+      default: NUMBER_DTYPES.map((probabilities) => ({ ...row, probabilities })),
+    })
+    .add('no positions', { default: everyReduction([{ shape: [0, 4], probabilities: 'float32' as const }]) })
+    .add('smoothing', {
+      default: [0, 0.1, 1].flatMap((labelSmoothing) => [
+        { ...row, labelSmoothing },
+        { ...row, labelSmoothing, weight: 'float32' as const },
+        { ...row, labelSmoothing, weight: 'float32' as const, probabilities: 'float32' as const },
+      ]),
+    })
+    .add('special rows', CLASS_REGIMES, { with: { reduction: 'none' }, edit: plantLabelledRows })
+    .add('special rows', CLASS_REGIMES, {
+      with: { reduction: 'none', labelSmoothing: 0.2 },
+      edit: plantLabelledRows,
+    })
+    .add('special rows', CLASS_REGIMES, {
+      with: { reduction: 'none', probabilities: 'float32' },
+      edit: plantRowsWithProbabilities,
+    })
+    .add('masked classes weigh 0', CLASS_REGIMES, {
+      with: { labelSmoothing: 0.2, weight: 'float32', gradOutput: 64 },
+      edit(call, { shape, axis }) {
+        const layout = new ClassLayout(shape, axis);
+        (call.options.weight as HostArray).data[1] = 0;
+        for (let position = 0; position < layout.positions; position++) {
+          arrayAt(call, 0).data[layout.index(position, 1)] = -Infinity;
+        }
+      },
+    })
+    .add('near-certain', NEAR_CERTAIN_REGIMES, nearCertain({}))
+    .add('near-certain', CLASS_REGIMES, nearCertain({ labelSmoothing: 1e-6 }))
+    .add('near-certain', thinned(CLASS_REGIMES, 2), nearCertain({ labelSmoothing: 0.1 }))
+    .add('near-certain, one-hot', NEAR_CERTAIN_REGIMES, nearCertain({ probabilities: 'float32' }))
+    .add('near-certain, soft', CLASS_REGIMES, nearCertain({ probabilities: 'float32' }, 1e-9))
+    .add(
+      'long row of equal terms',
+      { default: shapes([1, 262144]) },
+      { with: { labelSmoothing: 0.5, gradOutput: 1024 }, edit: plantEqualLogits },
+    ).cases;
+}
+
+export const crossEntropy = lossOp('crossEntropy', {
+  extras: ['totalWeight'],
+  dtypes: REAL_DTYPES,
+  layout: 'classes',
+  reference,
+  cases,
+  smallest: { input: floats([1, 2], [0.5, -1]), target: integers([1], [1]) },
+  badValue: { operand: 'target', value: 2 },
+  worksInPlace: true,
+  randomCall: withChoices(classLossCall, chooseAxis, chooseAnyOptions),
+  tileCall: (spec, random) =>
+    classLossCall({ ...spec, labels: 'uint8', labelSmoothing: 0.1, ignoreIndex: 255 }, random),
+});

@@ -1,0 +1,45 @@
+import type { OpName } from '@loglik/core';
+import type { Suite, TestedOp } from '../tested-op.js';
+import { binaryCrossEntropy } from './binary-cross-entropy.js';
+import { choleskyInverse, choleskyInverseBackward } from './cholesky-inverse.js';
+import { choleskySolve, choleskySolveBackward } from './cholesky-solve.js';
+import { cholesky, choleskyBackward } from './cholesky.js';
+import { crossEntropy } from './cross-entropy.js';
+import { focalLoss } from './focal-loss.js';
+import { gaussianNllLoss } from './gaussian-nll-loss.js';
+import { logSoftmax, logSoftmaxBackward } from './log-softmax.js';
+import { logSumExp } from './log-sum-exp.js';
+import { multivariateGaussianNllLoss } from './multivariate-gaussian-nll-loss.js';
+import { nllLoss } from './nll-loss.js';
+import { poissonNllLoss } from './poisson-nll-loss.js';
+import { softmax } from './softmax.js';
+import { conversion } from './tensor.js';
+
+type LossName<Method = OpName> = Method extends `${infer Loss}WithGrad` ? Loss : never;
+
+/** A loss's entry covers its three methods. Any other method has its own. */
+type EntryName = Exclude<OpName, `${LossName}${'Backward' | 'WithGrad'}`>;
+
+/** The one list of ops. An op of core that is left out does not compile. */
+export const OPS: readonly TestedOp[] = Object.values({
+  nllLoss,
+  crossEntropy,
+  logSoftmax,
+  logSoftmaxBackward,
+  softmax,
+  logSumExp,
+  focalLoss,
+  binaryCrossEntropy,
+  poissonNllLoss,
+  gaussianNllLoss,
+  cholesky,
+  choleskyBackward,
+  choleskyInverse,
+  choleskyInverseBackward,
+  choleskySolve,
+  choleskySolveBackward,
+  multivariateGaussianNllLoss,
+} satisfies { [Name in EntryName]: TestedOp<Name> });
+
+/** What a run checks: conversion between dtypes, and every op. */
+export const SUITES: readonly Suite[] = [conversion, ...OPS];

@@ -1,0 +1,53 @@
+import type { Dtype } from '@loglik/core';
+import type { HostArray } from './host-array.js';
+
+export type Reduction = 'none' | 'sum' | 'mean';
+
+/** The options of every op, with host arrays for tensors. */
+export interface Options {
+  reduction?: Reduction;
+  normalizer?: number | HostArray;
+  emptyMean?: 'nan' | 'zero';
+  axis?: number;
+  weight?: HostArray | number;
+  posWeight?: HostArray | number;
+  ignoreIndex?: number;
+  labelSmoothing?: number;
+  alpha?: number | null;
+  gamma?: number;
+  backgroundIndex?: number;
+  numClasses?: number;
+  eps?: number;
+  full?: boolean;
+  logVariance?: boolean;
+  jitter?: number;
+  upper?: boolean;
+  onFailure?: 'throw' | 'nan';
+  dtype?: Dtype;
+}
+
+/**
+ * How operands and results travel.
+ * - `poisoned`: tensors in, and results into `out` tensors that hold wrong values.
+ * - `inPlace`: the same, with the gradient written over the input.
+ * - `fresh`: tensors in, and the op allocates its results.
+ * - `host`: misaligned host views in, and the op allocates its results.
+ */
+export type Delivery = 'poisoned' | 'inPlace' | 'fresh' | 'host';
+
+/** One call of an op. For a loss it serves the forward, the backward and `WithGrad`. */
+export interface TestCall {
+  operands: (HostArray | number)[];
+  options: Options;
+  /** Of a loss. */
+  gradOutput?: HostArray | number;
+  /** Default: `poisoned`. */
+  delivery?: Delivery;
+  /** Passes an `info` tensor. */
+  info?: boolean;
+}
+
+/** The operand at a place where the op takes no number. */
+export function arrayAt(call: TestCall, place: number): HostArray {
+  return call.operands[place] as HostArray;
+}

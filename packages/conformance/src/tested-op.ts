@@ -1,0 +1,97 @@
+import type { Dtype, OpName } from '@loglik/core';
+import type { PlanExtension } from '@loglik/core/backend';
+import type { Case, Spec } from './cases/case.js';
+import type { ClassSpec } from './cases/class-rows.js';
+import { fromValues, type HostArray } from './host-array.js';
+import { isComplex, isInteger } from './precision.js';
+import type { Random } from './random.js';
+import type { Reference } from './reference/outcome.js';
+import { arrayAt, type TestCall } from './test-call.js';
+
+/** A method of `Backend`. */
+export interface Method {
+  name: string;
+  /** The reference's results that it returns: a tensor if there is one, else an object of them. */
+  results: readonly string[];
+  /** Where it takes a loss's `gradOutput`. */
+  gradOutput?: 'operand' | 'option';
+}
+
+/** The methods that one reference and one table of cases serve. */
+export interface Suite<Name extends string = string> {
+  name: Name;
+  /** The last gives the most results. */
+  methods: readonly Method[];
+  reference: Reference;
+  cases(): Case[];
+  /** An option that a driver honours only if it lists the extension, and otherwise refuses. */
+  extension?: { name: PlanExtension; isUsedBy(call: TestCall): boolean };
+}
+
+/** All that the generic tests know of an op. */
+export interface TestedOp<Name extends string = string> extends Suite<Name> {
+  dtypes: readonly Dtype[];
+  /** What a shape means to it: any elements, rows of classes along `axis`, or a batch of square matrices. */
+  layout: 'elements' | 'classes' | 'matrices';
+  /** It is built from other ops' kernels, so the largest sizes add nothing. */
+  isComposed?: boolean;
+  /** The operands of its smallest call, in order and under the names that messages give them. */
+  smallest: Readonly<Record<string, HostArray>>;
+  /** A value that is a data error as the last element of one of those operands. */
+  badValue?: { operand: string; value: number };
+  /** The gradient's `out` may be the input. */
+  worksInPlace?: boolean;
+  /** `target` may hold booleans. */
+  takesBooleans?: boolean;
+  /** A call with no data error, whose options are drawn at random. */
+  randomCall(spec: Spec, random: Random): TestCall;
+  /** A call to repeat along its first axis until it is huge. A loss takes the mean, whose count is then huge too. */
+  tileCall(spec: ClassSpec, random: Random): TestCall;
+}
+
+type Definition = Omit<TestedOp, 'name' | 'methods'>;
+
+export function plainOp<const Name extends OpName>(
+  name: Name,
+  { results = ['result'], ...definition }: Definition & { results?: string[] },
+): TestedOp<Name> {
+  return { ...definition, name, methods: [{ name, results }] };
+}
+
+/** A forward, its `Backward`, which gives the `gradients`, and its `WithGrad`, which adds the loss and the `extras`. */
+export function lossOp<const Name extends OpName>(
+  name: Name,
+  {
+    gradients = ['grad'],
+    extras = [],
+    ...definition
+  }: Definition & { gradients?: string[]; extras?: string[] },
+): TestedOp<Name> {
+  const methods: Method[] = [
+    { name, results: ['loss'] },
+    { name: `${name}Backward`, results: gradients, gradOutput: 'operand' },
+    { name: `${name}WithGrad`, results: ['loss', ...gradients, ...extras], gradOutput: 'option' },
+  ];
+  return { ...definition, name, methods };
+}
+
+export const fullestMethod = ({ methods }: Suite): Method => methods.at(-1)!;
+
+export const isLoss = (op: Suite): boolean => fullestMethod(op).gradOutput !== undefined;
+
+/** The smallest call, with its floats in `dtype`. */
+export function smallestCall({ smallest }: TestedOp, dtype: Dtype = 'float32'): TestCall {
+  const convert = ({ shape, dtype: given, data }: HostArray): HostArray => {
+    if (isInteger(given)) return fromValues(shape, given, data);
+    return fromValues(shape, dtype, isComplex(dtype) ? Array.from(data).flatMap((re) => [re, 0]) : data);
+  };
+  return { operands: Object.values(smallest).map(convert), options: {} };
+}
+
+/** The smallest call, with the op's `badValue` in it. */
+export function faultyCall(op: TestedOp): TestCall {
+  const call = smallestCall(op);
+  const { operand, value } = op.badValue!;
+  arrayAt(call, Object.keys(op.smallest).indexOf(operand)).data.fill(value, -1);
+  return call;
+}
