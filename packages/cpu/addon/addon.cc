@@ -1,4 +1,4 @@
-// The native engine's bindings. src/native/addon.ts is their only caller, and describes them.
+// The native engine's bindings. src/device/native/addon.ts is their only caller, and describes them.
 #include <napi.h>
 
 #include <cstring>
@@ -68,16 +68,16 @@ class Engine : public Napi::ObjectWrap<Engine> {
                 [](void* pool, int workers, Index tasks, Threads::Task task, void* closure) {
                   static_cast<ThreadPool*>(pool)->run(workers, tasks, task, closure);
                 }};
-    auto call = Napi::ArrayBuffer::New(info.Env(), sizeof(Call));
-    call_ = static_cast<Call*>(call.Data());
-    info.This().As<Napi::Object>().DefineProperty(Napi::PropertyDescriptor::Value("call", call));
+    auto mailbox = Napi::ArrayBuffer::New(info.Env(), sizeof(Mailbox));
+    mailbox_ = static_cast<Mailbox*>(mailbox.Data());
+    info.This().As<Napi::Object>().DefineProperty(Napi::PropertyDescriptor::Value("mailbox", mailbox));
   }
 
   void Finalize(Napi::BasicEnv env) override { release(env); }
 
  private:
   Napi::Value run(const Napi::CallbackInfo& info) {
-    return Napi::Number::New(info.Env(), run_(*call_, threads_));
+    return Napi::Number::New(info.Env(), run_(*mailbox_, threads_));
   }
 
   Napi::Value allocate(const Napi::CallbackInfo& info) {
@@ -100,7 +100,7 @@ class Engine : public Napi::ObjectWrap<Engine> {
   }
 
   Entry* run_;
-  Call* call_;
+  Mailbox* mailbox_;
   Threads threads_;
   const std::unique_ptr<ThreadPool> pool_ = std::make_unique<ThreadPool>();
   Heap heap_;

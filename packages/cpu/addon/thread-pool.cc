@@ -41,23 +41,23 @@ bool spin_until(Condition condition) {
 
 void ThreadPool::run(int workers, Index tasks, Threads::Task task, void* closure) {
   grow(workers - 1);
-  const int seats = std::min(workers - 1, int(threads_.size()));
-  job_ = {tasks, task, closure, float_mode(), std::min(seats + 1, kMaxShares)};
+  const int vacancies = std::min(workers - 1, int(threads_.size()));
+  job_ = {tasks, task, closure, float_mode(), std::min(vacancies + 1, kMaxShares)};
   for (int i = 0; i < job_.shares; i++) shares_[i].next_task.store(i, std::memory_order_relaxed);
   finished_.store(0, std::memory_order_relaxed);
-  seats_ = seats;
+  vacancies_ = vacancies;
   if (const int sleepers = sleepers_) {
     // A helper that is counted but not yet waiting holds the lock.
     {
       std::lock_guard lock(mutex_);
     }
-    const int wanted = seats - (int(threads_.size()) - sleepers);
-    if (wanted >= sleepers) has_seats_.notify_all();
-    for (int i = 0; wanted < sleepers && i < wanted; i++) has_seats_.notify_one();
+    const int wanted = vacancies - (int(threads_.size()) - sleepers);
+    if (wanted >= sleepers) has_vacancies_.notify_all();
+    for (int i = 0; wanted < sleepers && i < wanted; i++) has_vacancies_.notify_one();
   }
   work(0, 0);
 
-  const int taken = seats - seats_.exchange(0);
+  const int taken = vacancies - vacancies_.exchange(0);
   const auto is_done = [&] { return finished_ == taken; };
   if (is_done() || spin_until(is_done)) return;
   std::unique_lock lock(mutex_);
@@ -71,7 +71,7 @@ void ThreadPool::stop() {
     std::lock_guard lock(mutex_);
     is_stopping_ = true;
   }
-  has_seats_.notify_all();
+  has_vacancies_.notify_all();
   for (std::thread& thread : threads_) thread.join();
   threads_.clear();
   is_stopping_ = false;
@@ -87,9 +87,9 @@ void ThreadPool::grow(int helpers) {
 }
 
 void ThreadPool::serve(int thread) {
-  const auto is_wanted = [&] { return seats_ > 0 || is_stopping_; };
+  const auto is_wanted = [&] { return vacancies_ > 0 || is_stopping_; };
   while (!is_stopping_) {
-    if (const int worker = take_seat()) {
+    if (const int worker = fill_vacancy()) {
       set_float_mode(job_.float_mode);
       work(worker, thread);
       finished_++;
@@ -101,17 +101,17 @@ void ThreadPool::serve(int thread) {
       std::unique_lock lock(mutex_);
       sleepers_++;
       // Even a helper that wakes too late goes back to spinning, to be in time for the next job.
-      if (!is_wanted()) has_seats_.wait(lock);
+      if (!is_wanted()) has_vacancies_.wait(lock);
       sleepers_--;
     }
   }
 }
 
-int ThreadPool::take_seat() {
-  int seats = seats_;
-  while (seats > 0 && !seats_.compare_exchange_weak(seats, seats - 1)) {
+int ThreadPool::fill_vacancy() {
+  int vacancies = vacancies_;
+  while (vacancies > 0 && !vacancies_.compare_exchange_weak(vacancies, vacancies - 1)) {
   }
-  return seats;
+  return vacancies;
 }
 
 void ThreadPool::work(int worker, int thread) {

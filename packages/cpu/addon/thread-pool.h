@@ -25,7 +25,7 @@ class ThreadPool {
  private:
   void grow(int helpers);
   void serve(int thread);
-  int take_seat();
+  int fill_vacancy();
   void work(int worker, int thread);
 
   struct {
@@ -43,13 +43,13 @@ class ThreadPool {
     std::atomic<Index> next_task{0};
   } shares_[kMaxShares];
 
-  // Places on the job that no helper has taken. Taking one gives the helper its number, and sight of the job.
-  alignas(64) std::atomic<int> seats_{0};
+  // How many more helpers the job wants. Filling a vacancy gives the helper its number, and sight of the job.
+  alignas(64) std::atomic<int> vacancies_{0};
   alignas(64) std::atomic<int> finished_{0};
   std::atomic<int> sleepers_{0};
   std::atomic<bool> is_caller_asleep_{false}, is_stopping_{false};
   std::mutex mutex_;
-  std::condition_variable has_seats_, has_finished_;
+  std::condition_variable has_vacancies_, has_finished_;
   std::vector<std::thread> threads_;
 };
 

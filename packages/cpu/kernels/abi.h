@@ -8,19 +8,52 @@ namespace loglik {
 
 using Index = ptrdiff_t;
 
-// One call, as src/call.ts writes it. Addresses and counts are doubles, which hold them exactly.
-struct Call {
-  // In the order of `Thresholds` in src/thresholds.ts, which explains them.
-  struct {
-    double task_nanoseconds, row_vectors, tile_bytes, stream_bytes, lane_order, thin_columns, block_order;
-  } thresholds;
-  double fault_index;  // Negative when there is none.
-  double fault_value;
-  int64_t fault_label;
-  double workspace;
-  double workspace_bytes;
-  double kernel;
-  double plan[115];
+// Where the kernels change method. src/tuning.ts has the values.
+// @arguments
+struct Tuning {
+  // The least work in a task. A thread is woken for every two of them.
+  double task_nanoseconds;
+  // From rows of this many vectors, a vector runs along a row instead of across rows.
+  double row_vectors;
+  // The rows that are staged together. A row up to 64 times as long is still read only once.
+  double tile_bytes;
+  // From this size, an output may be written past the caches.
+  double stream_bytes;
+  // Up to this order, a batch goes one matrix to a lane.
+  double lane_order;
+  // Up to this many right-hand columns, a real solve reads the factor where it lies.
+  double thin_columns;
+  // The side of a cached block of a float64 matrix.
+  double block_order;
+};
+
+// @arguments
+struct Request {
+  int32_t kernel;
+  // How much the writer put in `Mailbox::arguments`. The kernel runs only if that is its struct's size.
+  int32_t argument_bytes;
+  int64_t workspace_address, workspace_bytes;
+};
+
+// The first bad datum of a launch.
+// @arguments
+struct FaultRecord {
+  // Negative when there is none.
+  double index;
+  double value;
+  // The value again if it is a label, which a double can round.
+  int64_t label;
+};
+
+constexpr int kArgumentWords = 64;
+
+// The memory that TypeScript and the kernels share. It holds no pointer, so it is alike on every engine.
+// @arguments
+struct Mailbox {
+  Tuning tuning;
+  Request request;
+  FaultRecord fault;
+  int64_t arguments[kArgumentWords];
 };
 
 // Lends the kernels an engine's threads.
@@ -33,8 +66,9 @@ struct Threads {
   void (*run)(void* pool, int workers, Index tasks, Task task, void* closure);
 };
 
-// Returns 0, or the bytes of workspace with which to call again. In that case it has written nothing.
-using Entry = double(Call& call, const Threads& threads);
+// Returns 0 once the kernel has run. Otherwise it has written nothing, and returns the bytes of workspace
+// with which to call again, or a negative number if the request fits no kernel.
+using Entry = double(Mailbox& mailbox, const Threads& threads);
 
 namespace baseline {
 Entry run;

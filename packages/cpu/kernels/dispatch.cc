@@ -1,4 +1,5 @@
 #include "common/context.h"
+#include "kernel-list.h"
 
 #if defined(__SANITIZE_ADDRESS__)
 #include <sanitizer/asan_interface.h>
@@ -6,28 +7,37 @@
 
 namespace loglik::LOGLIK_ISA {
 
-using Kernel = void(Context&);
+// The build lists every kernel that a source file marks.
+#define X(name, bytes) void enter_##name(Context&, const void*);
+FOR_KERNELS(X)
+#undef X
 
-// The build lists them, in the order of WRITERS in src/kernels.ts.
-Kernel LOGLIK_KERNELS;
-constexpr Kernel* kKernels[] = {LOGLIK_KERNELS};
+constexpr struct {
+  void (*enter)(Context&, const void* arguments);
+  int32_t argument_bytes;
+} kKernels[] = {
+#define X(name, bytes) {enter_##name, bytes},
+    FOR_KERNELS(X)
+#undef X
+};
 
 // Lets the sanitizer see a kernel overstep what it asked for, though the engine lent it more.
-static void limit_workspace([[maybe_unused]] const Call& call, [[maybe_unused]] double bytes) {
+static void limit_workspace([[maybe_unused]] const Request& request, [[maybe_unused]] size_t bytes) {
 #if defined(__SANITIZE_ADDRESS__)
-  char* start = reinterpret_cast<char*>(uintptr_t(call.workspace));
-  ASAN_UNPOISON_MEMORY_REGION(start, size_t(bytes));
-  ASAN_POISON_MEMORY_REGION(start + size_t(bytes), size_t(call.workspace_bytes - bytes));
+  char* start = reinterpret_cast<char*>(uintptr_t(request.workspace_address));
+  ASAN_UNPOISON_MEMORY_REGION(start, bytes);
+  ASAN_POISON_MEMORY_REGION(start + bytes, size_t(request.workspace_bytes) - bytes);
 #endif
 }
 
 void* Context::reserve(double bytes) {
-  if (bytes > call_.workspace_bytes) {
+  const Request& request = mailbox_.request;
+  if (bytes > double(request.workspace_bytes)) {
     wanted_bytes_ = bytes;
     return nullptr;
   }
-  limit_workspace(call_, bytes);
-  return reinterpret_cast<void*>(uintptr_t(call_.workspace));
+  limit_workspace(request, size_t(bytes));
+  return reinterpret_cast<void*>(uintptr_t(request.workspace_address));
 }
 
 void Context::run(Index tasks, int workers, void* closure, Threads::Task task) const {
@@ -36,11 +46,14 @@ void Context::run(Index tasks, int workers, void* closure, Threads::Task task) c
   for (Index i = 0; i < tasks; i++) task(closure, i, 0);
 }
 
-double run(Call& call, const Threads& threads) {
-  Context context(call, threads);
-  call.fault_index = -1;
-  kKernels[int(call.kernel)](context);
-  limit_workspace(call, call.workspace_bytes);
+double run(Mailbox& mailbox, const Threads& threads) {
+  const Request& request = mailbox.request;
+  if (uint32_t(request.kernel) >= sizeof(kKernels) / sizeof(kKernels[0])) return -1;
+  if (request.argument_bytes != kKernels[request.kernel].argument_bytes) return -1;
+  Context context(mailbox, threads);
+  mailbox.fault.index = -1;
+  kKernels[request.kernel].enter(context, mailbox.arguments);
+  limit_workspace(request, size_t(request.workspace_bytes));
   return context.wanted_bytes();
 }
 

@@ -1,9 +1,9 @@
 import { LoglikError } from '@loglik/core';
-import { DTYPES, type Driver } from '@loglik/core/backend';
-import { Call, OWN_WORKSPACE_BYTES } from './call.js';
-import type { Engine, Memory } from './engine.js';
-import { createKernels } from './kernels.js';
-import type { Thresholds } from './thresholds.js';
+import { DTYPES, unsupportedKernels, type Driver } from '@loglik/core/backend';
+import type { Engine, Memory } from './device/engine.js';
+import { Launcher, SMALL_WORKSPACE_BYTES } from './device/launcher.js';
+import { EXTENSIONS, createKernels, partDepth } from './ops/index.js';
+import { TUNING, type Tuning } from './tuning.js';
 
 function outOfMemory(bytes: number, cause?: unknown): LoglikError {
   const remedy = 'Dispose tensors that are no longer needed, or use a smaller batch';
@@ -18,7 +18,7 @@ function newBuffer(length: number): ArrayBuffer {
   }
 }
 
-export function createDriver(engine: Engine, thresholds: Partial<Thresholds> = {}): Driver<Memory> {
+export function createDriver(engine: Engine, tuning: Partial<Tuning> = {}): Driver<Memory> {
   const { addressOf } = engine;
   const allocate = (bytes: number): Memory => {
     const address = engine.allocate(bytes);
@@ -37,7 +37,12 @@ export function createDriver(engine: Engine, thresholds: Partial<Thresholds> = {
     info: engine.info,
     dtypes: DTYPES,
     defaultDtype: 'float64',
-    kernels: createKernels(new Call(engine, allocate(OWN_WORKSPACE_BYTES).address, thresholds)),
+    kernels: {
+      ...unsupportedKernels,
+      ...createKernels(new Launcher(engine, allocate(SMALL_WORKSPACE_BYTES), { ...TUNING, ...tuning })),
+    },
+    extensions: EXTENSIONS,
+    partDepth,
     maxIdleBytes: engine.maxIdleBytes,
     allocate,
     free: (memory) => engine.free(memory.address),

@@ -2,8 +2,8 @@ import { openNative } from '#platform';
 import { LoglikError, type Backend, type BackendOptions } from '@loglik/core';
 import { createBackend, describe, invalidArgument, readFactoryOptions } from '@loglik/core/backend';
 import { createDriver } from './driver.js';
-import type { Engine } from './engine.js';
-import { openWasm } from './wasm/engine.js';
+import type { Engine } from './device/engine.js';
+import { openWasm } from './device/wasm/engine.js';
 
 export * from '@loglik/core';
 

@@ -5,10 +5,10 @@
 import { instructionSets, openNative } from '#platform';
 import type { Backend } from '@loglik/core';
 import { createBackend } from '@loglik/core/backend';
+import type { Engine } from './device/engine.js';
+import { openWasm } from './device/wasm/engine.js';
 import { createDriver } from './driver.js';
-import type { Engine } from './engine.js';
-import type { Thresholds } from './thresholds.js';
-import { openWasm } from './wasm/engine.js';
+import type { Tuning } from './tuning.js';
 
 export interface Variant {
   name: string;
@@ -17,11 +17,11 @@ export interface Variant {
 }
 
 /** Short tasks split even a small call among the threads. */
-const METHODS: Record<string, { threads: number; thresholds: Partial<Thresholds> }> = {
-  default: { threads: 1, thresholds: {} },
+const METHODS: Record<string, { threads: number; tuning: Partial<Tuning> }> = {
+  default: { threads: 1, tuning: {} },
   'rows, small blocks': {
     threads: 3,
-    thresholds: {
+    tuning: {
       taskNanoseconds: 50,
       rowVectors: 0,
       tileBytes: 8,
@@ -33,7 +33,7 @@ const METHODS: Record<string, { threads: number; thresholds: Partial<Thresholds>
   },
   'lanes, small tiles': {
     threads: 2,
-    thresholds: {
+    tuning: {
       taskNanoseconds: 500,
       rowVectors: Infinity,
       tileBytes: 64,
@@ -44,9 +44,9 @@ const METHODS: Record<string, { threads: number; thresholds: Partial<Thresholds>
 };
 
 function variantsOf(engine: string, open: (threads: number) => Engine | Promise<Engine>): Variant[] {
-  return Object.entries(METHODS).map(([method, { threads, thresholds }]) => ({
+  return Object.entries(METHODS).map(([method, { threads, tuning }]) => ({
     name: `${engine}: ${method}`,
-    create: async (count = threads) => createBackend(createDriver(await open(count), thresholds)),
+    create: async (count = threads) => createBackend(createDriver(await open(count), tuning)),
   }));
 }
 

@@ -1,6 +1,6 @@
 import { createCpu, type Backend } from '@loglik/cpu';
 import { describe, expect, test } from 'vitest';
-import { Heap } from '../src/wasm/heap.js';
+import { Heap } from '../src/device/wasm/heap.js';
 import { ENGINES, hasEngine } from './engines.js';
 import { labels, matrices } from './workloads.js';
 

@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { createCpu } from '@loglik/cpu';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { cpuQuota } from '../src/native/processors.js';
+import { cpuQuota } from '../src/device/native/processors.js';
 import { hasEngine, variantsOf } from './engines.js';
 import { WORKLOADS, labels, values } from './workloads.js';
 

@@ -4,8 +4,8 @@
 
 namespace loglik::LOGLIK_ISA {
 
-// Core's MAX_AXES, and one for the parts of a complex number.
-constexpr int kMaxAxes = 9;
+// Core's MAX_AXES.
+constexpr int kMaxAxes = 8;
 
 // Axes with strides, the outermost first. A stride of 0 repeats an element.
 struct Axes {
@@ -53,8 +53,33 @@ struct Axes {
     }
   }
 
+  // Whether `total` elements from `first` on are neighbours in memory.
+  bool is_dense(Index first, Index total) const {
+    return last_stride() == 1 && (count == 1 || first % last_size() + total <= last_size());
+  }
+
+  // Copies `total` elements from `first` on.
+  template <class T>
+  void copy_out(T* to, const T* from, Index first, Index total) const {
+    const Index stride = last_stride();
+    for_runs(first, total, [&](Index done, Index offset, Index length) LOGLIK_LAMBDA {
+      if (stride == 1) return copy(to + done, from + offset, length);
+      if (stride == 0) return fill(to + done, length, from[offset]);
+      for (Index i = 0; i < length; i++) to[done + i] = from[offset + i * stride];
+    });
+  }
+
+  // The same elements where they lie, if they are neighbours, and else a copy in `buffer`.
+  template <class T>
+  LOGLIK_INLINE const T* read(const T* from, Index first, Index total, T* buffer) const {
+    if (is_dense(first, total)) return from + offset(first);
+    copy_out(buffer, from, first, total);
+    return buffer;
+  }
+
   int count = 0;
-  Index sizes[kMaxAxes], strides[kMaxAxes];
+  // One more, for the parts of a complex number.
+  Index sizes[kMaxAxes + 1], strides[kMaxAxes + 1];
 };
 
 }  // namespace loglik::LOGLIK_ISA

@@ -1,12 +1,30 @@
-// A kernel's view of its call: the plan's values, threads, workspace and the fault record.
+// What a kernel has besides its arguments: threads, workspace, tuning and the fault record.
 #pragma once
 
 #include "simd.h"
 
+// The build adds one of these for each marked kernel. A kernel may change its copy of the arguments.
+#define KERNEL_ENTRY(name, Arguments)                               \
+  void enter_##name(Context& context, const void* written) {        \
+    static_assert(sizeof(Arguments) <= sizeof(Mailbox::arguments)); \
+    Arguments arguments = *static_cast<const Arguments*>(written);  \
+    name(context, arguments);                                       \
+  }
+
 namespace loglik::LOGLIK_ISA {
 
-// In the order of DTYPE_CODES in src/call.ts.
-enum class Dtype { kFloat16, kBfloat16, kFloat32, kFloat64, kComplex64, kComplex128, kUint8, kInt32, kInt64 };
+// @arguments
+enum class Dtype : int32_t {
+  kFloat16,
+  kBfloat16,
+  kFloat32,
+  kFloat64,
+  kComplex64,
+  kComplex128,
+  kUint8,
+  kInt32,
+  kInt64
+};
 
 constexpr Index size_of(Dtype dtype) {
   constexpr unsigned char kBytes[] = {2, 2, 4, 8, 8, 16, 1, 4, 8};
@@ -16,16 +34,17 @@ constexpr Index size_of(Dtype dtype) {
 template <class T>
 constexpr Dtype kDtypeOf = kIsFloat<T> ? Dtype::kFloat32 : Dtype::kFloat64;
 
-// Memory and its dtype. `data` is null for an absent operand.
-struct Array {
-  char* data;
+// Memory and its dtype. `memory` is null for an absent operand.
+// @arguments
+struct Typed {
+  char* memory;
   Dtype dtype;
 
-  explicit operator bool() const { return data != nullptr; }
-  char* at(Index index) const { return data + index * size_of(dtype); }
+  explicit operator bool() const { return memory != nullptr; }
+  char* at(Index index) const { return memory + index * size_of(dtype); }
   template <class T>
   T* as() const {
-    return reinterpret_cast<T*>(data);
+    return reinterpret_cast<T*>(memory);
   }
 };
 
@@ -47,34 +66,19 @@ struct Schedule {
 
 class Context {
  public:
-  Context(Call& call, const Threads& threads) : call_(call), threads_(threads), next_(call.plan) {}
+  Context(Mailbox& mailbox, const Threads& threads) : mailbox_(mailbox), threads_(threads) {}
 
-  // Each of these takes the plan's next value, in the order that src/kernels.ts wrote them.
-  double number() { return *next_++; }
-  Index count() { return saturate(number()); }
-  bool flag() { return number() != 0; }
-  template <class Enum>
-  Enum choice() {
-    return Enum(int(number()));
-  }
-  template <class T = char>
-  T* pointer() {
-    return reinterpret_cast<T*>(uintptr_t(number()));
-  }
-  Array array(Dtype dtype) { return {pointer(), dtype}; }
-  Array typed() { return array(choice<Dtype>()); }
-
-  const auto& thresholds() const { return call_.thresholds; }
+  const Tuning& tuning() const { return mailbox_.tuning; }
 
   // Fewer than `most`, and than the engine has, when the work would not repay waking them.
   int workers_for(double nanoseconds, Index most) const {
-    const double worthwhile = nanoseconds / (2 * thresholds().task_nanoseconds);
+    const double worthwhile = nanoseconds / (2 * tuning().task_nanoseconds);
     return int(max(1.0, min(worthwhile, double(min<Index>(most, threads_.count)))));
   }
 
   // `nanoseconds` is a rough cost of all the units on one thread.
   Schedule schedule(Index units, double nanoseconds) const {
-    const double worthwhile = nanoseconds / thresholds().task_nanoseconds;
+    const double worthwhile = nanoseconds / tuning().task_nanoseconds;
     const Index tasks = Index(max(1.0, min(worthwhile, double(min(units, kMaxTasks)))));
     return {units, tasks, workers_for(nanoseconds, tasks)};
   }
@@ -93,6 +97,14 @@ class Context {
               [&](Index task, int worker) { body(schedule.begin(task), schedule.begin(task + 1), worker); });
   }
 
+  // Calls body(first, count) for tiles of at most `step` of the units.
+  template <class Body>
+  void for_tiles(Index units, Index step, double nanoseconds, Body body) const {
+    for_ranges(schedule(divide_up(units, step), nanoseconds), [&](Index begin, Index end, int) {
+      for (Index tile = begin; tile < end; tile++) body(tile * step, min(step, units - tile * step));
+    });
+  }
+
   // Aligned to a cache line. On null the kernel must return, having written nothing; it is then called again.
   template <class T>
   T* workspace(double count) {
@@ -100,22 +112,15 @@ class Context {
   }
   double wanted_bytes() const { return wanted_bytes_; }
 
-  void fault(Index index, double value) {
-    call_.fault_index = double(index);
-    call_.fault_value = value;
-  }
-  void fault_label(Index index, int64_t label) {
-    fault(index, double(label));
-    call_.fault_label = label;
-  }
+  void fault(Index index, double value) { mailbox_.fault = {double(index), value, 0}; }
+  void fault_label(Index index, int64_t label) { mailbox_.fault = {double(index), double(label), label}; }
 
  private:
   void* reserve(double bytes);
   void run(Index tasks, int workers, void* closure, Threads::Task task) const;
 
-  Call& call_;
+  Mailbox& mailbox_;
   const Threads& threads_;
-  const double* next_;
   double wanted_bytes_ = 0;
 };
 

@@ -29,7 +29,7 @@ void cast_elements(To* to, const From* from, Index count) {
   });
 }
 
-void widen_halves(float* to, Array from, Index offset, Index count) {
+void widen_halves(float* to, Typed from, Index offset, Index count) {
   const uint16_t* halves = from.as<uint16_t>() + offset;
   if (from.dtype == Dtype::kFloat16) {
     map_elements<kLanes<float>>(to, halves, count, [](Halves h) LOGLIK_LAMBDA { return from_float16(h); });
@@ -38,7 +38,7 @@ void widen_halves(float* to, Array from, Index offset, Index count) {
   }
 }
 
-void widen_halves(double* to, Array from, Index offset, Index count) {
+void widen_halves(double* to, Typed from, Index offset, Index count) {
   float buffer[kTile<double>];
   for (Index i = 0; i < count; i += kTile<double>) {
     const Index length = min(kTile<double>, count - i);
@@ -48,12 +48,15 @@ void widen_halves(double* to, Array from, Index offset, Index count) {
 }
 
 template <class T>
-void read_any(T* to, Array from, Index offset, Index count) {
+void read_any(T* to, Typed from, Index offset, Index count) {
   switch (from.dtype) {
     case Dtype::kFloat32:
       return cast_elements(to, from.as<float>() + offset, count);
-    case Dtype::kFloat64:
+    case Dtype::kFloat64: {
+      // An operand is checked after this, so a tiny negative number must not become 0.
+      [[maybe_unused]] KeepTinyResults<T> keep;
       return cast_elements(to, from.as<double>() + offset, count);
+    }
     case Dtype::kUint8:
       return map_elements<kLanes<T>>(to, from.as<uint8_t>() + offset, count, [](auto bytes) LOGLIK_LAMBDA {
         using Shorts = typename VectorOf<int16_t, kLanes<T>>::Type;
@@ -96,7 +99,7 @@ void truncate(To* to, const double* from, Index count, To lowest, To highest) {
   }
 }
 
-void convert_to_half(Array to, Index to_offset, Array from, Index offset, Index count) {
+void convert_to_half(Typed to, Index to_offset, Typed from, Index offset, Index count) {
   float buffer[kTile<double>];
   if (from.dtype == Dtype::kFloat32) return write_from(to, to_offset, from.as<float>() + offset, count);
   double wide[kTile<double>];
@@ -109,13 +112,13 @@ void convert_to_half(Array to, Index to_offset, Array from, Index offset, Index 
 }
 
 template <class T>
-void convert_to_complex(T* to, Array from, Index offset, Index count) {
+void convert_to_complex(T* to, Typed from, Index offset, Index count) {
   T buffer[kTile<double>];
   const T* values = read(from, offset, count, buffer);
   for (Index i = 0; i < count; i++) to[2 * i] = values[i], to[2 * i + 1] = 0;
 }
 
-void convert_tile(Array to, Array from, Index offset, Index count) {
+void convert_tile(Typed to, Typed from, Index offset, Index count) {
   double buffer[kTile<double>];
   const auto wide = [&] { return read(from, offset, count, buffer); };
   switch (to.dtype) {
@@ -140,10 +143,10 @@ void convert_tile(Array to, Array from, Index offset, Index count) {
 
 }  // namespace
 
-void read_into(float* to, Array from, Index offset, Index count) { read_any(to, from, offset, count); }
-void read_into(double* to, Array from, Index offset, Index count) { read_any(to, from, offset, count); }
+void read_into(float* to, Typed from, Index offset, Index count) { read_any(to, from, offset, count); }
+void read_into(double* to, Typed from, Index offset, Index count) { read_any(to, from, offset, count); }
 
-void write_from(Array to, Index offset, const float* from, Index count) {
+void write_from(Typed to, Index offset, const float* from, Index count) {
   if (to.dtype == Dtype::kFloat32) return copy(to.as<float>() + offset, from, count);
   uint16_t* halves = to.as<uint16_t>() + offset;
   if (to.dtype == Dtype::kFloat16) {
@@ -155,11 +158,17 @@ void write_from(Array to, Index offset, const float* from, Index count) {
   }
 }
 
-void write_from(Array to, Index offset, const double* from, Index count) {
-  copy(to.as<double>() + offset, from, count);
+void write_from(Typed to, Index offset, const double* from, Index count) {
+  if (to.dtype == Dtype::kFloat64) return copy(to.as<double>() + offset, from, count);
+  float buffer[kTile<float>];
+  for (Index i = 0; i < count; i += kTile<float>) {
+    const Index length = min(kTile<float>, count - i);
+    cast_elements(buffer, from + i, length);
+    write_from(to, offset + i, buffer, length);
+  }
 }
 
-double read_number(Array from, Index offset) {
+double read_number(Typed from, Index offset) {
   switch (from.dtype) {
     case Dtype::kFloat32:
       return from.as<float>()[offset];
@@ -176,9 +185,16 @@ double read_number(Array from, Index offset) {
   }
 }
 
-void convert(Context& context) {
-  Index size = context.count();
-  Array from = context.typed(), to = context.typed();
+// @arguments
+struct Convert {
+  Index size;
+  Typed from, to;
+};
+
+// @kernels Convert: convert
+void convert(Context& context, const Convert& plan) {
+  Index size = plan.size;
+  Typed from = plan.from, to = plan.to;
   if (from.dtype == Dtype::kComplex64 || from.dtype == Dtype::kComplex128) {
     size *= 2;
     from.dtype = from.dtype == Dtype::kComplex64 ? Dtype::kFloat32 : Dtype::kFloat64;

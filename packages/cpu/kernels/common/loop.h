@@ -67,4 +67,19 @@ LOGLIK_INLINE void for_vectors(Index count, Body body) {
   }
 }
 
+// The least and the greatest of `start` and the values added, in each lane. NaN is passed over.
+template <class T>
+struct Extremes {
+  explicit Extremes(T start) : lowest(splat(start)), highest(splat(start)) {}
+
+  template <class V>
+  LOGLIK_INLINE void add(V values) {
+    for_members(values, [&](Vec<T> v) LOGLIK_LAMBDA { lowest = min(v, lowest), highest = max(v, highest); });
+  }
+
+  bool are_within(T low, T high) const { return !any((lowest < low) | (highest > high)); }
+
+  Vec<T> lowest, highest;
+};
+
 }  // namespace loglik::LOGLIK_ISA

@@ -33,6 +33,16 @@ LOGLIK_INLINE auto each(Pair<V> value, Body body) {
   return pair(each(value.a, body), each(value.b, body));
 }
 
+template <class V, class Body>
+LOGLIK_INLINE auto each(V first, V second, Body body) {
+  return body(first, second);
+}
+
+template <class V, class Body>
+LOGLIK_INLINE auto each(Pair<V> first, Pair<V> second, Body body) {
+  return pair(each(first.a, second.a, body), each(first.b, second.b, body));
+}
+
 template <class V>
 struct Pair {
   Pair() = default;
@@ -89,6 +99,17 @@ LOGLIK_INLINE Pair<V> where(M mask, Pair<V> value) {
 template <class V>
 LOGLIK_INLINE V all(LaneOf<V> value) {
   return V(splat(value));
+}
+
+// Calls body(vector) for each of a pair's vectors in turn.
+template <class V, class Body>
+LOGLIK_INLINE void for_members(V value, Body body) {
+  body(value);
+}
+
+template <class V, class Body>
+LOGLIK_INLINE void for_members(Pair<V> value, Body body) {
+  for_members(value.a, body), for_members(value.b, body);
 }
 
 // Combines a pair's vectors into one.

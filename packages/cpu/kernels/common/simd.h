@@ -63,6 +63,10 @@ constexpr bool kIsFloat = sizeof(T) == 4;
 template <class T>
 constexpr T kInfinity = T(__builtin_inf());
 template <class T>
+constexpr T kLargest = kIsFloat<T> ? T(__FLT_MAX__) : T(__DBL_MAX__);
+template <class T>
+constexpr T kSmallestNormal = kIsFloat<T> ? T(__FLT_MIN__) : T(__DBL_MIN__);
+template <class T>
 constexpr T kNaN = T(__builtin_nan(""));
 
 template <class A, class B>
@@ -95,10 +99,21 @@ LOGLIK_INLINE constexpr T max(T a, T b) {
 #if defined(__AVX512F__)
 LOGLIK_INLINE Vec<float> max(Vec<float> a, Vec<float> b) { return _mm512_maskz_max_ps(0xffff, a, b); }
 LOGLIK_INLINE Vec<double> max(Vec<double> a, Vec<double> b) { return _mm512_maskz_max_pd(0xff, a, b); }
+LOGLIK_INLINE Vec<float> min(Vec<float> a, Vec<float> b) { return _mm512_maskz_min_ps(0xffff, a, b); }
+LOGLIK_INLINE Vec<double> min(Vec<double> a, Vec<double> b) { return _mm512_maskz_min_pd(0xff, a, b); }
 #elif defined(__AVX2__)
 LOGLIK_INLINE Vec<float> max(Vec<float> a, Vec<float> b) { return _mm256_max_ps(a, b); }
 LOGLIK_INLINE Vec<double> max(Vec<double> a, Vec<double> b) { return _mm256_max_pd(a, b); }
+LOGLIK_INLINE Vec<float> min(Vec<float> a, Vec<float> b) { return _mm256_min_ps(a, b); }
+LOGLIK_INLINE Vec<double> min(Vec<double> a, Vec<double> b) { return _mm256_min_pd(a, b); }
+#elif defined(__SSE2__)
+LOGLIK_INLINE Vec<float> max(Vec<float> a, Vec<float> b) { return _mm_max_ps(a, b); }
+LOGLIK_INLINE Vec<double> max(Vec<double> a, Vec<double> b) { return _mm_max_pd(a, b); }
+LOGLIK_INLINE Vec<float> min(Vec<float> a, Vec<float> b) { return _mm_min_ps(a, b); }
+LOGLIK_INLINE Vec<double> min(Vec<double> a, Vec<double> b) { return _mm_min_pd(a, b); }
 #endif
+
+LOGLIK_INLINE bool is_finite(double value) { return __builtin_fabs(value) < kInfinity<double>; }
 
 constexpr Index divide_up(Index a, Index b) { return a / b + (a % b != 0); }
 constexpr Index round_up(Index a, Index b) { return divide_up(a, b) * b; }
@@ -298,15 +313,16 @@ LOGLIK_INLINE bool any(M mask) {
 #endif
 }
 
-// While it lives, float32 results below 2⁻¹²⁶ are 0: many x86 processors take 100 cycles to make each one.
-template <class T>
-class FlushTinyResults {
+// Sets what becomes of float32 results below 2⁻¹²⁶, for as long as it lives.
+template <class T, bool kFlushes>
+class TinyResultMode {
 #if defined(__SSE2__)
  public:
-  FlushTinyResults() {
-    if constexpr (kIsFloat<T>) _mm_setcsr((saved_ = _mm_getcsr()) | _MM_FLUSH_ZERO_ON);
+  TinyResultMode() {
+    if constexpr (kIsFloat<T>)
+      _mm_setcsr(((saved_ = _mm_getcsr()) & ~_MM_FLUSH_ZERO_ON) | (kFlushes ? _MM_FLUSH_ZERO_ON : 0));
   }
-  ~FlushTinyResults() {
+  ~TinyResultMode() {
     if constexpr (kIsFloat<T>) _mm_setcsr(saved_);
   }
 
@@ -314,5 +330,11 @@ class FlushTinyResults {
   unsigned saved_ = 0;
 #endif
 };
+
+// Makes them 0: many x86 processors take 100 cycles for each one. Operands are still read as they are.
+template <class T>
+using FlushTinyResults = TinyResultMode<T, true>;
+template <class T>
+using KeepTinyResults = TinyResultMode<T, false>;
 
 }  // namespace loglik::LOGLIK_ISA

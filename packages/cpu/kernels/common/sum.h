@@ -44,7 +44,12 @@ double sum_of(const T* terms, Index count) {
     for (; i < end; i += kStep) parts[0] += load_up_to(terms + i, end - i);
     sum.add((parts[0] + parts[1]) + (parts[2] + parts[3]));
   }
-  return sum_lanes(sum.value());
+  const T total = sum_lanes(sum.value());
+  if (!kIsFloat<T> || is_finite(total)) return total;
+  // Floats may overflow in a sum whose mean they can hold.
+  double wide = 0;
+  for (Index i = 0; i < count; i++) wide += terms[i];
+  return wide;
 }
 
 // What a pass over a loss's terms finds.

@@ -1,91 +1,103 @@
-#include "../common/math.h"
 #include "row-reduction.h"
 
 namespace loglik::LOGLIK_ISA {
-namespace {
 
-struct CrossEntropyPlan : ClassLossPlan {
-  explicit CrossEntropyPlan(Context& context)
-      : ClassLossPlan(context), probabilities(context.typed()), smoothing(context.number()) {}
-
-  Array probabilities;
+// @arguments
+struct CrossEntropy {
+  ClassLoss classes;
+  Typed probabilities;
   double smoothing;
 };
 
-// A position costs Σ share · -ln softmax. A label's own share is handled apart, so that plain labels need no
-// pass over the shares.
+namespace {
+
+// A position costs Σ share · -ln softmax, and its mass is Σ share. A label's share is handled apart, so that
+// plain labels need no pass over the shares.
 template <class T>
 class Tile {
  public:
-  Tile(const CrossEntropyPlan& plan, Index first, Index count, Tally& tally)
-      : plan_(plan), scale_buffer_(plan.reduction) {
+  Tile(const CrossEntropy& plan, Index first, Index count, Tally& tally)
+      : plan_(plan.classes), smoothing_(plan.smoothing), scale_buffer_(plan_.loss.reduction) {
     scales_ = scale_buffer_.read(first, count);
-    losses = plan.losses(first, loss_buffer_);
-    if (!plan.labels.array) return;
-    const Labels::Found found = plan.labels.decode(labels_, first, count, tally);
-    const T* weights = static_cast<const T*>(plan.weight);
-    const T own = T(1 - plan.smoothing);
-    Labels::weigh<T>(kept_, labels_, count, found, nullptr);
+    losses = plan_.loss.losses(first, loss_buffer_);
+    if (!plan_.labels.array) return;
+    const LabelCounts found = plan_.labels.decode(labels_, first, count, tally);
+    const T* weights = static_cast<const T*>(plan_.weight);
+    const T unsmoothed = T(1 - smoothing_);
+    Labels::weigh<T>(is_counted_, labels_, count, found, nullptr);
     if (weights) Labels::weigh(label_shares_, labels_, count, found, weights);
     for_vectors<T>(count, [&](auto at) LOGLIK_LAMBDA {
-      at.put(label_shares_, times(splat(own), at.get(weights ? label_shares_ : kept_)));
+      at.put(label_shares_, times(splat(unsmoothed), at.get(weights ? label_shares_ : is_counted_)));
     });
   }
 
   template <bool kAlong>
   LOGLIK_NOINLINE void operator()(const Group<T, kAlong>& group) const {
     using V = typename Group<T, kAlong>::V;
-    const bool has_labels = bool(plan_.labels.array), has_shares = !has_labels || plan_.smoothing != 0;
-    const V zero = all<V>(0), kept = has_labels ? group.gather(kept_) : all<V>(1);
-    if (!any(kept != zero)) return skip(group);
+    const bool has_labels = bool(plan_.labels.array), has_shares = !has_labels || smoothing_ != 0;
+    const V zero = all<V>(0), is_counted = has_labels ? group.gather(is_counted_) : all<V>(1);
+    if (!any(is_counted != zero)) return skip(group);
 
     const T* weights = static_cast<const T*>(plan_.weight);
-    const T own = T(1 - plan_.smoothing);
-    const V spread = kept * T(plan_.smoothing / plan_.classes);
+    const T unsmoothed = T(1 - smoothing_);
+    const V spread = is_counted * T(smoothing_ / plan_.layout.classes);
     const auto share = [&](auto cell) LOGLIK_LAMBDA {
       using Cells = decltype(cell.first());
       const Cells probability =
-          has_labels ? Cells(spread) : fma(cell.second(), all<Cells>(own), Cells(spread));
+          has_labels ? Cells(spread) : fma(cell.second(), all<Cells>(unsmoothed), Cells(spread));
       return weights ? where(probability != T(0), times(cell.of_class(weights), probability)) : probability;
     };
 
-    const V picked = has_labels ? group.pick(labels_) : zero, peak = group.peak();
+    const V picked = has_labels ? group.pick(labels_) : zero;
+    const Peak<V> peak = group.peak();
     const V label_share = has_labels ? group.gather(label_shares_) : zero;
-    V mass = label_share, loss = times(label_share, peak - picked);
+    V mass = label_share, loss = times(label_share, peak.value - picked);
     if (has_shares) {
       mass = mass + group.sum(share);
-      if (plan_.loss)
-        loss = loss +
-               group.sum([&](auto cell) LOGLIK_LAMBDA { return times(share(cell), peak - cell.first()); });
+      const auto cost = [&](auto cell)
+                            LOGLIK_LAMBDA { return times(share(cell), peak.value - cell.first()); };
+      if (plan_.loss.out) loss = loss + group.sum(cost);
     }
 
     // The output holds the exponentials until their sum is known.
-    const bool is_saved = plan_.grad && group.is_resident();
-    const Lookahead ahead = group.ahead;
-    const V total = group.sum([&](auto cell) LOGLIK_LAMBDA {
-      cell.look_ahead(ahead);
-      const auto e = exp_nonpositive(cell.first() - peak);
-      if (is_saved) cell.put(e);
-      return e;
-    });
-
+    const bool is_saved = plan_.loss.grad && group.is_resident();
+    const ExponentialSums<V> sums = group.sum_exponentials(peak, is_saved);
     const auto has_mass = mass != zero;
-    if (plan_.loss) group.scatter(losses, fma(mass, log(select(has_mass, total, all<V>(1))), loss));
-    if (!plan_.grad) return;
+    if (plan_.loss.out) group.scatter(losses, loss + where(has_mass, mass * log1p_nonnegative(sums.others)));
+    if (!plan_.loss.grad) return;
 
-    const V scale = group.gather(scales_), factor = mass * scale / total;
-    group.write([&](const Slab<T>& slab) LOGLIK_LAMBDA {
-      if (!is_saved)
-        group.put(slab, [&](auto cell) LOGLIK_LAMBDA { return exp_nonpositive(cell.first() - peak); });
-      const auto softmax = [&](auto cell) LOGLIK_LAMBDA { return where(has_mass, cell.out() * factor); };
+    const V scale = group.gather(scales_), factor = mass * scale / sums.total;
+    V label_grad = times(label_share, scale), certain_exponential = all<V>(-1), certain_grad = zero;
+    // At a near-certain class, mass · softmax and the share cancel. So its gradient is made from the others'.
+    if (peak.may_be_certain) {
+      const auto is_certain = has_mass & (sums.total < T(kCertainTotal));
+      V other_mass = where(picked != peak.value, label_share);
       if (has_shares) {
-        group.put(slab, [&](auto cell) LOGLIK_LAMBDA { return softmax(cell) - times(share(cell), scale); });
-      } else if (any(~has_mass)) {
-        group.put(slab, softmax);
+        other_mass = other_mass + group.sum([&](auto cell) LOGLIK_LAMBDA {
+          return where(is_saved ? cell.out() != T(1) : cell.first() != peak.value, share(cell));
+        });
+      }
+      certain_exponential = select(is_certain, all<V>(1), certain_exponential);
+      certain_grad = fnma(factor, sums.others, times(other_mass, scale));
+      label_grad = where(~(is_certain & (picked == peak.value)), label_grad);
+    }
+
+    group.write([&](const Slab<T>& slab) LOGLIK_LAMBDA {
+      if (!is_saved) group.put_exponentials(slab, peak.value);
+      const auto softmax = [&](auto cell) LOGLIK_LAMBDA { return where(has_mass, cell.out() * factor); };
+      const auto unless_certain = [&](auto cell, auto grad) LOGLIK_LAMBDA {
+        return select(cell.out() == certain_exponential, decltype(grad)(certain_grad), grad);
+      };
+      if (has_shares) {
+        group.put(slab, [&](auto cell) LOGLIK_LAMBDA {
+          return unless_certain(cell, softmax(cell) - times(share(cell), scale));
+        });
+      } else if (peak.may_be_certain || any(~has_mass)) {
+        group.put(slab, [&](auto cell) LOGLIK_LAMBDA { return unless_certain(cell, softmax(cell)); });
       } else {
         group.put(slab, [&](auto cell) LOGLIK_LAMBDA { return cell.out() * factor; });
       }
-      if (has_labels) group.subtract_at(slab, labels_, times(label_share, scale));
+      if (has_labels) group.subtract_at(slab, labels_, label_grad);
     });
   }
 
@@ -95,48 +107,53 @@ class Tile {
   template <bool kAlong>
   void skip(const Group<T, kAlong>& group) const {
     group.scatter(losses, splat(T(0)));
-    if (!plan_.grad) return;
+    if (!plan_.loss.grad) return;
     group.write([&](const Slab<T>& slab)
                     LOGLIK_LAMBDA { group.put(slab, [](auto) LOGLIK_LAMBDA { return splat(T(0)); }); });
   }
 
-  const CrossEntropyPlan& plan_;
+  const ClassLoss& plan_;
+  const double smoothing_;
   const T* scales_;
   Scales<T> scale_buffer_;
   alignas(kCacheLine) Index labels_[kLabelTile];
-  T kept_[kLabelTile], label_shares_[kLabelTile], loss_buffer_[kLabelTile];
+  // 1 or 0.
+  T is_counted_[kLabelTile];
+  T label_shares_[kLabelTile], loss_buffer_[kLabelTile];
 };
 
 template <class T>
-void run_cross_entropy(Context& context, CrossEntropyPlan& plan) {
+void run_cross_entropy(Context& context, CrossEntropy& plan) {
+  const Loss& loss = plan.classes.loss;
+  const ClassLayout& layout = plan.classes.layout;
   const auto survey = [&] {
-    if (plan.labels.array) return plan.survey<T>(context);
-    plan.set_total_weight<T>(plan.positions);
+    if (plan.classes.labels.array) return plan.classes.survey<T>(context);
+    plan.classes.set_total_weight<T>(layout.positions);
     return true;
   };
-  if (plan.size() == 0) {
+  if (layout.size() == 0) {
     if (!survey()) return;
-    if (plan.loss && plan.reduction.is_none()) fill(static_cast<T*>(plan.loss), plan.positions, T(0));
-    return plan.finish<T>(0, 0);
+    if (loss.out && loss.reduction.is_none) fill(loss.out.as<T>(), layout.positions, T(0));
+    return loss.finish(0, 0);
   }
 
-  const RowTiling tiling(context, plan, {plan.input, plan.probabilities, plan.grad}, kDtypeOf<T>);
+  const RowTiling tiling(context, layout, {loss.input, plan.probabilities, loss.grad}, kDtypeOf<T>);
   T* workspace = row_workspace<T>(context, tiling);
   if (!workspace || !survey()) return;
-  const Totals totals = for_row_tiles(context, tiling, workspace,
-                                      [&](const RowStage<T>& stage, Index first, Index count, Tally& tally) {
-                                        const Tile<T> tile(plan, first, count, tally);
-                                        for_groups(stage, first, count, tile);
-                                        plan.add_losses(tally, tile.losses, count);
-                                      });
-  plan.finish<T>(totals.loss, plan.size());
+  const auto run_tile = [&](const RowStage<T>& stage, Index first, Index count, Tally& tally) {
+    const Tile<T> tile(plan, first, count, tally);
+    for_groups(stage, first, count, tile);
+    loss.collect(tally, first, tile.losses, count);
+  };
+  loss.finish(for_row_tiles(context, tiling, workspace, run_tile).loss, layout.size());
 }
 
 }  // namespace
 
-void cross_entropy(Context& context) {
-  CrossEntropyPlan plan(context);
-  with_compute_type(plan.dtype, [&](auto zero) { run_cross_entropy<decltype(zero)>(context, plan); });
+// @kernels CrossEntropy: cross_entropy
+void cross_entropy(Context& context, CrossEntropy& plan) {
+  with_compute_type(plan.classes.loss.input.dtype,
+                    [&](auto zero) { run_cross_entropy<decltype(zero)>(context, plan); });
 }
 
 }  // namespace loglik::LOGLIK_ISA

@@ -3,26 +3,23 @@
 #include "loss.h"
 
 namespace loglik::LOGLIK_ISA {
-namespace {
 
-struct FocalPlan : LossPlan {
-  explicit FocalPlan(Context& context)
-      : LossPlan(context),
-        rows(context.count()),
-        columns(context.count()),
-        input(context.array(dtype)),
-        targets(context.typed()),
-        labels{context.typed(), context.count(), int64_t(context.number()), int64_t(context.number())},
-        positive_weight(context.number()),
-        negative_weight(context.number()),
-        gamma(context.number()),
-        smoothing(context.number()) {}
-
+// @arguments
+struct FocalLoss {
+  Loss loss;
   Index rows, columns;
-  Array input, targets;
+  Typed targets;
   Labels labels;
   double positive_weight, negative_weight, gamma, smoothing;
 };
+
+namespace {
+
+// For the gradient, where an infinite entropy meets a factor that tends to 0 faster.
+template <class V>
+LOGLIK_INLINE V finite(V entropy) {
+  return min(all<V>(kLargest<LaneOf<V>> / 4), entropy);
+}
 
 // sigmoid(x), sigmoid(-x) and ln(1 + e), each with full relative accuracy, from e = exp(-|x|).
 template <class V, class T = LaneOf<V>>
@@ -75,13 +72,15 @@ LOGLIK_NOINLINE void negative_cells(const Cells<T> cells, T weight, T gamma, T f
     } else {
       focus = gamma == 0 ? all<V>(weight) : exp_nonpositive((min(x, zero) - tail) * gamma) * weight;
     }
-    at.put(cells.losses, focus * entropy);
-    at.put(cells.grads, fma(focus * q * gamma, entropy, focus * slope) * at.get(cells.scales));
+    at.put(cells.losses, kIsSmoothed ? times(focus, entropy) : focus * entropy);
+    const V grad = kIsSquare ? focus * fma(q + q, finite(entropy), slope)
+                             : fma(focus * q * gamma, finite(entropy), focus * slope);
+    at.put(cells.grads, grad * at.get(cells.scales));
   });
 }
 
 template <class T>
-void hard_cells(const FocalPlan& plan, const Cells<T>& cells, double weight) {
+void hard_cells(const FocalLoss& plan, const Cells<T>& cells, double weight) {
   if (weight == 0) {
     fill(cells.losses, cells.count, T(0));
     return fill(cells.grads, cells.count, T(0));
@@ -93,15 +92,16 @@ void hard_cells(const FocalPlan& plan, const Cells<T>& cells, double weight) {
 }
 
 template <class T, bool kIsSquare>
-LOGLIK_NOINLINE void dense_cells(const FocalPlan& plan, const Cells<T> cells, const T* targets) {
-  const T gamma = T(plan.gamma), floor = T(plan.smoothing / 2), kept = T(1 - plan.smoothing);
+LOGLIK_NOINLINE void dense_cells(const FocalLoss& plan, const Cells<T> cells, const T* targets) {
+  const T gamma = T(plan.gamma), floor = T(plan.smoothing / 2), unsmoothed = T(1 - plan.smoothing);
   const T positive_weight = T(plan.positive_weight), negative_weight = T(plan.negative_weight);
   exponentiate(cells);
   for_vectors<T>(cells.count, [&](auto at) LOGLIK_LAMBDA {
     at.prefetch(cells.input, kTile<T>), at.prefetch(targets, kTile<T>);
     const Vec<T> x = at.get(cells.input), t = at.get(targets), u = T(1) - t;
     const auto [p, q, tail] = Logistic<Vec<T>>(x, at.get(cells.losses));
-    const Vec<T> smooth_t = fma(t, splat(kept), splat(floor)), smooth_u = fma(u, splat(kept), splat(floor));
+    const Vec<T> smooth_t = fma(t, splat(unsmoothed), splat(floor)),
+                 smooth_u = fma(u, splat(unsmoothed), splat(floor));
     const Vec<T> entropy = tail + times(x > T(0) ? smooth_u : -smooth_t, x);
     const Vec<T> slope = fnma(q, smooth_t, p * smooth_u);
     const Vec<T> miss = fma(t, q, u * p), weight = fma(t, splat(positive_weight), u * negative_weight);
@@ -121,14 +121,15 @@ LOGLIK_NOINLINE void dense_cells(const FocalPlan& plan, const Cells<T> cells, co
       focus = exp(log_miss * gamma);
       focus_slope = focus * ratio * (u - t) * gamma;
     }
-    at.put(cells.losses, times(weight, focus * entropy));
-    at.put(cells.grads, times(weight, fma(focus_slope, entropy, focus * slope) * at.get(cells.scales)));
+    at.put(cells.losses, times(weight, times(focus, entropy)));
+    at.put(cells.grads,
+           times(weight, fma(focus_slope, finite(entropy), focus * slope) * at.get(cells.scales)));
   });
 }
 
 // Treats every cell as a negative, in one flat pass that ignores the rows, and then mends the others.
 template <class T>
-void labelled_cells(const FocalPlan& plan, const Cells<T>& cells, Index first, Tally& tally) {
+void labelled_cells(const FocalLoss& plan, const Cells<T>& cells, Index first, Tally& tally) {
   const Index columns = plan.columns, classes = plan.labels.classes;
   const Index first_row = first / columns, rows = (first + cells.count - 1) / columns + 1 - first_row;
   const Index origin = first_row * columns - first;
@@ -147,10 +148,10 @@ void labelled_cells(const FocalPlan& plan, const Cells<T>& cells, Index first, T
   for (Index i = 0; i < positives; i++)
     cells.losses[places[i]] = losses[i], cells.grads[places[i]] = logits[i];
   for (Index row = 0; row < rows; row++) {
-    const Index kept = labels[row] < Labels::kBackground ? 0 : classes;
-    if (kept == columns) continue;
+    const Index counted = labels[row] < Labels::kBackground ? 0 : classes;
+    if (counted == columns) continue;
     const Index start = origin + row * columns;
-    const Index begin = max<Index>(0, start + kept), end = min(cells.count, start + columns);
+    const Index begin = max<Index>(0, start + counted), end = min(cells.count, start + columns);
     if (begin >= end) continue;
     fill(cells.losses + begin, end - begin, T(0));
     fill(cells.grads + begin, end - begin, T(0));
@@ -158,14 +159,15 @@ void labelled_cells(const FocalPlan& plan, const Cells<T>& cells, Index first, T
 }
 
 template <class T>
-void run_focal(Context& context, FocalPlan& plan) {
+void run_focal(Context& context, FocalLoss& plan) {
+  Loss& loss = plan.loss;
   const Index size = plan.rows * plan.columns;
   if (plan.labels.array) {
     const Totals totals = plan.labels.survey<T>(context, plan.rows, nullptr);
     if (plan.labels.report(context, totals)) return;
-    plan.reduction.set_total_weight(totals.weight * plan.labels.classes);
+    loss.reduction.set_count(totals.weight * plan.labels.classes);
   } else {
-    plan.reduction.set_total_weight(size);
+    loss.reduction.set_count(size);
   }
   // A tile that starts within a row touches one row more than it has room for.
   const Index step =
@@ -173,29 +175,32 @@ void run_focal(Context& context, FocalPlan& plan) {
   const Schedule schedule = context.schedule(size ? divide_up(size, step) : 0, 1.0 * size);
   const Totals totals = tally_ranges(context, schedule, [&](Index begin, Index end, int, Tally& tally) {
     alignas(kCacheLine) T input[kTile<T>], targets[kTile<T>], losses[kTile<T>], grads[kTile<T>];
-    Scales<T> scales(plan.reduction);
+    Scales<T> scales(loss.reduction);
     for (Index tile = begin; tile < end; tile++) {
       const Index first = tile * step, count = min(step, size - first);
-      const Cells<T> cells{read(plan.input, first, count, input), scales.read(first, count),
-                           plan.losses(first, losses), destination(plan.grad, first, grads), count};
+      const Cells<T> cells{read(loss.input, first, count, input), scales.read(first, count),
+                           loss.losses(first, losses), destination(loss.grad, first, grads), count};
       if (plan.labels.array) {
         labelled_cells(plan, cells, first, tally);
       } else {
         const auto kernel = plan.gamma == 2 ? dense_cells<T, true> : dense_cells<T, false>;
         kernel(plan, cells, read(plan.targets, first, count, targets));
       }
-      plan.add_losses(tally, cells.losses, count);
-      commit(plan.grad, first, cells.grads, count);
+      loss.collect(tally, first, cells.losses, count);
+      commit(loss.grad, first, cells.grads, count);
     }
   });
-  plan.finish<T>(totals.loss, size);
+  loss.finish(totals.loss, size);
 }
 
 }  // namespace
 
-void focal_loss(Context& context) {
-  FocalPlan plan(context);
-  with_compute_type(plan.dtype, [&](auto zero) { run_focal<decltype(zero)>(context, plan); });
+// @kernels FocalLoss: focal_loss
+void focal_loss(Context& context, FocalLoss& plan) {
+  // Such a power makes something of numbers that float32 rounds to 0.
+  const bool is_extreme = plan.gamma > 0x1p64 || (plan.gamma > 0 && plan.gamma < 0x1p-64);
+  with_compute_type(is_extreme ? Dtype::kFloat64 : plan.loss.input.dtype,
+                    [&](auto zero) { run_focal<decltype(zero)>(context, plan); });
 }
 
 }  // namespace loglik::LOGLIK_ISA

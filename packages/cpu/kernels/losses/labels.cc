@@ -4,7 +4,7 @@ namespace loglik::LOGLIK_ISA {
 namespace {
 
 template <class Body>
-LOGLIK_INLINE auto with_labels(Array array, Body body) {
+LOGLIK_INLINE auto with_labels(Typed array, Body body) {
   if (array.dtype == Dtype::kInt64) return body(array.as<const int64_t>());
   if (array.dtype == Dtype::kInt32) return body(array.as<const int32_t>());
   return body(array.as<const uint8_t>());
@@ -28,9 +28,9 @@ LOGLIK_INLINE Codes load_labels(const Label* from, [[maybe_unused]] Codes& fits)
 }
 
 template <class Label>
-Labels::Found decode_labels(Index* to, const Label* from, Index count, const Labels labels) {
+LabelCounts decode_labels(Index* to, const Label* from, Index count, const Labels labels) {
   Index i = 0;
-  Labels::Found found{};
+  LabelCounts found{};
 #if !defined(__SSE2__) || defined(__AVX2__)  // SSE2 cannot compare 64-bit lanes.
   const Index ignore = Index(labels.ignore_index), background = Index(labels.background_index);
   if (ignore == labels.ignore_index && background == labels.background_index) {
@@ -60,8 +60,8 @@ Labels::Found decode_labels(Index* to, const Label* from, Index count, const Lab
 
 }  // namespace
 
-Labels::Found Labels::decode(Index* to, Index first, Index count, Tally& tally) const {
-  const Found found =
+LabelCounts Labels::decode(Index* to, Index first, Index count, Tally& tally) const {
+  const LabelCounts found =
       with_labels(array, [&](auto* from) { return decode_labels(to, from + first, count, *this); });
   for (Index i = 0; found.has_bad && i < count; i++) {
     if (to[i] == kBad) tally.fault(first + i);
@@ -70,7 +70,7 @@ Labels::Found Labels::decode(Index* to, Index first, Index count, Tally& tally) 
 }
 
 template <class T>
-void Labels::weigh(T* to, const Index* codes, Index count, Found found, const T* weights) {
+void Labels::weigh(T* to, const Index* codes, Index count, LabelCounts found, const T* weights) {
   if (weights) {
     for (Index i = 0; i < count; i++) to[i] = codes[i] >= 0 ? weights[codes[i]] : 0;
   } else if (found.ignored || found.has_bad) {
@@ -88,15 +88,15 @@ Totals Labels::survey(const Context& context, Index count, const T* weights) con
                         T terms[kLabelTile];
                         for (Index first = begin, length; first < end; first += length) {
                           length = min(kLabelTile, end - first);
-                          const Found found = decode(codes, first, length, tally);
+                          const LabelCounts found = decode(codes, first, length, tally);
                           if (weights) weigh(terms, codes, length, found, weights);
                           tally.weight.add(weights ? sum_of(terms, length) : double(length - found.ignored));
                         }
                       });
 }
 
-template void Labels::weigh(float*, const Index*, Index, Found, const float*);
-template void Labels::weigh(double*, const Index*, Index, Found, const double*);
+template void Labels::weigh(float*, const Index*, Index, LabelCounts, const float*);
+template void Labels::weigh(double*, const Index*, Index, LabelCounts, const double*);
 template Totals Labels::survey(const Context&, Index, const float*) const;
 template Totals Labels::survey(const Context&, Index, const double*) const;
 

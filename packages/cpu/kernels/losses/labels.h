@@ -7,21 +7,22 @@ namespace loglik::LOGLIK_ISA {
 // How many labels a kernel decodes at a time.
 constexpr Index kLabelTile = 256;
 
+struct LabelCounts {
+  Index ignored;
+  bool has_bad;
+};
+
 // Every read checks again, since another thread can write to shared memory between two passes.
+// @arguments
 struct Labels {
   static constexpr Index kBackground = -1, kIgnored = -2, kBad = -3;
 
-  struct Found {
-    Index ignored;
-    bool has_bad;
-  };
-
   // Gives each label's class, or one of the three codes, and notes the first bad one.
-  Found decode(Index* to, Index first, Index count, Tally& tally) const;
+  LabelCounts decode(Index* to, Index first, Index count, Tally& tally) const;
 
   // For a loss with no background: each code's weight, which is 1 with no `weights`, and 0 if it is no class.
   template <class T>
-  static void weigh(T* to, const Index* codes, Index count, Found found, const T* weights);
+  static void weigh(T* to, const Index* codes, Index count, LabelCounts found, const T* weights);
 
   // The first bad label, and the sum of the weights of those not ignored. With no `weights` each has 1.
   template <class T>
@@ -30,7 +31,7 @@ struct Labels {
   // Whether there is a fault, which it then records.
   bool report(Context& context, const Totals& totals) const;
 
-  Array array;
+  Typed array;
   Index classes;
   int64_t ignore_index;
   // Equal to `ignore_index` for a loss that has no background.

@@ -1,4 +1,3 @@
-#include "../common/math.h"
 #include "row-reduction.h"
 
 namespace loglik::LOGLIK_ISA {
@@ -7,15 +6,11 @@ namespace {
 struct Forward {
   template <class T, bool kAlong>
   LOGLIK_NOINLINE void operator()(const Group<T, kAlong>& group) const {
-    const Lookahead ahead = group.ahead;
     const auto peak = group.peak();
-    const auto log_total = log(group.sum([&](auto cell) LOGLIK_LAMBDA {
-      cell.look_ahead(ahead);
-      return exp_nonpositive(cell.first() - peak);
-    }));
+    const auto log_total = log1p_nonnegative(group.sum_exponentials(peak, false).others);
     // Adding the two first would round away the logarithm beside a large peak.
     group.write([&](const Slab<T>& slab) LOGLIK_LAMBDA {
-      group.put(slab, [&](auto cell) LOGLIK_LAMBDA { return (cell.first() - peak) - log_total; });
+      group.put(slab, [&](auto cell) LOGLIK_LAMBDA { return (cell.first() - peak.value) - log_total; });
     });
   }
 };
@@ -23,16 +18,25 @@ struct Forward {
 struct Backward {
   template <class T, bool kAlong>
   LOGLIK_NOINLINE void operator()(const Group<T, kAlong>& group) const {
+    using V = typename Group<T, kAlong>::V;
     const Lookahead ahead = group.ahead;
     const RowOperands& operands = group.stage.tiling().operands;
     const uintptr_t second_ahead =
-        ahead.first + (uintptr_t(operands.second.data) - uintptr_t(operands.first.data));
-    const auto total = group.sum([](auto cell) LOGLIK_LAMBDA { return cell.first(); });
+        ahead.first + (uintptr_t(operands.second.memory) - uintptr_t(operands.first.memory));
+    const V total = group.sum([](auto cell) LOGLIK_LAMBDA { return cell.first(); });
+    const V finite_total = min(all<V>(kLargest<T>), max(all<V>(-kLargest<T>), total));
     group.write([&](const Slab<T>& slab) LOGLIK_LAMBDA {
       group.put(slab, [&](auto cell) LOGLIK_LAMBDA {
         cell.look_ahead(ahead);
         cell.look_ahead(second_ahead, ahead.step);
-        return fnma(exp(cell.second()), total, cell.first());
+        const auto output = cell.second();
+        // At a near-certain class the first subtraction cancels exactly, and the second has all the digits.
+        const auto [power, excess] = ExpParts(output);
+        const auto grad = fnma(power * excess, finite_total, fnma(power, total, cell.first()));
+        const auto is_positive = output > T(0);
+        if (LOGLIK_UNLIKELY(any(is_positive)))
+          return select(is_positive, fnma(exp(output), total, cell.first()), grad);
+        return grad;
       });
     });
   }
@@ -40,7 +44,8 @@ struct Backward {
 
 }  // namespace
 
-void log_softmax(Context& context) { map_rows<Forward>(context, false); }
-void log_softmax_backward(Context& context) { map_rows<Backward>(context, true); }
+// @kernels RowMap: log_softmax log_softmax_backward
+void log_softmax(Context& context, const RowMap& plan) { map_rows(context, plan, Forward{}); }
+void log_softmax_backward(Context& context, const RowMap& plan) { map_rows(context, plan, Backward{}); }
 
 }  // namespace loglik::LOGLIK_ISA

@@ -9,9 +9,9 @@ constexpr Index kStagedBytes = 8192, kClearedBytes = 128 << 10;
 // Up to `kLabelTile` positions: each one's weight, which is 0 if it is skipped, and the offset of its class.
 template <class T>
 struct Picks {
-  Picks(const ClassLossPlan& plan, Index first, Index count, Tally& tally) {
-    const Index classes = plan.classes, inner = plan.inner;
-    const Labels::Found found = plan.labels.decode(offsets, first, count, tally);
+  Picks(const ClassLoss& plan, Index first, Index count, Tally& tally) {
+    const Index classes = plan.layout.classes, inner = plan.layout.inner;
+    const LabelCounts found = plan.labels.decode(offsets, first, count, tally);
     Labels::weigh(weights, offsets, count, found, static_cast<const T*>(plan.weight));
     if (inner == 1) {
       Vec<Index> starts = from_lanes<Index>([&](int lane) LOGLIK_LAMBDA { return (first + lane) * classes; });
@@ -33,27 +33,27 @@ struct Picks {
 };
 
 template <class T>
-Totals make_losses(const Context& context, const ClassLossPlan& plan) {
-  const Schedule schedule = context.schedule(plan.positions, 3.0 * plan.positions);
+Totals make_losses(const Context& context, const ClassLoss& plan) {
+  const Schedule schedule = context.schedule(plan.layout.positions, 3.0 * plan.layout.positions);
   return tally_ranges(context, schedule, [&](Index begin, Index end, int, Tally& tally) {
     T buffer[kLabelTile];
     for (Index first = begin, count; first < end; first += count) {
       count = min(kLabelTile, end - first);
       const Picks<T> picks(plan, first, count, tally);
-      T* losses = plan.losses(first, buffer);
+      T* losses = plan.loss.losses(first, buffer);
       // A loop of bare loads keeps many cache misses in flight.
-      if (plan.classes > 0 && plan.dtype == kDtypeOf<T>) {
-        const T* input = plan.input.as<T>();
+      if (plan.layout.classes > 0 && plan.loss.input.dtype == kDtypeOf<T>) {
+        const T* input = plan.loss.input.as<T>();
         for (Index i = 0; i < count; i++) buffer[i] = input[picks.offsets[i]];
-      } else if (plan.classes > 0) {
+      } else if (plan.layout.classes > 0) {
         uint16_t halves[kLabelTile];
-        for (Index i = 0; i < count; i++) halves[i] = plan.input.as<uint16_t>()[picks.offsets[i]];
-        read_into(buffer, {reinterpret_cast<char*>(halves), plan.dtype}, 0, count);
+        for (Index i = 0; i < count; i++) halves[i] = plan.loss.input.as<uint16_t>()[picks.offsets[i]];
+        read_into(buffer, {reinterpret_cast<char*>(halves), plan.loss.input.dtype}, 0, count);
       }
       for_vectors<T>(count, [&](auto at) LOGLIK_LAMBDA {
         at.put(losses, times(-at.get(picks.weights), at.get(buffer)));
       });
-      plan.add_losses(tally, losses, count);
+      plan.loss.collect(tally, first, losses, count);
       tally.weight.add(sum_of(picks.weights, count));
     }
   });
@@ -61,8 +61,7 @@ Totals make_losses(const Context& context, const ClassLossPlan& plan) {
 
 // Writes the gradient's nonzero elements into cleared memory.
 template <class T, class Element>
-void scatter(const ClassLossPlan& plan, Index first, Index count, Scales<T>& scales, Element* to,
-             Index origin) {
+void scatter(const ClassLoss& plan, Index first, Index count, Scales<T>& scales, Element* to, Index origin) {
   Tally unused;
   Picks<T> picks(plan, first, count, unused);
   const T* scale = scales.read(first, count);
@@ -73,43 +72,45 @@ void scatter(const ClassLossPlan& plan, Index first, Index count, Scales<T>& sca
     for (Index i = 0; i < count; i++) to[picks.offsets[i] - origin] = picks.weights[i];
   } else {
     Element values[kLabelTile];
-    write_from({reinterpret_cast<char*>(values), plan.dtype}, 0, picks.weights, count);
+    write_from({reinterpret_cast<char*>(values), plan.loss.input.dtype}, 0, picks.weights, count);
     for (Index i = 0; i < count; i++) to[picks.offsets[i] - origin] = values[i];
   }
 }
 
 // Clears the positions from `first` on, which lie in one block or start one.
 template <class Element>
-Index clear_positions(const ClassLossPlan& plan, Index first, Index most, Element* to) {
-  const Index within = first % plan.inner;
-  if (within == 0 && most >= plan.inner) {
-    const Index count = most / plan.inner * plan.inner;
-    __builtin_memset(to, 0, count * plan.classes * sizeof(Element));
+Index clear_positions(const ClassLoss& plan, Index first, Index most, Element* to) {
+  const Index within = first % plan.layout.inner;
+  if (within == 0 && most >= plan.layout.inner) {
+    const Index count = most / plan.layout.inner * plan.layout.inner;
+    __builtin_memset(to, 0, count * plan.layout.classes * sizeof(Element));
     return count;
   }
-  const Index count = min(most, plan.inner - within);
-  for (Index c = 0; c < plan.classes; c++) __builtin_memset(to + c * plan.inner, 0, count * sizeof(Element));
+  const Index count = min(most, plan.layout.inner - within);
+  for (Index c = 0; c < plan.layout.classes; c++)
+    __builtin_memset(to + c * plan.layout.inner, 0, count * sizeof(Element));
   return count;
 }
 
 template <class T, class Element>
-void make_gradient(const Context& context, const ClassLossPlan& plan) {
-  const Index position_bytes = plan.classes * sizeof(Element);
-  const double bytes = double(position_bytes) * plan.positions;
-  const bool is_streamed = kCanStream && plan.inner == 1 && bytes >= context.thresholds().stream_bytes;
+void make_gradient(const Context& context, const ClassLoss& plan) {
+  const Index position_bytes = plan.layout.classes * sizeof(Element);
+  const double bytes = double(position_bytes) * plan.layout.positions;
+  const bool is_streamed = kCanStream && plan.layout.inner == 1 && bytes >= context.tuning().stream_bytes;
   // Short rows are composed in the cache. Long ones are nearly all zeros, and can afford a miss for the rest.
   const bool is_staged = is_streamed && position_bytes <= kStagedBytes / 8;
-  const Index step = is_staged         ? min(kLabelTile, kStagedBytes / position_bytes)
-                     : is_streamed     ? kLabelTile
-                     : plan.inner == 1 ? min(kLabelTile, divide_up(kClearedBytes, position_bytes))
-                                       : max(kLabelTile, kClearedBytes / position_bytes);
-  const Schedule schedule = context.schedule(plan.positions, 0.05 * bytes + 2.0 * plan.positions);
+  const Index step = is_staged                ? min(kLabelTile, kStagedBytes / position_bytes)
+                     : is_streamed            ? kLabelTile
+                     : plan.layout.inner == 1 ? min(kLabelTile, divide_up(kClearedBytes, position_bytes))
+                                              : max(kLabelTile, kClearedBytes / position_bytes);
+  const Schedule schedule =
+      context.schedule(plan.layout.positions, 0.05 * bytes + 2.0 * plan.layout.positions);
   context.for_ranges(schedule, [&](Index begin, Index end, int) {
     alignas(kCacheLine) Element staged[kStagedBytes / sizeof(Element)];
-    Scales<T> scales(plan.reduction);
+    Scales<T> scales(plan.loss.reduction);
     for (Index first = begin, count; first < end; first += count) {
-      const Index origin = plan.offset(first);
-      Element* target = plan.grad.as<Element>() + origin;
+      const Index origin = plan.layout.offset(first);
+      Element* target = plan.loss.grad.as<Element>() + origin;
       Element* to = is_staged ? staged : target;
       count = min(step, end - first);
       if (is_streamed && !is_staged) {
@@ -129,12 +130,12 @@ void make_gradient(const Context& context, const ClassLossPlan& plan) {
 
 }  // namespace
 
-void nll_loss(Context& context) {
-  ClassLossPlan plan(context);
-  with_compute_type(plan.dtype, [&](auto zero) {
+// @kernels ClassLoss: nll_loss
+void nll_loss(Context& context, ClassLoss& plan) {
+  with_compute_type(plan.loss.input.dtype, [&](auto zero) {
     using T = decltype(zero);
     double sum = 0;
-    if (plan.loss) {
+    if (plan.loss.out) {
       const Totals totals = make_losses<T>(context, plan);
       if (plan.labels.report(context, totals)) return;
       plan.set_total_weight<T>(totals.weight);
@@ -142,14 +143,14 @@ void nll_loss(Context& context) {
     } else if (!plan.survey<T>(context)) {
       return;
     }
-    if (plan.grad && plan.size() > 0) {
-      if (plan.dtype == kDtypeOf<T>) {
+    if (plan.loss.grad && plan.layout.size() > 0) {
+      if (plan.loss.input.dtype == kDtypeOf<T>) {
         make_gradient<T, T>(context, plan);
       } else if constexpr (kIsFloat<T>) {
         make_gradient<T, uint16_t>(context, plan);
       }
     }
-    plan.finish<T>(sum, plan.size());
+    plan.loss.finish(sum, plan.layout.size());
   });
 }
 

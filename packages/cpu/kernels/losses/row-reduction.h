@@ -1,7 +1,8 @@
-// The one reduction over classes, which serves crossEntropy, logSoftmax and its backward.
+// The one reduction over classes, which serves crossEntropy and the softmax family.
 // An op is written once against `Group`, and sees every per-position value as a vector.
 #pragma once
 
+#include "../common/math.h"
 #include "row-tiles.h"
 
 namespace loglik::LOGLIK_ISA {
@@ -33,6 +34,25 @@ struct Cell {
   const Slab<T>& slab;
   At at;
   Index number;
+};
+
+// Where Σ exp(logit - peak) is less than this, the peak's class is near-certain: the sum has rounded away
+// much of what the other classes add.
+constexpr double kCertainTotal = 1.0625;
+// A second logit this close to the peak brings the sum above that.
+constexpr double kRivalGap = 2.75;
+
+template <class V>
+struct Peak {
+  V value;
+  // False if every position is known to have a rival.
+  bool may_be_certain;
+};
+
+// Σ exp(logit - peak), and that less the peak's 1, each with full relative accuracy.
+template <class V>
+struct ExponentialSums {
+  V total, others;
 };
 
 // One position with its classes along the lanes, or a position in each lane of several vectors.
@@ -91,34 +111,60 @@ struct Group {
   }
 
   // The largest of the first operand. With a NaN among them it is one of the others, or NaN.
-  LOGLIK_INLINE V peak() const {
+  LOGLIK_INLINE Peak<V> peak() const {
     const auto larger = [](auto a, auto b) LOGLIK_LAMBDA { return max(a, b); };
-    V peak = all<V>(-kInfinity<T>);
-    for_slabs([&](const Slab<T> slab) LOGLIK_LAMBDA {
-      peak = max(peak, fold(slab, 0, cells(slab), -kInfinity<T>, larger,
-                            [](auto cell) LOGLIK_LAMBDA { return cell.first(); }));
-    });
-    if constexpr (kAlong) peak = splat(across_lanes(peak, larger)[0]);
-    return peak;
+    const V lowest = all<V>(-kInfinity<T>);
+    // Rivals come free: they are the peaks of the other lanes, or of every other class.
+    if constexpr (kAlong) {
+      V lanes = lowest;
+      for_slabs([&](const Slab<T> slab) LOGLIK_LAMBDA {
+        for_cells(slab, 0, cells(slab), [&](auto cell) LOGLIK_LAMBDA {
+          lanes = max(lanes, merge(cell.at.or_else(cell.first(), -kInfinity<T>), larger));
+        });
+      });
+      const V peak = splat(across_lanes(lanes, larger)[0]);
+      return {peak, sum_lanes(where(peak - lanes < T(kRivalGap), all<V>(1))) < 2};
+    } else {
+      V even = lowest, odd = lowest;
+      for_slabs([&](const Slab<T> slab) LOGLIK_LAMBDA {
+        const auto logits = [&](Index c) LOGLIK_LAMBDA { return Lanes{c * slab.stride}.get(slab.first); };
+        Index c = 0;
+        for (; c + 1 < slab.count; c += 2) even = max(even, logits(c)), odd = max(odd, logits(c + 1));
+        if (c < slab.count) even = max(even, logits(c));
+      });
+      return {max(even, odd), any(~(abs(even - odd) < T(kRivalGap)))};
+    }
   }
 
   template <class Term>
   LOGLIK_INLINE V sum(Term term) const {
-    constexpr Index kBlock = (kAlong ? kGroupVectors : 1) * kPlainTerms;
-    const auto plus = [](auto a, auto b) LOGLIK_LAMBDA { return a + b; };
-    V total = all<V>(0);
-    Sum<V> blocks;
-    Index count = 0;
-    for_slabs([&](const Slab<T> slab) LOGLIK_LAMBDA {
-      for (Index begin = 0, end = cells(slab); begin < end; begin += kBlock, count++) {
-        const V block = fold(slab, begin, min(end, begin + kBlock), 0, plus, term);
-        // Short rows are one block, and their latency matters.
-        count == 0 ? blocks.start(total = block) : blocks.add(block);
-      }
+    V totals[1];
+    sums(totals, [&](auto cell, auto add) LOGLIK_LAMBDA { add(0, term(cell)); });
+    return totals[0];
+  }
+
+  // Σ exp(first - peak). If `is_saved`, which needs a resident group, the terms are left in the output.
+  LOGLIK_INLINE V total_exponential(V peak, bool is_saved) const {
+    return sum([&, ahead = ahead](auto cell)
+                   LOGLIK_LAMBDA { return exponential(cell, peak, is_saved, ahead); });
+  }
+
+  // The same, and the part of the other classes. No bit depends on `may_be_certain`.
+  LOGLIK_INLINE ExponentialSums<V> sum_exponentials(const Peak<V>& peak, bool is_saved) const {
+    if (!peak.may_be_certain) {
+      const V total = total_exponential(peak.value, is_saved);
+      return {total, total - T(1)};
+    }
+    V totals[2];
+    sums(totals, [&, ahead = ahead](auto cell, auto add) LOGLIK_LAMBDA {
+      const auto e = exponential(cell, peak.value, is_saved, ahead);
+      add(0, e), add(1, where(e != T(1), e));
     });
-    if (count > 1) total = blocks.value();
-    if constexpr (kAlong) total = across_lanes(total, plus);
-    return total;
+    return {totals[0], select(totals[0] < T(kCertainTotal), totals[1], totals[0] - T(1))};
+  }
+
+  static LOGLIK_NOINLINE void put_exponentials(const Slab<T> slab, V peak) {
+    put(slab, [&](auto cell) LOGLIK_LAMBDA { return exp_nonpositive(cell.first() - peak); });
   }
 
   // Calls body(slab), which fills the slab's output.
@@ -182,19 +228,42 @@ struct Group {
     }
   }
 
-  // `start` must not change what it is combined with.
-  template <class Combine, class Term>
-  static LOGLIK_INLINE V fold(const Slab<T>& slab, Index begin, Index end, T start, Combine combine,
-                              Term term) {
-    V result = all<V>(start);
-    for_cells(slab, begin, end, [&](auto cell) LOGLIK_LAMBDA {
-      if constexpr (kAlong) {
-        result = combine(result, merge(cell.at.or_else(term(cell), start), combine));
-      } else {
-        result = combine(result, term(cell));
+  template <class Cells>
+  static LOGLIK_INLINE auto exponential(Cells cell, V peak, bool is_saved, const Lookahead& ahead) {
+    cell.look_ahead(ahead);
+    const auto e = exp_nonpositive(cell.first() - peak);
+    if (is_saved) cell.put(e);
+    return e;
+  }
+
+  // Several sums in one pass: terms(cell, add) calls add(i, term) for each.
+  template <int kCount, class Terms>
+  LOGLIK_INLINE void sums(V (&totals)[kCount], Terms terms) const {
+    constexpr Index kBlock = (kAlong ? kGroupVectors : 1) * kPlainTerms;
+    const auto plus = [](auto a, auto b) LOGLIK_LAMBDA { return a + b; };
+    Sum<V> blocks[kCount];
+    Index count = 0;
+    unrolled<kCount>([&](auto i) LOGLIK_LAMBDA { totals[i] = all<V>(0); });
+    for_slabs([&](const Slab<T> slab) LOGLIK_LAMBDA {
+      for (Index begin = 0, end = cells(slab); begin < end; begin += kBlock, count++) {
+        V block[kCount];
+        unrolled<kCount>([&](auto i) LOGLIK_LAMBDA { block[i] = all<V>(0); });
+        for_cells(slab, begin, min(end, begin + kBlock), [&](auto cell) LOGLIK_LAMBDA {
+          terms(cell, [&](int i, auto term) LOGLIK_LAMBDA {
+            if constexpr (kAlong) block[i] = block[i] + merge(cell.at.or_else(term, 0), plus);
+            if constexpr (!kAlong) block[i] = block[i] + term;
+          });
+        });
+        // Short rows are one block, and their latency matters.
+        unrolled<kCount>([&](auto i) LOGLIK_LAMBDA {
+          count == 0 ? blocks[i].start(totals[i] = block[i]) : blocks[i].add(block[i]);
+        });
       }
     });
-    return result;
+    unrolled<kCount>([&](auto i) LOGLIK_LAMBDA {
+      if (count > 1) totals[i] = blocks[i].value();
+      if constexpr (kAlong) totals[i] = across_lanes(totals[i], plus);
+    });
   }
 };
 
@@ -206,14 +275,14 @@ void for_groups(const RowStage<T>& stage, Index first, Index count, const Op& op
   const RowOperands& operands = tiling.operands;
   const Index classes = tiling.layout.classes, inner = tiling.layout.inner;
   const uintptr_t element = size_of(operands.first.dtype);
+  const bool fetches_out = operands.out && operands.out.dtype == operands.first.dtype && !tiling.is_streamed;
   // Input that lies `to_next` further on, and this output. Near the tensor's end it is only the first
   // element.
   const auto lookahead = [&](Index offset, Index to_next, Index step, Index steps) {
     if (tiling.layout.size() - offset - to_next <= step * (steps - 1)) offset = to_next = step = 0;
-    const uintptr_t input = uintptr_t(operands.first.data) + (offset + to_next) * element;
-    return Lookahead{
-        input, operands.out && !tiling.is_streamed ? uintptr_t(operands.out.data) + offset * element : input,
-        step * element};
+    const uintptr_t input = uintptr_t(operands.first.memory) + (offset + to_next) * element;
+    return Lookahead{input, fetches_out ? uintptr_t(operands.out.memory) + offset * element : input,
+                     step * element};
   };
 
   if (tiling.form == RowTiling::Form::kAlong) {
@@ -266,22 +335,31 @@ T* row_workspace(Context& context, const RowTiling& tiling) {
   return context.workspace<T>(double(tiling.schedule.workers) * tiling.buffers * tiling.buffer_size);
 }
 
-// The whole kernel of an op whose plan is a dtype, a layout, one or two inputs and an output.
-template <class Op>
-void map_rows(Context& context, bool has_second) {
-  const Dtype dtype = context.choice<Dtype>();
-  const ClassLayout layout(context);
-  const RowOperands operands{context.array(dtype), has_second ? context.array(dtype) : Array{},
-                             context.array(dtype)};
-  with_compute_type(dtype, [&](auto zero) {
+// @arguments
+struct RowMap {
+  ClassLayout layout;
+  RowOperands operands;
+};
+
+// The whole kernel of an op that is no loss. op_for(T{}, first) gives the op of the tile from that position
+// on.
+template <class OpFor>
+void reduce_rows(Context& context, const RowMap& plan, OpFor op_for) {
+  with_compute_type(plan.operands.first.dtype, [&](auto zero) {
     using T = decltype(zero);
-    const RowTiling tiling(context, layout, operands, kDtypeOf<T>);
+    const RowTiling tiling(context, plan.layout, plan.operands, kDtypeOf<T>);
     T* workspace = row_workspace<T>(context, tiling);
     if (!workspace) return;
-    for_row_tiles(context, tiling, workspace, [](const RowStage<T>& stage, Index first, Index count, Tally&) {
-      for_groups(stage, first, count, Op{});
-    });
+    for_row_tiles(context, tiling, workspace,
+                  [&](const RowStage<T>& stage, Index first, Index count, Tally&) {
+                    for_groups(stage, first, count, op_for(zero, first));
+                  });
   });
+}
+
+template <class Op>
+void map_rows(Context& context, const RowMap& plan, Op op) {
+  reduce_rows(context, plan, [&](auto, Index) { return op; });
 }
 
 }  // namespace loglik::LOGLIK_ISA

@@ -41,16 +41,17 @@ RowTiling::RowTiling(const Context& context, const ClassLayout& layout, const Ro
     : layout(layout), operands(operands), slab_classes(layout.classes) {
   const Index classes = layout.classes, inner = layout.inner;
   const Index element = size_of(compute), lanes = kGroupVectors * kVectorBytes / element;
-  const Index tile = Index(context.thresholds().tile_bytes) / element;
+  const Index tile = Index(context.tuning().tile_bytes) / element;
   const Index capacity = max(64 * tile, layout.size() / 256);
   const bool is_converted =
       operands.first.dtype != compute || (operands.second && operands.second.dtype != compute);
   buffers = operands.second ? 2 : 1;
 
   // Short runs can be transposed if whole blocks fit. Failing that, one position at a time wastes least.
-  const bool has_runs = inner >= 8, fits = classes * inner <= capacity / lanes && 4 * layout.outer >= lanes;
+  const bool has_runs = inner >= 8,
+             fits = classes * inner <= capacity / lanes && 4 * (layout.positions / inner) >= lanes;
   if (!has_runs &&
-      (!fits || (inner == 1 && classes >= context.thresholds().row_vectors * kVectorBytes / element))) {
+      (!fits || (inner == 1 && classes >= context.tuning().row_vectors * kVectorBytes / element))) {
     form = Form::kAlong;
     tile_positions = max<Index>(inner, min(kLabelTile, tile / classes));
     const bool is_staged = is_converted || inner > 1;
@@ -70,10 +71,10 @@ RowTiling::RowTiling(const Context& context, const ClassLayout& layout, const Ro
     slab_classes = min(classes, max<Index>(1, capacity / tile_positions));
     buffer_size = tile_positions * slab_classes;
     // Only whole lines gain, and only those that reading the input has not already fetched.
-    const Array out = operands.out;
-    is_streamed = kCanStream && out && out.dtype == compute && out.data != operands.first.data &&
-                  (uintptr_t(out.data) | uintptr_t(inner * element)) % kCacheLine == 0 &&
-                  double(layout.size()) * element >= context.thresholds().stream_bytes;
+    const Typed out = operands.out;
+    is_streamed = kCanStream && out && out.dtype == compute && out.memory != operands.first.memory &&
+                  (uintptr_t(out.memory) | uintptr_t(inner * element)) % kCacheLine == 0 &&
+                  double(layout.size()) * element >= context.tuning().stream_bytes;
   }
   buffer_size = round_up(buffer_size, kCacheLine);
 
@@ -84,7 +85,7 @@ RowTiling::RowTiling(const Context& context, const ClassLayout& layout, const Ro
 }
 
 template <class T>
-const T* RowStage<T>::fetch_operand(Array from, T* buffer, Index position, Index count,
+const T* RowStage<T>::fetch_operand(Typed from, T* buffer, Index position, Index count,
                                     const Slab<T>& slab) const {
   const ClassLayout& layout = tiling_.layout;
   if (tiling_.form == Form::kAlong) {
@@ -133,7 +134,7 @@ Slab<T> RowStage<T>::fetch(Index position, Index count, Index begin) const {
 
 template <class T>
 void RowStage<T>::deliver(Index position, Index count, const Slab<T>& slab) const {
-  const Array out = tiling_.operands.out;
+  const Typed out = tiling_.operands.out;
   const ClassLayout& layout = tiling_.layout;
   if (tiling_.form == Form::kAlong) {
     const Index inner = layout.inner, offset = layout.offset(position) + slab.begin * inner;

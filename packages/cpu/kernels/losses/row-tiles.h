@@ -9,8 +9,9 @@ namespace loglik::LOGLIK_ISA {
 constexpr int kGroupVectors = kVectorBytes == 64 ? 2 : 4;
 
 // One or two inputs and at most one output, all of the layout's shape.
+// @arguments
 struct RowOperands {
-  Array first, second, out;
+  Typed first, second, out;
 };
 
 // A range of classes in memory of type T. `out` may be the same memory as `first`.
@@ -71,7 +72,7 @@ class RowStage {
   const RowTiling& tiling() const { return tiling_; }
 
  private:
-  const T* fetch_operand(Array from, T* buffer, Index position, Index count, const Slab<T>& slab) const;
+  const T* fetch_operand(Typed from, T* buffer, Index position, Index count, const Slab<T>& slab) const;
   T* spare_buffer() const { return buffer_ + (tiling_.buffers - 1) * tiling_.buffer_size; }
 
   const RowTiling& tiling_;

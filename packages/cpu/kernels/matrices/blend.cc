@@ -3,42 +3,32 @@
 #include "number.h"
 
 namespace loglik::LOGLIK_ISA {
-namespace {
 
-struct Factors {
-  explicit Factors(Context& context) : own(context.number()), mirrored(context.number()) {}
-
-  double own, mirrored;
+// @arguments
+struct BlendFactors {
+  double direct, mirrored;
 };
 
-struct BlendPlan {
-  explicit BlendPlan(Context& context)
-      : dtype(context.choice<Dtype>()),
-        batch(context.count()),
-        n(context.count()),
-        lower(context),
-        diagonal(context),
-        upper(context),
-        info(context.pointer<int32_t>()),
-        input(context.pointer()),
-        out(context.pointer()) {}
-
-  bool has_mirrored() const { return lower.mirrored != 0 || diagonal.mirrored != 0 || upper.mirrored != 0; }
-
+// @arguments
+struct Blend {
   Dtype dtype;
   Index batch, n;
-  Factors lower, diagonal, upper;
+  BlendFactors lower, diagonal, upper;
   const int32_t* info;
   const void* input;
   void* out;
+
+  bool has_mirrored() const { return lower.mirrored != 0 || diagonal.mirrored != 0 || upper.mirrored != 0; }
 };
+
+namespace {
 
 constexpr Index kSide = 32;
 
 // Blends a square of up to `kSide`. `mirror` is the square across the diagonal, and `shift` its left less its
 // top.
 template <class F, class T = typename F::Real>
-void blend_square(const BlendPlan& plan, T* out, const T* own, const T* mirror, Index rows, Index columns,
+void blend_square(const Blend& plan, T* out, const T* direct, const T* mirror, Index rows, Index columns,
                   Index shift) {
   constexpr Index kParts = F::kParts, kStride = kSide * kParts;
   const Index stride = plan.n * kParts;
@@ -53,24 +43,25 @@ void blend_square(const BlendPlan& plan, T* out, const T* own, const T* mirror, 
 
   Vec<T> lane_columns;
   for (int lane = 0; lane < kLanes<T>; lane++) lane_columns[lane] = lane / kParts;
-  const auto factors = [&](double Factors::* which) LOGLIK_LAMBDA {
+  const auto factors = [&](double BlendFactors::* which) LOGLIK_LAMBDA {
     return [lower = splat(T(plan.lower.*which)), diagonal = splat(T(plan.diagonal.*which)),
             upper = splat(T(plan.upper.*which))](Vec<T> offset) LOGLIK_LAMBDA {
       return offset < T(0) ? lower : offset > T(0) ? upper : diagonal;
     };
   };
-  const auto own_factor = factors(&Factors::own), mirrored_factor = factors(&Factors::mirrored);
+  const auto direct_factor = factors(&BlendFactors::direct),
+             mirrored_factor = factors(&BlendFactors::mirrored);
   for (Index r = 0; r < rows; r++) {
     for_vectors<T>(columns * kParts, [&](auto at) LOGLIK_LAMBDA {
       const Vec<T> offset = lane_columns + T(int(shift + at.index / kParts - r));
-      at.put(out + r * stride, times(own_factor(offset), at.get(own + r * stride)) +
+      at.put(out + r * stride, times(direct_factor(offset), at.get(direct + r * stride)) +
                                    times(mirrored_factor(offset), at.get(adjoint + r * kStride)));
     });
   }
 }
 
 template <class F, class T = typename F::Real>
-void run_blend(const Context& context, const BlendPlan& plan) {
+void run_blend(const Context& context, const Blend& plan) {
   const Index n = plan.n, strips = divide_up(n, kSide);
   context.for_ranges(context.schedule(plan.batch * strips, 1.0 * plan.batch * n * n), [&](Index begin,
                                                                                           Index end, int) {
@@ -95,8 +86,8 @@ void run_blend(const Context& context, const BlendPlan& plan) {
 
 }  // namespace
 
-void blend(Context& context) {
-  const BlendPlan plan(context);
+// @kernels Blend: blend
+void blend(Context& context, const Blend& plan) {
   with_field(plan.dtype, [&](auto field) { run_blend<decltype(field)>(context, plan); });
 }
 

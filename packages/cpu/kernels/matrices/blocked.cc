@@ -111,7 +111,7 @@ struct Tiles {
       const Index bottom = min(order, top + kRows);
       for (Index r = top; r < bottom; r++) {
         const T pivot = square[r].get(r).part[0];
-        if (!(pivot > 0 && pivot < kInfinity<T>)) return r + 1;
+        if (!(pivot > 0 && pivot < kInfinity<T>)) return is_finite(pivot) ? r + 1 : -(r + 1);
         const T root = kIsFloat<T> ? __builtin_sqrtf(pivot) : __builtin_sqrt(pivot), inverse = 1 / root;
         reciprocals[r] = {{inverse}};
         for (Index below = r + 1; below < bottom; below++) {
@@ -204,7 +204,7 @@ Index PackedFactor<F>::factor_squares(Range squares, typename F::Real jitter) co
     const Index first = panel * P::kWidth;
     const Index place =
         Tiles<F>::factor(u.at(top, panel), reciprocals + first, first - top, u.rows_in(panel), jitter);
-    if (place) return first + place;
+    if (place) return place > 0 ? place + first : place - first;
   }
   return 0;
 }

@@ -38,8 +38,8 @@ struct PackedFactor {
   // Replaces some of x's panels with U⁻ᴴ times them.
   void solve(const P& x, Range panels, Index block) const;
 
-  // Factors a range of the diagonal in place, from which the rows above have been eliminated. Returns as
-  // `load` does.
+  // Factors a range of the diagonal in place, from which the rows above have been eliminated. Returns 0, or
+  // the 1-based place of a bad pivot, negated if it is not finite.
   Index factor_squares(Range squares, typename F::Real jitter) const;
 
   P u;

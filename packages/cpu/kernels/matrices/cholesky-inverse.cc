@@ -95,7 +95,7 @@ void write_product(const Panels<F>& w, const View<typename F::Scalar>& to, Range
 }
 
 template <class F>
-void run_inverse(Context& context, const MatrixPlan& plan) {
+void run_inverse(Context& context, const MatrixBatch& plan) {
   using P = Panels<F>;
   using Range = typename P::Range;
   const Index n = plan.n;
@@ -149,8 +149,8 @@ void run_inverse(Context& context, const MatrixPlan& plan) {
 
 }  // namespace
 
-void cholesky_inverse(Context& context) {
-  const MatrixPlan plan(context);
+// @kernels MatrixBatch: cholesky_inverse
+void cholesky_inverse(Context& context, const MatrixBatch& plan) {
   with_field(plan.dtype, [&](auto field) { run_inverse<decltype(field)>(context, plan); });
 }
 

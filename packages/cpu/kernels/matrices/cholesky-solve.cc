@@ -5,17 +5,17 @@
 #include "matrix.h"
 
 namespace loglik::LOGLIK_ISA {
+
+// @arguments
+struct CholeskySolve {
+  MatrixBatch matrices;
+  bool has_forward, has_adjoint;
+  void* rhs;
+};
+
 namespace {
 
-struct SolvePlan : MatrixPlan {
-  explicit SolvePlan(Context& context)
-      : MatrixPlan(context),
-        has_forward(context.flag()),
-        has_adjoint(context.flag()),
-        rhs(context.pointer()) {
-    columns = context.count();
-  }
-
+struct SolvePlan : MatrixBatch {
   template <class F>
   View<typename F::Scalar> rhs_of(Index matrix) const {
     return {static_cast<typename F::Scalar*>(rhs) + matrix * n * columns, columns};
@@ -154,14 +154,15 @@ void solve_panels(Context& context, const SolvePlan& plan) {
 
 }  // namespace
 
-void cholesky_solve(Context& context) {
-  const SolvePlan plan(context);
+// @kernels CholeskySolve: cholesky_solve
+void cholesky_solve(Context& context, const CholeskySolve& given) {
+  const SolvePlan plan{given.matrices, given.has_forward, given.has_adjoint, given.rhs};
   with_field(plan.dtype, [&](auto field) {
     using F = decltype(field);
     if (suits_lanes<F>(context, plan.batch, max(plan.n, plan.columns + plan.columns / 3)))
       return solve_lanes<F>(context, plan);
     if constexpr (!F::kIsComplex) {
-      if (plan.columns <= context.thresholds().thin_columns) return solve_columns<F>(context, plan);
+      if (plan.columns <= context.tuning().thin_columns) return solve_columns<F>(context, plan);
     }
     solve_panels<F>(context, plan);
   });

@@ -16,7 +16,7 @@ struct TinyFactor {
       Vec<T> rest = i == j ? l[i][j] + jitter : l[i][j];
       unrolled<decltype(j){}>([&](auto k) LOGLIK_LAMBDA { rest = fnma(l[i][k], l[j][k], rest); });
       if (i != j) return l[j][i] = Vec<T>{}, void(l[i][j] = rest * inverses[j]);
-      note_failures(places, (rest > T(0)) & (rest < kInfinity<T>), j + 1);
+      note_bad_pivots(places, rest, j + 1);
       l[j][j] = sqrt(rest), inverses[j] = T(1) / l[j][j];
     });
     return places;
@@ -36,7 +36,7 @@ LOGLIK_NOINLINE Vec<T> factor_lanes(const View<typename F::Pack> l, Index n, T j
     for_products<true>(&l(j, 0), l.column_stride, rows, n - j, j,
                        [&](Index i, Pack sum) LOGLIK_LAMBDA { l(j + i, j) = l(j + i, j) - sum; });
     const Vec<T> pivot = l(j, j).part[0] + jitter, root = sqrt(pivot), inverse = T(1) / root;
-    note_failures(places, (pivot > T(0)) & (pivot < kInfinity<T>), j + 1);
+    note_bad_pivots(places, pivot, j + 1);
     l(j, j) = {{root}};
     for (Index i = j + 1; i < n; i++) l(i, j) = scaled(l(i, j), inverse), l(j, i) = {};
   }
@@ -69,7 +69,7 @@ Index factor_panels(const Context& context, const PackedFactor<F>& factor, typen
 }
 
 template <class F>
-void run_cholesky(Context& context, const MatrixPlan& plan, typename F::Real jitter) {
+void run_cholesky(Context& context, const MatrixBatch& plan, typename F::Real jitter) {
   using T = typename F::Real;
   using P = Panels<F>;
   const Index n = plan.n;
@@ -107,10 +107,16 @@ void run_cholesky(Context& context, const MatrixPlan& plan, typename F::Real jit
 
 }  // namespace
 
-void cholesky(Context& context) {
-  const MatrixPlan plan(context);
-  const double jitter = context.number();
-  with_field(plan.dtype, [&](auto field) { run_cholesky<decltype(field)>(context, plan, jitter); });
+// @arguments
+struct Cholesky {
+  MatrixBatch matrices;
+  double jitter;
+};
+
+// @kernels Cholesky: cholesky
+void cholesky(Context& context, const Cholesky& plan) {
+  with_field(plan.matrices.dtype,
+             [&](auto field) { run_cholesky<decltype(field)>(context, plan.matrices, plan.jitter); });
 }
 
 }  // namespace loglik::LOGLIK_ISA

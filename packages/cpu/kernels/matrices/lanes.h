@@ -12,6 +12,7 @@ class LaneMatrix {
  public:
   using T = typename F::Real;
   using Pack = typename F::Pack;
+  using Scalar = typename F::Scalar;
 
   // The packs that it needs.
   static Index size(Index rows, Index columns) { return rows * stride_for(columns) + F::kWidth; }
@@ -19,28 +20,41 @@ class LaneMatrix {
   LaneMatrix(Pack* data, Index rows, Index columns)
       : view{data, stride_for(columns)}, rows_(rows), columns_(columns) {}
 
-  // Takes `count` matrices from `first` on. Outside the triangle it may hold anything.
-  void load(const void* batch, Index first, Index count, Triangle triangle = Triangle::kFull) const {
-    const Index row_length = columns_ * F::kParts, length = rows_ * row_length;
-    const T* from = static_cast<const T*>(batch) + first * length;
-    if (is_flat()) return rows_to_lanes(vectors(0, 0), 1, from, length, count, length, count * length);
+  // Takes `count` matrices whose rows are contiguous. Outside the triangle it may hold anything.
+  void load(const View<Scalar>& first, Index batch_stride, Index count, Triangle triangle) const {
+    const T* from = reinterpret_cast<const T*>(first.data);
+    const Index row_length = columns_ * F::kParts, row_step = first.row_stride * F::kParts;
+    const Index step = batch_stride * F::kParts;
+    const Index extent = (count - 1) * step + (rows_ - 1) * row_step + row_length;
+    if (is_flat(first)) return rows_to_lanes(vectors(0, 0), 1, from, step, count, rows_ * row_length, extent);
     for (Index row = 0; row < rows_; row++) {
       const Index begin = triangle == Triangle::kUpper ? row : 0,
                   end = triangle == Triangle::kLower ? row + 1 : columns_;
-      const Index offset = row * row_length + begin * F::kParts;
-      rows_to_lanes(vectors(row, begin), 1, from + offset, length, count, (end - begin) * F::kParts,
-                    count * length - offset);
+      const Index offset = row * row_step + begin * F::kParts;
+      rows_to_lanes(vectors(row, begin), 1, from + offset, step, count, (end - begin) * F::kParts,
+                    extent - offset);
     }
   }
 
-  void store(void* batch, Index first, Index count) const {
+  void store(const View<Scalar>& first, Index batch_stride, Index count) const {
+    T* to = reinterpret_cast<T*>(first.data);
     const Index row_length = columns_ * F::kParts, length = rows_ * row_length;
-    T* to = static_cast<T*>(batch) + first * length;
-    if (is_flat()) return lanes_to_rows(to, length, vectors(0, 0), 1, count, length, count * length);
+    const Index row_step = first.row_stride * F::kParts, step = batch_stride * F::kParts;
+    // What lies between the rows of a strided view belongs to others.
+    const Index spoilable = row_step == row_length && step == length ? count * length : 0;
+    if (is_flat(first)) return lanes_to_rows(to, step, vectors(0, 0), 1, count, length, spoilable);
     for (Index row = 0; row < rows_; row++) {
-      lanes_to_rows(to + row * row_length, length, vectors(row, 0), 1, count, row_length,
-                    count * length - (row + 1 < rows_ ? row : rows_) * row_length);
+      lanes_to_rows(to + row * row_step, step, vectors(row, 0), 1, count, row_length,
+                    spoilable - (row + 1 < rows_ ? row : rows_) * row_length);
     }
+  }
+
+  // The same for a dense batch, from its matrix `first` on.
+  void load(void* batch, Index first, Index count, Triangle triangle = Triangle::kFull) const {
+    load(dense_view(batch, first), rows_ * columns_, count, triangle);
+  }
+  void store(void* batch, Index first, Index count) const {
+    store(dense_view(batch, first), rows_ * columns_, count);
   }
 
   void conjugate() const {
@@ -56,8 +70,12 @@ class LaneMatrix {
     return columns * F::kParts > max<Index>(14, F::kWidth) ? columns | 1 : columns;
   }
 
-  bool is_flat() const {
-    return view.row_stride == columns_ && columns_ * F::kParts <= max<Index>(16, 4 * F::kWidth);
+  bool is_flat(const View<Scalar>& memory) const {
+    return view.row_stride == columns_ && memory.row_stride == columns_ &&
+           columns_ * F::kParts <= max<Index>(16, 4 * F::kWidth);
+  }
+  View<Scalar> dense_view(void* batch, Index matrix) const {
+    return {static_cast<Scalar*>(batch) + matrix * rows_ * columns_, columns_};
   }
   Vec<T>* vectors(Index row, Index column) const { return reinterpret_cast<Vec<T>*>(&view(row, column)); }
 
@@ -68,7 +86,7 @@ class LaneMatrix {
 template <class F>
 class GroupLookahead {
  public:
-  GroupLookahead(const MatrixPlan& plan, Index first, Index passes)
+  GroupLookahead(const MatrixBatch& plan, Index first, Index passes)
       : share_(round_up(plan.n * Index(sizeof(typename F::Pack)) / passes, kCacheLine)),
         out_(uintptr_t(plan.out_of<F>(first).data)) {
     const Index matrix_bytes = plan.n * plan.n * sizeof(typename F::Scalar);
@@ -120,6 +138,15 @@ LOGLIK_INLINE void for_products(const Pack* x, Index x_stride, const View<Pack> 
 template <class V, class M>
 LOGLIK_INLINE void note_failures(V& places, M is_fine, Index place) {
   places = (places != V{}) | is_fine ? places : splat(LaneOf<V>(int(place)));
+}
+
+// The same for a pivot. The place of one that is not finite is negated.
+template <class V, class T = LaneOf<V>>
+LOGLIK_INLINE void note_bad_pivots(V& places, V pivot, Index place) {
+  const auto is_bad = ~((pivot > T(0)) & (pivot < kInfinity<T>));
+  if (!LOGLIK_UNLIKELY(any(is_bad))) return;
+  const V number = splat(T(int(place)));
+  places = (is_bad & (places == V{})) ? (abs(pivot) < kInfinity<T> ? number : -number) : places;
 }
 
 // Replaces a factor's diagonal with its reciprocals, and gives the places of failure.

@@ -104,17 +104,20 @@ LOGLIK_INLINE Number<V, kParts> reciprocal(Number<V, kParts> a) {
   if constexpr (kParts == 1) {
     return {{one / a.part[0]}};
   } else {
-    const V scale = one / max(abs(a.part[0]), abs(a.part[1]));
+    // A scale that is itself subnormal could be flushed to 0.
+    const V scale = one / min(one / kSmallestNormal<LaneOf<V>>, max(abs(a.part[0]), abs(a.part[1])));
     a = scaled(a, scale);
     return scaled(conj(a), scale / (a.part[0] * a.part[0] + a.part[1] * a.part[1]));
   }
 }
 
-// Whether a factor's diagonal can hold it: finite and not 0. For vectors.
+// Whether a factor's diagonal can hold it: it is finite, and so is its reciprocal. For vectors.
 template <class V, int kParts>
 LOGLIK_INLINE auto is_invertible(Number<V, kParts> a) {
+  using T = LaneOf<V>;
+  constexpr T kOverflowsWhenInverted = kSmallestNormal<T> / 4;
   const V first = abs(a.part[0]), last = abs(a.part[kParts - 1]);
-  return (first < kInfinity<LaneOf<V>>)&(last < kInfinity<LaneOf<V>>)&((first != V{}) | (last != V{}));
+  return (first < kInfinity<T>)&(last < kInfinity<T>)&(max(first, last) > kOverflowsWhenInverted);
 }
 
 // A matrix in memory, by its strides. Transposing or reversing it moves no data.
@@ -140,6 +143,7 @@ struct View {
   bool is_conjugated = false;
 };
 
-enum class Triangle { kFull, kLower, kUpper };
+// @arguments
+enum class Triangle : int32_t { kFull, kLower, kUpper };
 
 }  // namespace loglik::LOGLIK_ISA

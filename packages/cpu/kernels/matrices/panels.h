@@ -49,7 +49,7 @@ struct Panels {
 
   // The panels in a block, the unit that stays in the second-level cache.
   static Index block(const Context& context) {
-    const Index order = Index(context.thresholds().block_order);
+    const Index order = Index(context.tuning().block_order);
     return count_for(sizeof(Scalar) == 4 ? 2 * order : order);
   }
 
@@ -85,7 +85,7 @@ struct Panels {
 
   void clear(Index first_panel, Index end_panel) const;
 
-  // These copy the kept squares in a range of squares and of panels. A view has the same indices as the
+  // These copy the stored squares in a range of squares and of panels. A view has the same indices as the
   // panels.
   struct Range {
     Index begin, end;

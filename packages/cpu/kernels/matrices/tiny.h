@@ -58,7 +58,7 @@ LOGLIK_NOINLINE void swap_triangles(V* cells, int order) {
 // `method.apply(l)` replaces matrices, of which it reads the lower triangles, and gives the places of
 // failure.
 template <class F, int kOrder, class Method>
-void run_tiny_order(Context& context, const MatrixPlan& plan, const Method method) {
+void run_tiny_order(Context& context, const MatrixBatch& plan, const Method method) {
   using T = typename F::Real;
   constexpr Index kSize = kOrder * kOrder;
   plan.for_lanes<F>(context, 0, 0, [&](Index first, Index count, auto*) LOGLIK_LAMBDA {
@@ -84,7 +84,7 @@ void run_tiny_order(Context& context, const MatrixPlan& plan, const Method metho
 
 // Returns false, having done nothing, if the matrices are not tiny.
 template <class F, int kOrder = kTinyOrder, class Method>
-bool run_tiny(Context& context, const MatrixPlan& plan, Method method) {
+bool run_tiny(Context& context, const MatrixBatch& plan, Method method) {
   if constexpr (F::kIsComplex || kOrder == 0) {
     return false;
   } else {

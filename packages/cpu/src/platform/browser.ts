@@ -1,5 +1,5 @@
-import type { Engine } from '../engine.js';
-import { unavailable } from '../unavailable.js';
+import type { Engine } from '../device/engine.js';
+import { unavailable } from '../device/unavailable.js';
 
 export const instructionSets: readonly string[] = [];
 

@@ -1,4 +1,4 @@
-export { openNative } from '../native/engine.js';
+export { openNative } from '../device/native/engine.js';
 
 /** Those that the addon is built with. The processor may lack some. */
 export const instructionSets: readonly string[] =

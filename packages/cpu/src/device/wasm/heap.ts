@@ -33,11 +33,21 @@ export class Heap {
   free(address: number): void {
     const gap = { start: address, end: address + this.#sizes.get(address)! };
     this.#sizes.delete(address);
-    let first = this.#gaps.findIndex(({ start }) => start > address);
+    let first = this.#firstGapAfter(address);
     let end = first;
     if (this.#gaps[end]!.start === gap.end) gap.end = this.#gaps[end++]!.end;
     if (this.#gaps[first - 1]?.end === gap.start) gap.start = this.#gaps[--first]!.start;
     this.#gaps.splice(first, end - first, gap);
+  }
+
+  #firstGapAfter(address: number): number {
+    let [low, high] = [0, this.#gaps.length - 1];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (this.#gaps[middle]!.start > address) high = middle;
+      else low = middle + 1;
+    }
+    return low;
   }
 
   #reach(end: number): boolean {

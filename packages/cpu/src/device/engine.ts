@@ -11,9 +11,11 @@ export interface Memory {
 export interface Engine {
   readonly info: BackendInfo;
   readonly maxIdleBytes: number;
-  /** The `Call` of kernels/abi.h. Allocating can replace this view. */
-  readonly call: Float64Array;
-  /** Runs the call. Returns 0, or the bytes of workspace with which to run it again. */
+  /** The size of a pointer in the kernels' arguments. */
+  readonly addressBytes: 4 | 8;
+  /** The `Mailbox` of kernels/abi.h. Allocating can replace this view. */
+  readonly mailbox: DataView;
+  /** Runs the mailbox's request. Returns 0, or the bytes of workspace with which to run it again, or -1 if it fits no kernel. */
   run(): number;
   /** An address that is a multiple of 64, or 0 if there is no room. */
   allocate(bytes: number): number;

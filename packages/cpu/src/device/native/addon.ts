@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import { unavailable } from '../unavailable.js';
 
 interface AddonEngine {
-  readonly call: ArrayBuffer;
+  readonly mailbox: ArrayBuffer;
   run(): number;
   allocate(bytes: number): number;
   free(address: number): void;

@@ -1,4 +1,4 @@
-import { CALL_LENGTH } from '../call.js';
+import { MailboxLayout } from '../../generated/arguments.js';
 import type { Engine } from '../engine.js';
 import { unavailable } from '../unavailable.js';
 import { Heap } from './heap.js';
@@ -13,7 +13,7 @@ declare const WASM_BASE64: string;
 interface Exports {
   memory: WebAssembly.Memory;
   __heap_base: WebAssembly.Global;
-  call(): number;
+  mailbox(): number;
   run(): number;
 }
 
@@ -40,7 +40,7 @@ class Instance {
   readonly exports: Exports;
   readonly heap: Heap;
   bytes!: Uint8Array;
-  call!: Float64Array;
+  mailbox!: DataView;
 
   constructor(instance: WebAssembly.Instance) {
     this.exports = instance.exports as unknown as Exports;
@@ -53,11 +53,11 @@ class Instance {
     const { buffer } = this.exports.memory;
     if (this.bytes?.buffer === buffer) return;
     this.bytes = new Uint8Array(buffer);
-    this.call = new Float64Array(buffer, this.exports.call(), CALL_LENGTH);
+    this.mailbox = new DataView(buffer, this.exports.mailbox(), MailboxLayout.bytes);
   }
 }
 
-/** Each engine has a memory of its own. `info` is added to its own. */
+/** Each engine has a separate memory. `info` is added to what it reports. */
 export async function openWasm(info: object = {}): Promise<Engine> {
   const module = await (compiled ??= compile());
   // Dropped on disposal: that is the only way to give a WebAssembly memory back.
@@ -81,8 +81,9 @@ export async function openWasm(info: object = {}): Promise<Engine> {
       ...info,
     },
     maxIdleBytes: 256 << 20,
-    get call() {
-      return instance!.call;
+    addressBytes: 4,
+    get mailbox() {
+      return instance!.mailbox;
     },
     run: () => instance!.exports.run(),
     allocate(bytes) {

@@ -1,0 +1,62 @@
+import type { CurrentKernelName, CurrentKernels, PlanExtension } from '@loglik/core/backend';
+import type { Memory } from '../device/engine.js';
+import type { Launcher } from '../device/launcher.js';
+import { binaryCrossEntropy } from './binary-cross-entropy.js';
+import { blend } from './blend.js';
+import { cholesky } from './cholesky.js';
+import { choleskyInverse } from './cholesky-inverse.js';
+import { choleskySolve } from './cholesky-solve.js';
+import { convert } from './convert.js';
+import { crossEntropy } from './cross-entropy.js';
+import { focalLoss } from './focal-loss.js';
+import { gaussianNllLoss } from './gaussian-nll-loss.js';
+import type { CpuKernel } from './kernel.js';
+import { logSoftmax, logSoftmaxBackward } from './log-softmax.js';
+import { logSumExp } from './log-sum-exp.js';
+import {
+  multivariateLoss,
+  multivariateGradient,
+  multivariateCovarianceGradient,
+} from './multivariate-gaussian-nll-loss.js';
+import { nllLoss } from './nll-loss.js';
+import { poissonNllLoss } from './poisson-nll-loss.js';
+import { product } from './product.js';
+import { scaledSum } from './scaled-sum.js';
+import { softmax } from './softmax.js';
+import { stridedSum } from './strided-sum.js';
+
+export { partDepth } from './product.js';
+
+export const EXTENSIONS: readonly PlanExtension[] = ['logSoftmax.widens', 'gaussianNllLoss.isLogVariance'];
+
+const KERNELS: { [Name in CurrentKernelName]: CpuKernel<Name> } = {
+  nllLoss,
+  crossEntropy,
+  logSoftmax,
+  logSoftmaxBackward,
+  softmax,
+  logSumExp,
+  focalLoss,
+  gaussianNllLoss,
+  binaryCrossEntropy,
+  poissonNllLoss,
+  cholesky,
+  choleskyInverse,
+  choleskySolve,
+  multivariateLoss,
+  multivariateGradient,
+  multivariateCovarianceGradient,
+  product,
+  blend,
+  convert,
+  stridedSum,
+  scaledSum,
+};
+
+export function createKernels(launcher: Launcher): CurrentKernels<Memory> {
+  const bound = Object.entries(KERNELS).map(([name, kernel]) => [
+    name,
+    (kernel as CpuKernel<never>).bind(null, launcher),
+  ]);
+  return Object.fromEntries(bound) as CurrentKernels<Memory>;
+}

@@ -1,0 +1,39 @@
+import type { MultivariateLayout, ReductionPlan } from '@loglik/core/backend';
+import type { Memory } from '../device/engine.js';
+import type { Launcher } from '../device/launcher.js';
+import { kernels } from '../generated/arguments.js';
+import type { CpuKernel } from './kernel.js';
+import { reductionArguments } from './loss.js';
+
+function layoutOf(launcher: Launcher, plan: MultivariateLayout & ReductionPlan<Memory>) {
+  const { dtype, groups, n, columns } = plan;
+  return {
+    dtype,
+    groups: launcher.clamp(groups),
+    n: launcher.clamp(n),
+    columns: launcher.clamp(columns),
+    reduction: reductionArguments(plan, groups * columns),
+  };
+}
+
+export const multivariateLoss: CpuKernel<'multivariateLoss'> = (launcher, plan, scratch) => {
+  const { factor, whitened, constant, loss } = plan;
+  const values = { layout: layoutOf(launcher, plan), factor, whitened, constant, loss };
+  return launcher.run(kernels.multivariateLoss, values, scratch);
+};
+
+export const multivariateGradient: CpuKernel<'multivariateGradient'> = (launcher, plan, scratch) => {
+  const { factor, solved, out } = plan;
+  const values = { layout: layoutOf(launcher, plan), factor, solved, out };
+  return launcher.run(kernels.multivariateGradient, values, scratch);
+};
+
+export const multivariateCovarianceGradient: CpuKernel<'multivariateCovarianceGradient'> = (
+  launcher,
+  plan,
+  scratch,
+) => {
+  const { outer, solved, out } = plan;
+  const values = { layout: layoutOf(launcher, plan), outer, solved, out };
+  return launcher.run(kernels.multivariateCovarianceGradient, values, scratch);
+};
