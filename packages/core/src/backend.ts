@@ -1,5 +1,5 @@
 /**
- * What a backend or a framework's adapter is written against. This entry is unstable: it can change in any release.
+ * What a backend or a framework's adapter is written against.
  * @module
  */
 export { createBackend, readFactoryOptions } from './assembly/create-backend.js';

@@ -1,23 +1,9 @@
-import { type Backend, LoglikError, type Operand, type Tensor } from '@loglik/core';
+import { type Backend, LoglikError, type Tensor } from '@loglik/core';
+import { type Derivative, readOptions } from '@loglik/core/backend';
 import * as tf from '@tensorflow/tfjs-core';
 import type { Bridge } from './bridge.js';
 
-type Operands = [Operand, Operand, Operand];
-
-/** How one of loglik's ops is differentiated. */
-export interface Rule {
-  /** The operands' names, in order. */
-  operands: readonly string[];
-  /** Whether the second operand holds labels when its rank is lower than the first's. It then gets no gradient. */
-  takesLabels?: true;
-  /** Whether the second operand is subtracted from the first, and so gets the opposite gradient. */
-  isResidual?: true;
-  /** Whether the backward takes the forward's result in place of its operand. */
-  usesOutput?: true;
-  forward(k: Backend, operands: Operands, options: object): Tensor;
-  /** The gradients of the other operands, in order. */
-  backward(k: Backend, gradOutput: Operand, operands: Operands, options: object): (Tensor | null)[];
-}
+type Methods = Readonly<Record<string, (...args: unknown[]) => unknown>>;
 
 const isTensor = (value: unknown): value is tf.Tensor => value instanceof tf.Tensor;
 
@@ -45,66 +31,88 @@ function sumToShape(gradient: tf.Tensor, shape: number[]): tf.Tensor {
   return axes.length > 0 ? tf.reshape(tf.sum(gradient, axes), shape) : gradient;
 }
 
+/** A backward gives one tensor, or several by name. */
+function byName(result: unknown): Readonly<Record<string, Tensor | null>> {
+  return 'grad' in (result as object)
+    ? (result as Record<string, Tensor | null>)
+    : { grad: result as Tensor };
+}
+
 /** A function of tfjs tensors that runs the op, and its backward when tfjs asks for a gradient. */
 export function differentiable(
   k: Backend,
   bridge: Bridge,
   op: string,
-  rule: Rule,
+  { operands, optionNames, takesOutput }: Derivative,
 ): (...args: unknown[]) => tf.Tensor {
-  const count = rule.operands.length;
+  const methods = k as unknown as Methods;
+  const count = operands.length;
 
   return (...args) => {
-    const given = args[count] ?? {};
-    if (typeof given !== 'object' || isTensor(given)) refuse(op, 'options must be a plain object');
+    const given = readOptions(op, args[count], optionNames);
     for (const name of ['out', 'info'])
-      if (name in given) refuse(op, `${name} is not an option here, since tfjs tensors cannot be written to`);
+      if ((given[name] ?? null) !== null)
+        refuse(op, `${name} is not an option here, since tfjs tensors cannot be written to`);
 
     // Operands and options form one list, so that all of their tensors are saved and converted alike.
-    const names = [...rule.operands, ...Object.keys(given)];
-    const values = [...rule.operands.map((_, i) => args[i]), ...Object.values(given)];
+    const names = [...operands.map(({ name }) => name), ...Object.keys(given)];
+    const values = [...operands.map((_, i) => args[i]), ...Object.values(given)];
     values.forEach((value, i) => {
       if (isTensor(value)) checkTensor(op, names[i]!, value);
-      else if (i < count && !(names[i] === 'variance' && typeof value === 'number'))
+      else if (i < count && !(operands[i]!.mayBeNumber && typeof value === 'number'))
         refuse(op, `${names[i]} must be a tf.Tensor`);
     });
-    const [input, second] = values as [tf.Tensor, tf.Tensor];
-    const hasLabels = rule.takesLabels === true && second.rank < input.rank;
+    const tensorAt = (i: number): tf.Tensor => values[i] as tf.Tensor;
+    const holdsLabels = (i: number): boolean =>
+      operands[i]?.mayBeLabels === true && tensorAt(i).rank < tensorAt(0).rank;
 
+    /** Calls a method on `leading` and `current`, and copies the results that `pick` chooses to tfjs. */
     function run(
+      method: string,
+      leading: tf.Tensor[],
       current: unknown[],
-      call: (operands: Operands, options: object, last: Operand) => (Tensor | null)[],
+      pick: (result: unknown) => Tensor[],
     ): tf.Tensor[] {
       return tf.tidy(() => {
         let results: tf.Tensor[] = [];
         k.scope(() => {
           const converted = current.map((value, i) =>
-            isTensor(value) ? bridge.toOperand(value, hasLabels && i === 1) : value,
+            isTensor(value) ? bridge.toOperand(value, holdsLabels(i)) : value,
           );
+          const first = leading.map((tensor) => bridge.toOperand(tensor, false));
           const options = Object.fromEntries(names.map((name, i) => [name, converted[i]]).slice(count));
           bridge.flush();
-          results = call(converted as Operands, options, converted.at(-1) as Operand)
-            .filter((result) => result !== null)
-            .map(bridge.toTfjs);
+          results = pick(methods[method]!(...first, ...converted.slice(0, count), options)).map(
+            bridge.toTfjs,
+          );
         });
         return results;
       });
     }
 
-    const inputs = values.slice(0, rule.takesLabels ? 1 : count).filter(isTensor);
+    const variables = operands.flatMap(({ gradient }, i) =>
+      gradient !== null && isTensor(values[i]) ? [{ gradient, tensor: tensorAt(i) }] : [],
+    );
+    const inputs = variables.map(({ tensor }) => tensor);
+    const resultNames = variables.map(({ gradient }) => gradient).filter((name) => name !== 'negatedGrad');
     return tf.customGrad((...inputsAndSave) => {
-      const value = run(values, (operands, options) => [rule.forward(k, operands, options)])[0]!;
-      const needed = rule.usesOutput ? values.with(0, value) : values;
+      const value = run(op, [], values, (result) => [result as Tensor])[0]!;
+      const needed = takesOutput ? values.with(0, value) : values;
       (inputsAndSave.at(-1) as tf.GradSaveFunc)(needed.filter(isTensor));
 
       function gradFunc(gradOutput: tf.Tensor, saved: tf.Tensor[]): tf.Tensor[] {
         let next = 0;
         const restored = needed.map((entry) => (isTensor(entry) ? saved[next++] : entry));
-        const gradients = run([...restored, gradOutput], (operands, options, upstream) =>
-          rule.backward(k, upstream, operands, options),
+        const results = run(`${op}Backward`, [gradOutput], restored, (result) =>
+          resultNames.map((name) => byName(result)[name]!),
         );
-        if (rule.isResidual) gradients.splice(1, 0, tf.neg(sumToShape(gradients[0]!, second.shape)));
-        return gradients.map((gradient) => refuseSecondDerivative(op, gradient, [gradOutput, ...inputs]));
+        return variables
+          .map(({ gradient, tensor }) =>
+            gradient === 'negatedGrad'
+              ? tf.neg(sumToShape(results[0]!, tensor.shape))
+              : results[resultNames.indexOf(gradient)]!,
+          )
+          .map((gradient) => refuseSecondDerivative(op, gradient, [gradOutput, ...inputs]));
       }
       return { value, gradFunc };
     })(...inputs);

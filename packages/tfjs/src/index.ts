@@ -1,9 +1,9 @@
 import { type Backend, LoglikError } from '@loglik/core';
+import { derivatives } from '@loglik/core/backend';
 import type { WebGPUBackend } from '@tensorflow/tfjs-backend-webgpu';
 import * as tf from '@tensorflow/tfjs-core';
 import { hostBridge, webGpuBridge } from './bridge.js';
 import { differentiable } from './differentiable.js';
-import { RULES } from './rules.js';
 import type { TfjsFunctions, TfjsOps } from './types.js';
 
 export type { TfjsOps, TfjsOptions } from './types.js';
@@ -42,9 +42,9 @@ export async function createTfjsOps(factory: (options: never) => Promise<Backend
   }
 
   const bridge = gpu ? webGpuBridge(backend, gpu) : hostBridge;
-  const functions = Object.entries(RULES).map(([name, rule]) => [
+  const functions = [...derivatives].map(([name, derivative]) => [
     name,
-    differentiable(backend, bridge, name, rule),
+    differentiable(backend, bridge, name, derivative),
   ]);
   return { ...(Object.fromEntries(functions) as TfjsFunctions), backend };
 }

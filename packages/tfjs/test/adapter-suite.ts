@@ -96,6 +96,25 @@ export function adapterSuite(getOps: () => TfjsOps) {
       ),
     );
 
+    it.each([
+      ['dense targets', oneHot],
+      ['boolean targets', () => tf.cast(oneHot(), 'bool')],
+    ])('binaryCrossEntropy with %s and both weights', (_, target) =>
+      expectSameAsComposed(
+        (x) =>
+          getOps().binaryCrossEntropy(x, target(), {
+            weight: wave([3, 1], 1, 2),
+            posWeight: wave([5], 2, 3),
+          }),
+        (x) => {
+          const positive = tf.mul(tf.mul(wave([5], 2, 3), oneHot()), tf.softplus(tf.neg(x)));
+          const negative = tf.mul(tf.sub(1, oneHot()), tf.softplus(x));
+          return tf.mean(tf.mul(wave([3, 1], 1, 2), tf.add(positive, negative)));
+        },
+        [wave([3, 5], 0)],
+      ),
+    );
+
     const gaussian: Loss = (x, y, v = tf.scalar(0.5)) =>
       tf.mean(tf.mul(tf.add(tf.log(v), tf.div(tf.square(tf.sub(x!, y!)), v)), 0.5));
 
@@ -111,6 +130,13 @@ export function adapterSuite(getOps: () => TfjsOps) {
         wave([7], 0),
         wave([7], 1),
       ]));
+
+    it('gaussianNllLoss with a log variance', () =>
+      expectSameAsComposed(
+        (x, y, s) => getOps().gaussianNllLoss(x, y, s, { logVariance: true }),
+        (x, y, s) => gaussian(x, y, tf.exp(s)),
+        [wave([3, 5], 0), wave([3, 5], 1), wave([3, 1], 2)],
+      ));
 
     it.each([false, true])('cholesky, choleskySolve and choleskyInverse with upper: %s', async (upper) => {
       const { cholesky, choleskySolve, choleskyInverse } = getOps();
@@ -149,6 +175,12 @@ export function adapterSuite(getOps: () => TfjsOps) {
       const { value, grad } = tf.valueAndGrad(loss)(tf.zeros([0, 5]));
       expect([await value.array(), grad.shape]).toEqual([0, [0, 5]]);
     });
+  });
+
+  it('has a function for each op that has a backward', () => {
+    const { backend, ...functions } = getOps();
+    const differentiable = Object.keys(backend).filter((name) => `${name}Backward` in backend);
+    expect(Object.keys(functions).toSorted()).toEqual(differentiable.toSorted());
   });
 
   it('trains with model.fit as the built-in loss does', async () => {
@@ -208,6 +240,8 @@ export function adapterSuite(getOps: () => TfjsOps) {
     expect(() => crossEntropy(disposed, labels())).toThrow('input has been disposed');
     expect(() => crossEntropy(x, labels(), { ignore_index: 0 } as never)).toThrow('ignoreIndex');
     expect(() => crossEntropy(x, labels(), { out: x } as never)).toThrow('out is not an option');
+    expect(() => crossEntropy(x, labels(), wave([5], 1) as never)).toThrow('{ weight: … }');
+    expect(crossEntropy(x, labels(), { out: null } as never).shape).toEqual([]);
     expect(() => cholesky(tf.tensor([['a']]))).toThrow('matrix must be real');
     expect(() => backend.logSoftmax(x as never)).toThrow('@loglik/tfjs');
     const slope = tf.grad((logits) => crossEntropy(logits, labels()));

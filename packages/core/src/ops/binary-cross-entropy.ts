@@ -9,7 +9,7 @@ import {
   takeFactor,
 } from './elementwise-loss.js';
 import { explainElement, lossDefinitions, type WithGradOptions } from './loss.js';
-import type { LossResult, LossTensor, OutOption, Real, RealTensor } from './results.js';
+import type { Given, LossResult, LossTensor, OutOption, Real, RealTensor } from './results.js';
 
 export interface BinaryCrossEntropyOptions extends ElementwiseLossOptions {
   /** Multiplies the positive half of each term: a number, or anything that broadcasts to the input. */
@@ -21,20 +21,20 @@ export interface BinaryCrossEntropyOps<H> {
   binaryCrossEntropy<const X extends Operand = Operand>(
     input: X,
     target: Operand | Booleans,
-    options?: BinaryCrossEntropyOptions & OutOption,
+    options?: Given<BinaryCrossEntropyOptions & OutOption>,
   ): LossTensor<H, Real<X>>;
   /** The gradient of `binaryCrossEntropy`. */
   binaryCrossEntropyBackward<const X extends Operand = Operand>(
     gradOutput: Operand,
     input: X,
     target: Operand | Booleans,
-    options?: BinaryCrossEntropyOptions & OutOption,
+    options?: Given<BinaryCrossEntropyOptions & OutOption>,
   ): RealTensor<H, Real<X>>;
   /** `binaryCrossEntropy` and its gradient in one pass. */
   binaryCrossEntropyWithGrad<const X extends Operand = Operand>(
     input: X,
     target: Operand | Booleans,
-    options?: BinaryCrossEntropyOptions & WithGradOptions<'grad'>,
+    options?: Given<BinaryCrossEntropyOptions & WithGradOptions<'grad'>>,
   ): LossResult<H, Real<X>>;
 }
 

@@ -15,19 +15,19 @@ import {
   NEGATED_LOWER,
 } from './matrix.js';
 import { checkShape, sharedDtype } from './operands.js';
-import type { OutOption } from './results.js';
+import type { Given, OutOption } from './results.js';
 
 export interface CholeskyInverseOps<H> {
   /** A⁻¹ from the factor of A, exactly Hermitian. */
   choleskyInverse<const X extends Operand = Operand>(
     factor: X,
-    options?: FactorOptions & OutOption,
+    options?: Given<FactorOptions & OutOption>,
   ): MatrixTensor<H, Matrix<X>>;
   /** The gradient of `choleskyInverse`. It is 0 in the unused triangle. */
   choleskyInverseBackward<const X extends Operand = Operand, const Y extends Operand = Operand>(
     gradOutput: Y,
     factor: X,
-    options?: FactorOptions & OutOption,
+    options?: Given<FactorOptions & OutOption>,
   ): MatrixTensor<H, Matrix<X, Y>>;
 }
 

@@ -16,7 +16,7 @@ import {
   NEGATED_LOWER,
 } from './matrix.js';
 import { checkShape, sharedDtype } from './operands.js';
-import { bundle, type OutOption, type OutsOption, readOuts } from './results.js';
+import { bundle, type Given, type OutOption, type OutsOption, readOuts } from './results.js';
 import { SolveLayout } from './solve-layout.js';
 
 export interface CholeskySolveGradients<H = unknown, D extends MatrixDtype = MatrixDtype> extends Owned {
@@ -30,14 +30,14 @@ export interface CholeskySolveOps<H> {
   choleskySolve<const X extends Operand = Operand, const Y extends Operand = Operand>(
     rhs: Y,
     factor: X,
-    options?: FactorOptions & OutOption,
+    options?: Given<FactorOptions & OutOption>,
   ): MatrixTensor<H, Matrix<X, Y>>;
   /** The gradients of `choleskySolve`, each summed to its operand's shape. */
   choleskySolveBackward<const X extends Operand = Operand, const Y extends Operand = Operand>(
     gradOutput: Operand,
     rhs: Y,
     factor: X,
-    options?: FactorOptions & OutsOption<'grad' | 'gradFactor'>,
+    options?: Given<FactorOptions & OutsOption<'grad' | 'gradFactor'>>,
   ): CholeskySolveGradients<H, Matrix<X, Y>>;
 }
 

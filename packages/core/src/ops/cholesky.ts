@@ -15,7 +15,7 @@ import {
   type MatrixTensor,
 } from './matrix.js';
 import { checkShape, sharedDtype } from './operands.js';
-import type { OutOption } from './results.js';
+import type { Given, OutOption } from './results.js';
 
 export interface CholeskyOptions extends FactorOptions {
   /** Added to the diagonal. Default 0. */
@@ -26,13 +26,13 @@ export interface CholeskyOps<H> {
   /** The triangular factor of each Hermitian positive definite matrix. */
   cholesky<const X extends Operand = Operand>(
     matrix: X,
-    options?: CholeskyOptions & OutOption,
+    options?: Given<CholeskyOptions & OutOption>,
   ): MatrixTensor<H, Matrix<X>>;
   /** The Hermitian gradient of `cholesky`, from its `factor`. It checks nothing, and leaves `info` as it is. */
   choleskyBackward<const X extends Operand = Operand, const Y extends Operand = Operand>(
     gradOutput: Y,
     factor: X,
-    options?: CholeskyOptions & OutOption,
+    options?: Given<CholeskyOptions & OutOption>,
   ): MatrixTensor<H, Matrix<X, Y>>;
 }
 

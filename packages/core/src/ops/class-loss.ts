@@ -20,7 +20,7 @@ export interface ClassLossOptions extends LossOptions, AxisOption {
   /** One weight a class. */
   weight?: Operand | null;
   /** The label of positions to skip. Default -100. */
-  ignoreIndex?: number | bigint;
+  ignoreIndex?: number;
 }
 
 export interface ClassLossResult<H = unknown, D extends RealDtype = RealDtype> extends LossResult<H, D> {

@@ -19,7 +19,7 @@ import {
 import type { Definitions } from './definition.js';
 import { lossDefinitions, type LossRequest, type WithGradOptions } from './loss.js';
 import { checkEmptyRows, labelInput, realInput, sharedDtype } from './operands.js';
-import type { LossTensor, OutOption, Real, RealTensor } from './results.js';
+import type { Given, LossTensor, OutOption, Real, RealTensor } from './results.js';
 
 export interface CrossEntropyOptions extends ClassLossOptions {
   /** From 0 to 1: the share of the target that is spread evenly over the classes. Default 0. */
@@ -31,20 +31,20 @@ export interface CrossEntropyOps<H> {
   crossEntropy<const X extends Operand = Operand>(
     input: X,
     target: Labels,
-    options?: CrossEntropyOptions & OutOption,
+    options?: Given<CrossEntropyOptions & OutOption>,
   ): LossTensor<H, Real<X>>;
   /** The gradient of `crossEntropy`. */
   crossEntropyBackward<const X extends Operand = Operand>(
     gradOutput: Operand,
     input: X,
     target: Labels,
-    options?: CrossEntropyOptions & OutOption,
+    options?: Given<CrossEntropyOptions & OutOption>,
   ): RealTensor<H, Real<X>>;
   /** `crossEntropy` and its gradient in one pass. */
   crossEntropyWithGrad<const X extends Operand = Operand>(
     input: X,
     target: Labels,
-    options?: CrossEntropyOptions & WithGradOptions<'grad' | 'totalWeight'>,
+    options?: Given<CrossEntropyOptions & WithGradOptions<'grad' | 'totalWeight'>>,
   ): ClassLossResult<H, Real<X>>;
 }
 

@@ -7,7 +7,7 @@ import { explainLabel, LABELLED_OPERANDS } from './class-loss.js';
 import type { Definitions } from './definition.js';
 import { lossDefinitions, type LossOptions, type LossRequest, type WithGradOptions } from './loss.js';
 import { labelInput, realInput, sharedDtype } from './operands.js';
-import type { LossResult, LossTensor, OutOption, Real, RealTensor } from './results.js';
+import type { Given, LossResult, LossTensor, OutOption, Real, RealTensor } from './results.js';
 
 export interface FocalLossOptions extends LossOptions {
   /** The weight of positives, from 0 to 1, or `null` or -1 for no weighting. Default 0.25. */
@@ -17,9 +17,9 @@ export interface FocalLossOptions extends LossOptions {
   /** From 0 to 1. It touches the cross-entropy term alone. Default 0. */
   labelSmoothing?: number;
   /** With labels: the label of a row with no positive. Default -1. */
-  backgroundIndex?: number | bigint;
+  backgroundIndex?: number;
   /** With labels: the label of a row to skip. Default -2. */
-  ignoreIndex?: number | bigint;
+  ignoreIndex?: number;
   /** With labels: columns from here on are padding. Default: none are. */
   numClasses?: number;
 }
@@ -31,20 +31,20 @@ export interface FocalLossOps<H> {
   focalLoss<const X extends Operand = Operand>(
     input: X,
     target: Labels,
-    options?: FocalLossOptions & OutOption,
+    options?: Given<FocalLossOptions & OutOption>,
   ): LossTensor<H, Real<X>>;
   /** The gradient of `focalLoss`. */
   focalLossBackward<const X extends Operand = Operand>(
     gradOutput: Operand,
     input: X,
     target: Labels,
-    options?: FocalLossOptions & OutOption,
+    options?: Given<FocalLossOptions & OutOption>,
   ): RealTensor<H, Real<X>>;
   /** `focalLoss` and its gradient in one pass. */
   focalLossWithGrad<const X extends Operand = Operand>(
     input: X,
     target: Labels,
-    options?: FocalLossOptions & WithGradOptions<'grad'>,
+    options?: Given<FocalLossOptions & WithGradOptions<'grad'>>,
   ): FocalLossResult<H, Real<X>>;
 }
 

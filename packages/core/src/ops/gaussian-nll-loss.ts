@@ -17,7 +17,7 @@ import {
 } from './loss.js';
 import { sharedDtype } from './operands.js';
 import { checkAxisCount } from './primitives.js';
-import type { LossTensor, OutOption, OutsOption, Real, RealTensor } from './results.js';
+import type { Given, LossTensor, OutOption, OutsOption, Real, RealTensor } from './results.js';
 
 export interface GaussianNllLossOptions extends LossOptions {
   /** The least variance that is used. Default 1e-6. */
@@ -63,7 +63,7 @@ export interface GaussianNllLossOps<H> {
     input: X,
     target: T,
     variance: V,
-    options?: GaussianNllLossOptions & OutOption,
+    options?: Given<GaussianNllLossOptions & OutOption>,
   ): LossTensor<H, GaussianDtype<V, X, T>>;
   /** The gradients of `gaussianNllLoss`. */
   gaussianNllLossBackward<
@@ -75,7 +75,7 @@ export interface GaussianNllLossOps<H> {
     input: X,
     target: T,
     variance: V,
-    options?: GaussianNllLossOptions & OutsOption<'grad' | 'gradVariance'>,
+    options?: Given<GaussianNllLossOptions & OutsOption<'grad' | 'gradVariance'>>,
   ): GaussianGradients<H, GradVariance<H, V, GaussianDtype<V, X, T>>, GaussianDtype<V, X, T>>;
   /** `gaussianNllLoss` and its gradients in one pass. */
   gaussianNllLossWithGrad<
@@ -86,7 +86,7 @@ export interface GaussianNllLossOps<H> {
     input: X,
     target: T,
     variance: V,
-    options?: GaussianNllLossOptions & WithGradOptions<'grad' | 'gradVariance'>,
+    options?: Given<GaussianNllLossOptions & WithGradOptions<'grad' | 'gradVariance'>>,
   ): GaussianNllLossResult<H, GradVariance<H, V, GaussianDtype<V, X, T>>, GaussianDtype<V, X, T>>;
 }
 

@@ -5,28 +5,28 @@ import type { OpCall } from '../runtime/op-call.js';
 import { type AxisOption, classLayout, readClassAxis } from './class-loss.js';
 import { type Definitions, INPUT } from './definition.js';
 import { checkShape } from './operands.js';
-import type { OutOption, Real, RealTensor } from './results.js';
+import type { Given, OutOption, Real, RealTensor } from './results.js';
 import { readSoftmaxDtype, SOFTMAX_OPTIONS, softmaxMethod, type SoftmaxOptions } from './softmax.js';
 
 export interface LogSoftmaxOps<H> {
   /** Log-probabilities along the class axis. */
   logSoftmax<const X extends Operand = Operand>(
     input: X,
-    options?: AxisOption & OutOption & { dtype?: undefined },
+    options?: Given<AxisOption & OutOption & { dtype?: undefined }>,
   ): RealTensor<H, Real<X>>;
   logSoftmax<const X extends Operand = Operand>(
     input: X,
-    options: AxisOption & OutOption & { dtype: 'float32' },
+    options: Given<AxisOption & OutOption & { dtype: 'float32' }>,
   ): RealTensor<H, 'float32'>;
   logSoftmax<const X extends Operand = Operand>(
     input: X,
-    options?: SoftmaxOptions & OutOption,
+    options?: Given<SoftmaxOptions & OutOption>,
   ): RealTensor<H>;
   /** The gradient of `logSoftmax`, from its `output` and in that dtype. */
   logSoftmaxBackward<const X extends Operand = Operand, const Y extends Operand = Operand>(
     gradOutput: Y,
     output: X,
-    options?: SoftmaxOptions & OutOption,
+    options?: Given<SoftmaxOptions & OutOption>,
   ): RealTensor<H, Real<X, Y>>;
 }
 

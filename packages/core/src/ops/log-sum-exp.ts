@@ -8,13 +8,13 @@ import { withoutAxis } from '../shape.js';
 import { type AxisOption, classLayout, readClassAxis } from './class-loss.js';
 import type { Definitions } from './definition.js';
 import { checkEmptyRows, sharedDtype } from './operands.js';
-import type { LossTensor, OutOption, Real } from './results.js';
+import type { Given, LossTensor, OutOption, Real } from './results.js';
 
 export interface LogSumExpOps<H> {
   /** ln Σ exp(input) along the class axis, which the result lacks. It is `float32` for 16-bit input. */
   logSumExp<const X extends Operand = Operand>(
     input: X,
-    options?: AxisOption & OutOption,
+    options?: Given<AxisOption & OutOption>,
   ): LossTensor<H, Real<X>>;
 }
 

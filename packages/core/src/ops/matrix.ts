@@ -15,7 +15,7 @@ export interface FailureOptions {
   /** Default `'throw'`. Either way a failed matrix's results are NaN, and the others are right. */
   onFailure?: 'throw' | 'nan';
   /** An `int32` tensor of the batch's shape, to fill with 0 or the 1-based place of each failure. */
-  info?: Tensor | null;
+  info?: Tensor;
 }
 
 export interface FactorOptions extends FailureOptions {

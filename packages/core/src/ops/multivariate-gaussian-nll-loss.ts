@@ -9,7 +9,7 @@ import { HALF_LOG_TWO_PI } from './gaussian-nll-loss.js';
 import { lossDefinitions, type LossOptions, type LossRequest, type WithGradOptions } from './loss.js';
 import { explainPivot, FAILURE_OPTIONS, type FailureOptions, MatrixBatch } from './matrix.js';
 import { checkEmptyRows, checkShape, sharedDtype } from './operands.js';
-import type { OutOption, OutsOption, RealTensor } from './results.js';
+import type { Given, OutOption, OutsOption, RealTensor } from './results.js';
 
 type MultivariateDtype = 'float32' | 'float64';
 
@@ -46,7 +46,7 @@ export interface MultivariateGaussianNllLossOps<H> {
     input: X,
     target: T,
     covariance: V,
-    options?: MultivariateGaussianNllLossOptions & OutOption,
+    options?: Given<MultivariateGaussianNllLossOptions & OutOption>,
   ): RealTensor<H, SharedDtype<MultivariateDtype, X, T, V>>;
   /** The gradients of `multivariateGaussianNllLoss`. */
   multivariateGaussianNllLossBackward<
@@ -58,7 +58,7 @@ export interface MultivariateGaussianNllLossOps<H> {
     input: X,
     target: T,
     covariance: V,
-    options?: MultivariateGaussianNllLossOptions & OutsOption<'grad' | 'gradCovariance'>,
+    options?: Given<MultivariateGaussianNllLossOptions & OutsOption<'grad' | 'gradCovariance'>>,
   ): MultivariateGaussianGradients<H, SharedDtype<MultivariateDtype, X, T, V>>;
   /** `multivariateGaussianNllLoss` and its gradients, from one factorisation. */
   multivariateGaussianNllLossWithGrad<
@@ -69,7 +69,7 @@ export interface MultivariateGaussianNllLossOps<H> {
     input: X,
     target: T,
     covariance: V,
-    options?: MultivariateGaussianNllLossOptions & WithGradOptions<'grad' | 'gradCovariance'>,
+    options?: Given<MultivariateGaussianNllLossOptions & WithGradOptions<'grad' | 'gradCovariance'>>,
   ): MultivariateGaussianNllLossResult<H, SharedDtype<MultivariateDtype, X, T, V>>;
 }
 

@@ -18,27 +18,27 @@ import {
 import type { Definitions } from './definition.js';
 import { lossDefinitions, type LossRequest, type WithGradOptions } from './loss.js';
 import { labelInput, sharedDtype } from './operands.js';
-import type { LossTensor, OutOption, Real, RealTensor } from './results.js';
+import type { Given, LossTensor, OutOption, Real, RealTensor } from './results.js';
 
 export interface NllLossOps<H> {
   /** Negative log-likelihood of log-probabilities: `-weight[t] * input[t]` at each position. */
   nllLoss<const X extends Operand = Operand>(
     input: X,
     target: Labels,
-    options?: ClassLossOptions & OutOption,
+    options?: Given<ClassLossOptions & OutOption>,
   ): LossTensor<H, Real<X>>;
   /** The gradient of `nllLoss`. It uses only the shape and dtype of `input`. */
   nllLossBackward<const X extends Operand = Operand>(
     gradOutput: Operand,
     input: X,
     target: Labels,
-    options?: ClassLossOptions & OutOption,
+    options?: Given<ClassLossOptions & OutOption>,
   ): RealTensor<H, Real<X>>;
   /** `nllLoss` and its gradient in one pass. */
   nllLossWithGrad<const X extends Operand = Operand>(
     input: X,
     target: Labels,
-    options?: ClassLossOptions & WithGradOptions<'grad' | 'totalWeight'>,
+    options?: Given<ClassLossOptions & WithGradOptions<'grad' | 'totalWeight'>>,
   ): ClassLossResult<H, Real<X>>;
 }
 

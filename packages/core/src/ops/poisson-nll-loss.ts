@@ -4,7 +4,7 @@ import { flagOption } from '../options.js';
 import type { Definitions } from './definition.js';
 import { ELEMENTWISE_OPERANDS, type ElementwiseLossOptions, elementwisePlan } from './elementwise-loss.js';
 import { explainElement, lossDefinitions, type WithGradOptions } from './loss.js';
-import type { LossResult, LossTensor, OutOption, Real, RealTensor } from './results.js';
+import type { Given, LossResult, LossTensor, OutOption, Real, RealTensor } from './results.js';
 
 export interface PoissonNllLossOptions extends ElementwiseLossOptions {
   /** Adds ln Γ(target + 1), which makes each term the whole negative log-likelihood. */
@@ -16,20 +16,20 @@ export interface PoissonNllLossOps<H> {
   poissonNllLoss<const X extends Operand = Operand>(
     input: X,
     target: Operand | Booleans,
-    options?: PoissonNllLossOptions & OutOption,
+    options?: Given<PoissonNllLossOptions & OutOption>,
   ): LossTensor<H, Real<X>>;
   /** The gradient of `poissonNllLoss`. */
   poissonNllLossBackward<const X extends Operand = Operand>(
     gradOutput: Operand,
     input: X,
     target: Operand | Booleans,
-    options?: PoissonNllLossOptions & OutOption,
+    options?: Given<PoissonNllLossOptions & OutOption>,
   ): RealTensor<H, Real<X>>;
   /** `poissonNllLoss` and its gradient in one pass. */
   poissonNllLossWithGrad<const X extends Operand = Operand>(
     input: X,
     target: Operand | Booleans,
-    options?: PoissonNllLossOptions & WithGradOptions<'grad'>,
+    options?: Given<PoissonNllLossOptions & WithGradOptions<'grad'>>,
   ): LossResult<H, Real<X>>;
 }
 

@@ -8,14 +8,25 @@ import { DeviceTensor, DISPOSE } from '../runtime/tensor.js';
 /** For an op with one result. */
 export interface OutOption {
   /** A tensor to write the result into. */
-  out?: Tensor | null;
+  out?: Tensor;
 }
 
 /** For an op with several results. */
 export interface OutsOption<Name extends string> {
   /** Tensors to write results into. */
-  out?: { readonly [N in Name]?: Tensor | null } | null;
+  out?: { readonly [N in Name]?: Tensor };
 }
+
+type NullableOut<Out> = Out extends Tensor ? Out | null : { [Name in keyof Out]: Out[Name] | null } | null;
+
+/** Options as a call takes them: a label may be a bigint, and a tensor to write into may be `null` for none. */
+export type Given<O> = {
+  [Name in keyof O]: Name extends 'ignoreIndex' | 'backgroundIndex'
+    ? O[Name] | bigint
+    : Name extends 'out' | 'info'
+      ? NullableOut<O[Name]>
+      : O[Name];
+};
 
 /** The dtype of a real op, from the operands that share it. */
 export type Real<X, Y = number, Z = number> = SharedDtype<RealDtype, X, Y, Z>;

@@ -6,7 +6,7 @@ import type { Source } from '../runtime/source.js';
 import { type AxisOption, classLayout, readClassAxis } from './class-loss.js';
 import type { Definitions, Method } from './definition.js';
 import { sharedDtype } from './operands.js';
-import type { OutOption, Real, RealTensor } from './results.js';
+import type { Given, OutOption, Real, RealTensor } from './results.js';
 
 export interface SoftmaxOptions extends AxisOption {
   /** Of the result: the input's by default, or `'float32'` for 16-bit input. */
@@ -17,13 +17,16 @@ export interface SoftmaxOps<H> {
   /** Probabilities along the class axis. */
   softmax<const X extends Operand = Operand>(
     input: X,
-    options?: AxisOption & OutOption & { dtype?: undefined },
+    options?: Given<AxisOption & OutOption & { dtype?: undefined }>,
   ): RealTensor<H, Real<X>>;
   softmax<const X extends Operand = Operand>(
     input: X,
-    options: AxisOption & OutOption & { dtype: 'float32' },
+    options: Given<AxisOption & OutOption & { dtype: 'float32' }>,
   ): RealTensor<H, 'float32'>;
-  softmax<const X extends Operand = Operand>(input: X, options?: SoftmaxOptions & OutOption): RealTensor<H>;
+  softmax<const X extends Operand = Operand>(
+    input: X,
+    options?: Given<SoftmaxOptions & OutOption>,
+  ): RealTensor<H>;
 }
 
 export const SOFTMAX_OPTIONS = ['axis', 'dtype', 'out'];
