@@ -2,6 +2,8 @@ import { cpSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
+import { hasNvidiaDriver } from '../scripts/lib/build.js';
+import { COMPILER_CACHE } from '../scripts/lib/cmake.js';
 import { ROOT, capture } from '../scripts/lib/process.js';
 import { isMet } from '../scripts/lib/system-packages.js';
 
@@ -22,7 +24,9 @@ const USER_ENV = Object.fromEntries(
 );
 
 export function npm(cwd: string, ...args: string[]): string {
-  return capture(['npm', ...args, '--no-audit', '--no-fund', '--prefer-offline'], { cwd, env: USER_ENV });
+  // An install from git builds the kernels again. The cache spares it the files that this checkout has compiled.
+  const env = { ...USER_ENV, CCACHE_DIR: COMPILER_CACHE };
+  return capture(['npm', ...args, '--no-audit', '--no-fund', '--prefer-offline'], { cwd, env });
 }
 
 export function startProject(folder: string): void {
@@ -52,7 +56,7 @@ export function testConsumer(cwd: string): void {
       cpu: worksOn('native'),
       wasm: isMet('wasm') ? worksOn('wasm') : UNAVAILABLE,
       webgpu: isMet('webgpu') ? anyEngine : UNAVAILABLE,
-      cuda: expect.toBeOneOf([anyEngine, UNAVAILABLE]),
+      cuda: hasNvidiaDriver() ? anyEngine : UNAVAILABLE,
       others: ['function', 'function'],
     });
   });

@@ -2,5 +2,5 @@
 import { demand } from '../lib/system-packages.js';
 
 export default function setup(): void {
-  demand('cpu', 'wasm', 'browser', 'webgpu', 'arm64', 'format');
+  demand('cmake', 'ccache', 'cpu', 'wasm', 'browser', 'webgpu', 'arm64', 'format');
 }

@@ -1,6 +1,5 @@
-import { delimiter, join } from 'node:path';
 import { findCompiler, findProgram } from './compilers.js';
-import { ROOT, capture, succeeds, type Command } from './process.js';
+import { capture, succeeds, type Command } from './process.js';
 import { selectWebGpuDriver } from './webgpu-driver.js';
 
 interface Need {
@@ -8,18 +7,10 @@ interface Need {
   purpose: string;
   /** Debian's names. */
   packages: readonly string[];
-  /** PyPI's names, for where apt-get cannot be used. */
-  wheels?: readonly string[];
   isMet(): boolean;
 }
 
 const hasAny = (...programs: (string | undefined)[]): boolean => !!findProgram(...programs);
-
-/** Where pip puts programs for this checkout alone. */
-const PIP_FOLDER = join(ROOT, 'build/pip');
-process.env.PATH = [process.env.PATH, join(PIP_FOLDER, 'cmake/data/bin'), join(PIP_FOLDER, 'bin')].join(
-  delimiter,
-);
 
 /** Other releases lay some lines out differently. */
 export const CLANG_FORMAT = process.env.CLANG_FORMAT ?? 'clang-format-19';
@@ -28,7 +19,6 @@ const NEEDS = {
   cmake: {
     purpose: 'building the kernels',
     packages: ['cmake', 'ninja-build'],
-    wheels: ['cmake~=3.31', 'ninja~=1.11'],
     isMet: () => hasAny('cmake') && hasAny('ninja'),
   },
   ccache: { purpose: 'compiling each file only once', packages: ['ccache'], isMet: () => hasAny('ccache') },
@@ -74,24 +64,14 @@ function findApt(): Command | undefined {
 
 let hasUpdatedLists = false;
 
-function installCommand({ purpose, packages, wheels }: Need): Command | undefined {
-  const apt = findApt();
-  if (apt) {
-    console.error(`Installing ${packages.join(' and ')} with apt-get, for ${purpose}...`);
-    // One unreachable source fails the update, and the install may still work.
-    hasUpdatedLists ||= succeeds([...apt, 'update']);
-    return [...apt, 'install', '--yes', '--no-install-recommends', ...packages];
-  }
-  if (!wheels || !succeeds(['python3', '-m', 'pip', '--version'])) return undefined;
-  console.error(`Installing ${wheels.join(' and ')} into ${PIP_FOLDER} with pip, for ${purpose}...`);
-  return ['python3', '-m', 'pip', 'install', '--only-binary=:all:', '--target', PIP_FOLDER, ...wheels];
-}
-
-function install(need: Need): boolean {
-  const command = process.env.LOGLIK_SYSTEM_INSTALL === '0' ? undefined : installCommand(need);
-  if (!command) return false;
+function install({ purpose, packages }: Need): boolean {
+  const apt = process.env.LOGLIK_SYSTEM_INSTALL === '0' ? undefined : findApt();
+  if (!apt) return false;
+  console.error(`Installing ${packages.join(' and ')} with apt-get, for ${purpose}...`);
+  // One unreachable source fails the update, and the install may still work.
+  hasUpdatedLists ||= succeeds([...apt, 'update']);
   try {
-    capture(command);
+    capture([...apt, 'install', '--yes', '--no-install-recommends', ...packages]);
     return true;
   } catch (error) {
     console.error((error as Error).message);

@@ -1,0 +1,33 @@
+# What is too slow for every push: the stress tier, and the CUDA kernels for every architecture.
+name: Nightly
+
+on:
+  schedule:
+    - cron: '23 2 * * *'
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  stress:
+    runs-on: ubuntu-24.04
+    container: node:20-bookworm
+    timeout-minutes: 300
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          environment-name: tools
+          create-args: -c conda-forge cuda-nvcc=13.0
+          init-shell: none
+      - name: Build everything, and run the stress tier
+        env:
+          LOGLIK_REQUIRE: cpu,wasm,webgpu,browser,nvcc
+          LOGLIK_MAY_SKIP: cuda
+        # The environment is not activated, so that Debian's compilers build the addons.
+        run: |
+          git config --global --add safe.directory "$GITHUB_WORKSPACE"
+          export PATH="$PATH:$MAMBA_ROOT_PREFIX/envs/tools/bin"
+          node scripts/main.mjs setup
+          npm run test:stress
