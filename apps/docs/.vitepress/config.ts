@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { type DefaultTheme, defineConfig } from 'vitepress';
 import { API_PAGES } from '../scripts/api-pages.js';
 import { linkOf, titleOf } from '../scripts/benchmark-pages.js';
@@ -7,6 +8,13 @@ const section = (text: string, pages: Record<string, string>): DefaultTheme.Side
   text,
   items: Object.entries(pages).map(([link, title]) => ({ text: title, link })),
 });
+
+/** In the order of the table on the ops' first page. */
+function opPages(): Record<string, string> {
+  const index = readFileSync(new URL('../pages/ops/index.md', import.meta.url), 'utf8');
+  const rows = index.matchAll(/^\| \[`(\w+)`\]\(\.\/([\w-]+)\.md\)/gm);
+  return Object.fromEntries([...rows].map(([, op, page]) => [`/ops/${page}`, op]));
+}
 
 export default defineConfig({
   title: 'loglik',
@@ -41,15 +49,7 @@ export default defineConfig({
       }),
       section('Ops', {
         '/ops/': 'What the ops share',
-        '/ops/cross-entropy': 'crossEntropy',
-        '/ops/nll-loss': 'nllLoss',
-        '/ops/log-softmax': 'logSoftmax',
-        '/ops/focal-loss': 'focalLoss',
-        '/ops/gaussian-nll-loss': 'gaussianNllLoss',
-        '/ops/multivariate-gaussian-nll-loss': 'multivariateGaussianNllLoss',
-        '/ops/cholesky': 'cholesky',
-        '/ops/cholesky-inverse': 'choleskyInverse',
-        '/ops/cholesky-solve': 'choleskySolve',
+        ...opPages(),
       }),
       section('Benchmarks', {
         '/benchmarks/': 'Summary and method',
