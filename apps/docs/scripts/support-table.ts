@@ -1,8 +1,15 @@
+import { METHOD_DTYPES } from '@loglik/conformance';
+import type { Dtype } from '@loglik/core';
 import { asText, table } from './markdown.js';
 import type { ConformanceRecord, Named, Support } from './records.js';
 
-const DTYPES = ['float16', 'bfloat16', 'float32', 'float64', 'complex64', 'complex128'];
-const MARKS: Record<Support, string> = { passed: '✓', failed: '**failed**', unsupported: 'no' };
+const DTYPES: Dtype[] = ['float16', 'bfloat16', 'float32', 'float64', 'complex64', 'complex128'];
+const MARKS: Record<Support | 'absent', string> = {
+  passed: '✓',
+  failed: '**failed**',
+  unsupported: 'no',
+  absent: 'not run',
+};
 
 function sectionOf({ name, record: { date, runs, support } }: Named<ConformanceRecord>): string {
   const distinct = (key: 'engine' | 'device' | 'tier'): string =>
@@ -17,9 +24,9 @@ function sectionOf({ name, record: { date, runs, support } }: Named<ConformanceR
     runs.length > 1 && `over ${runs.length} kernel variants`,
     `on ${asText(date)}.`,
   ];
-  const rows = Object.entries(support ?? {}).map(([method, cells]) => [
+  const rows = Object.entries(METHOD_DTYPES).map(([method, taken]) => [
     `\`${method}\``,
-    ...DTYPES.map((dtype) => (cells[dtype] ? MARKS[cells[dtype]] : '')),
+    ...DTYPES.map((dtype) => (taken.includes(dtype) ? MARKS[support?.[method]?.[dtype] ?? 'absent'] : '')),
   ]);
   return [
     `## ${asText(name.replace(/^conformance-/, ''))}`,

@@ -1,5 +1,5 @@
 import type { Backend, Operand, Tensor } from '@loglik/core';
-import { isHostArray, type HostArray } from './host-array.js';
+import { encode, isHostArray, type HostArray } from './host-array.js';
 import type { TestCall } from './test-call.js';
 import type { Method } from './tested-op.js';
 
@@ -13,29 +13,55 @@ export interface Placement {
   info?: Tensor;
 }
 
-/** Calls a method, whatever its signature. */
-export function invoke(
-  backend: Backend,
-  method: Method,
-  call: TestCall,
-  { operand, out, info }: Placement,
-): Results {
+/** A method's operands in order, and its options. */
+export interface Arguments {
+  operands: unknown[];
+  options: Record<string, unknown>;
+}
+
+const onlyResult = ({ results }: Method): string | undefined =>
+  results.length === 1 ? results[0] : undefined;
+
+export function argumentsOf(method: Method, call: TestCall, { operand, out, info }: Placement): Arguments {
   const place = (value: unknown): unknown => (isHostArray(value) ? operand(value) : value);
-  const [only] = method.results.length === 1 ? method.results : [];
-  const args = call.operands.map(place);
+  const only = onlyResult(method);
+  const operands = call.operands.map(place);
   const options = Object.fromEntries(Object.entries(call.options).map(([key, value]) => [key, place(value)]));
-  if (method.gradOutput === 'operand') args.unshift(place(call.gradOutput ?? 1));
+  if (method.gradOutput === 'operand') operands.unshift(place(call.gradOutput ?? 1));
   if (method.gradOutput === 'option' && call.gradOutput !== undefined)
     options.gradOutput = place(call.gradOutput);
   if (out) options.out = only ? out[only] : out;
   if (info) options.info = info;
+  return { operands, options };
+}
+
+/** Calls a method, whatever its signature, and gives what it returns. */
+export function callMethod(
+  backend: Backend,
+  { name }: Method,
+  operands: unknown[],
+  options: unknown,
+): unknown {
   const methods = backend as unknown as Record<string, (...args: unknown[]) => unknown>;
-  const returned = methods[method.name]!(...args, options);
+  return methods[name]!(...operands, options);
+}
+
+/** What a method returned, by name. */
+export function resultsOf(method: Method, returned: unknown): Results {
+  const only = onlyResult(method);
   if (only) return { [only]: returned as Tensor };
   return Object.fromEntries(
     method.results.map((name) => [name, (returned as Results)[name] as Tensor | null]),
   );
 }
+
+export function invoke(backend: Backend, method: Method, call: TestCall, placement: Placement): Results {
+  const { operands, options } = argumentsOf(method, call, placement);
+  return resultsOf(method, callMethod(backend, method, operands, options));
+}
+
+/** Places each host array in a new tensor. */
+export const uploadTo = (backend: Backend) => (array: HostArray) => backend.tensor(encode(array));
 
 /** Every host array of a call. */
 export function arraysOf(call: TestCall): HostArray[] {

@@ -33,6 +33,15 @@ export const spacingAtOne = (dtype: Dtype): number => 2 ** -(FRACTION_BITS[dtype
 export const smallestPositive = (dtype: Dtype): number =>
   2 ** (LEAST_EXPONENTS[dtype] ?? 0) * spacingAtOne(dtype);
 
+const LARGEST: Partial<Record<Dtype, number>> = {
+  float16: 65504,
+  bfloat16: (2 - 2 ** -7) * 2 ** 127,
+  float32: (2 - 2 ** -23) * 2 ** 127,
+};
+
+/** Of a real dtype. */
+export const largestFinite = (dtype: Dtype): number => LARGEST[dtype] ?? Number.MAX_VALUE;
+
 const single = new Float32Array(1);
 const singleBits = new Uint32Array(single.buffer);
 
@@ -49,8 +58,8 @@ function shiftsByExponent(fractionBits: number, minExponent: number): Float64Arr
 }
 
 const HALVES = {
-  float16: { shifts: shiftsByExponent(10, -14), largest: 65504 },
-  bfloat16: { shifts: shiftsByExponent(7, -126), largest: (2 - 2 ** -7) * 2 ** 127 },
+  float16: { shifts: shiftsByExponent(10, -14), largest: largestFinite('float16') },
+  bfloat16: { shifts: shiftsByExponent(7, -126), largest: largestFinite('bfloat16') },
 };
 const INTEGER_RANGES = {
   uint8: [0, 255],

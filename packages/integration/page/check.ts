@@ -19,6 +19,7 @@ export async function check({ backend, tier, filter }: Request): Promise<Answer>
   const report = await runConformance(factory, {
     tier,
     filter,
+    mayLack: backend === 'webgpu' ? ['float64', 'complex128'] : [],
     print: false,
     onProgress: () => progressCalls++,
   });

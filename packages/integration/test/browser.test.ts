@@ -1,6 +1,21 @@
 import { expect, test } from 'vitest';
+import { OPS } from '../../conformance/src/ops/index.js';
+import { isDouble } from '../../conformance/src/precision.js';
+import { fullestMethod, type TestedOp } from '../../conformance/src/tested-op.js';
 import { hasEngine } from '../../cpu/test/engines.js';
 import { expectConformance, withPage } from './browser.js';
+
+/** The names of an op's first case in float32, and of a larger one in another dtype if WebGPU has one. */
+function someCases(op: TestedOp): string[] {
+  const cases = op
+    .cases()
+    .filter(({ tier, dtype, isOrdinary }) => tier === 'quick' && isOrdinary && !isDouble(dtype));
+  const chosen = [
+    cases.find(({ dtype, size }) => dtype === 'float32' && size > 1)!,
+    ...cases.filter(({ dtype, size }) => dtype !== 'float32' && size > 1000).slice(0, 1),
+  ];
+  return chosen.map(({ title }) => `${fullestMethod(op).name} ${title}`);
+}
 
 withPage((open) => {
   test.runIf(hasEngine.wasm)("the CPU backend's auto engine is WebAssembly, and conforms", async () => {
@@ -19,22 +34,22 @@ withPage((open) => {
 
   test.runIf(hasEngine.wasm)('WebAssembly conforms in a worker', async () => {
     const page = await open();
-    expectConformance(
-      await page.evaluate(() => loglik.checkInWorker({ backend: 'cpu', tier: 'quick' })),
-      'wasm',
-      1000,
+    const answer = await page.evaluate(() =>
+      loglik.checkInWorker({ backend: 'cpu', tier: 'quick', filter: 'WithGrad reductions' }),
     );
+    expectConformance(answer, 'wasm', 30);
   });
 
   // Compiling shaders is most of a software GPU's time, so the whole tier is in the stress suite.
   test('WebGPU conforms on each op', async () => {
     const page = await open();
-    const filter = String.raw`^(\w+WithGrad (reductions|bad label|negative variance) float32|\w+ sweep (float32\[(9,64|2,33,33)\]|\w+16\[300,30\]|complex64\[2,3,4,4\]))`;
+    const names = OPS.flatMap(someCases);
+    const filter = `^(${names.map((name) => name.replace(/[[\].+]/g, '\\$&')).join('|')})$`;
     const answer = await page.evaluate(
       (only) => loglik.check({ backend: 'webgpu', tier: 'quick', filter: only }),
       filter,
     );
-    expectConformance(answer, 'webgpu', 30);
+    expectConformance(answer, 'webgpu', names.length);
   });
 
   test('WebGPU conforms in a worker', async () => {

@@ -1,17 +1,19 @@
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { METHOD_DTYPES } from '@loglik/conformance';
 import { afterAll, expect, test } from 'vitest';
+import { usesHostMemory } from '../../conformance/src/checks/check.js';
 import { eachBackend } from './backends.js';
 import { CONFORMANCE, program, runNode } from './run-node.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'loglik-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 
-eachBackend(({ name }) => {
+eachBackend(({ name, k }) => {
   test('passes the quick robustness checks', async () => {
-    // On a software GPU those that run every op wait for the stress suite.
-    const filter = name === 'webgpu' ? '^(?!the same bits)' : '';
+    // A software GPU would spend minutes compiling for the checks that run every case.
+    const filter = name === 'webgpu' && usesHostMemory(k) ? '^(?!the same bits)' : '';
     const exit = await runNode(
       [CONFORMANCE, name, '--robustness', '--tier', 'quick', '--filter', filter],
       280_000,
@@ -27,6 +29,8 @@ test('the command fails a wrong backend at every method, and writes its record',
     program('wrong-backend.mjs'),
     '--tier',
     'quick',
+    '--filter',
+    ' float32\\[',
     '--threads',
     '2',
     '--json',
@@ -35,12 +39,13 @@ test('the command fails a wrong backend at every method, and writes its record',
   expect(exit).toEqual({ code: 1, output: expect.stringMatching(/^FAIL nllLoss .* is .*, not /m) });
   const { ok, runs, support } = JSON.parse(readFileSync(file, 'utf8'));
   expect([ok, runs.length, runs[0].backend]).toEqual([false, 1, 'cpu']);
-  const methods = Object.keys(support).filter((method) => support[method].float32 !== 'failed');
-  expect(methods).toEqual(['tensor']);
+  const methods = Object.keys(support).filter((method) => support[method].float32 === 'failed');
+  expect(methods).toEqual(Object.keys(METHOD_DTYPES));
 });
 
 test.for([
   ['--robustness', 'in flight, exactly', /^FAIL .* call \d+ gave/m],
+  ['--robustness', 'steps of every op', /^FAIL .* heap memory grew/m],
   ['--robustness', 'never read', /^FAIL .* heap memory grew/m],
   ['--huge', 'matrices: cholesky .*17,17', /^FAIL .* in tile 1075 of 1076/m],
 ] as const)('%s fails a wrong backend at "%s"', async ([flag, filter, message]) => {
@@ -57,7 +62,14 @@ test.for([
 });
 
 test("the command runs a module's variants", async () => {
-  const args = [program('wrong-backend.mjs'), '--variants', '--tier', 'quick', '--filter', '^logSoftmax '];
+  const args = [
+    program('wrong-backend.mjs'),
+    '--variants',
+    '--tier',
+    'quick',
+    '--filter',
+    '^logSoftmax sweep float32',
+  ];
   const { code, output } = await runNode([CONFORMANCE, ...args]);
   expect(code).toBe(1);
   expect(output).toMatch(/^right .* 0 failed/m);

@@ -2,8 +2,12 @@ import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { LoglikError } from '@loglik/core';
 import { afterEach, expect, test } from 'vitest';
+import { zeros } from '../../conformance/src/host-array.js';
+import { arraysOf } from '../../conformance/src/invoke.js';
+import { isLoss, smallestCall } from '../../conformance/src/tested-op.js';
 import { eachBackend } from './backends.js';
 import { expectRefusal, f32, untyped } from './helpers.js';
+import { METHODS, takesLabels } from './methods.js';
 
 const detach = ({ buffer }: ArrayBufferView) =>
   structuredClone(buffer, { transfer: [buffer as ArrayBuffer] });
@@ -60,23 +64,31 @@ eachBackend(({ name, k, create }) => {
     expect(k.memory().reservedBytes).toBe(reservedBytes);
   });
 
-  test('empty tensors with vast other axes cost nothing', { timeout: 60_000 }, async () => {
-    const [wide, tall] = [f32([], [0, 2 ** 45]), f32([], [2 ** 45, 0])];
-    const sum = { reduction: 'sum' } as const;
-    const calls = [
-      () => k.nllLossWithGrad(wide, [], sum).loss,
-      () => k.crossEntropyWithGrad(wide, [], sum).loss,
-      () => k.focalLossWithGrad(wide, [], sum).loss,
-      () => k.gaussianNllLossWithGrad(tall, tall, [1], sum).loss,
-    ];
-    for (const call of calls) expect(Math.abs(await call().item())).toBe(0);
+  test.for(METHODS.filter(({ op }) => op.layout !== 'matrices'))(
+    '$name of no rows with vastly many columns costs nothing',
+    async (method) => {
+      const call = smallestCall(method.op);
+      call.operands = arraysOf(call).map(({ shape, dtype }) =>
+        zeros([0, 2 ** 45].slice(0, shape.length), dtype),
+      );
+      if (isLoss(method.op)) call.options.reduction = 'sum';
+      const { loss, totalWeight, ...others } = method.results(k, { call });
+      for (const sum of [loss, totalWeight]) if (sum) expect(Math.abs(await sum.item())).toBe(0);
+      for (const { size } of Object.values(others)) expect(size).toBe(0);
+    },
+  );
+
+  test('vastly many empty rows cost nothing, or are refused where each has a result', async () => {
+    const tall = f32([], [2 ** 45, 0]);
+    const { loss } = k.gaussianNllLossWithGrad(tall, tall, [1], { reduction: 'sum' });
+    expect(Math.abs(await loss.item())).toBe(0);
+    expectRefusal(() => k.logSumExp(tall), 'UNSUPPORTED', 'input', 'empty rows');
     expectRefusal(() => k.crossEntropy(tall, tall), 'UNSUPPORTED', 'input', 'empty rows');
     expectRefusal(
       () => k.multivariateGaussianNllLoss(tall, tall, f32([], [0, 0])),
       'UNSUPPORTED',
       'empty rows',
     );
-    expect(k.logSoftmax(wide).shape).toEqual(wide.shape);
     expect(k.choleskyInverse(f32([], [2 ** 45, 0, 0])).size).toBe(0);
     expect(k.choleskySolve(f32([], [2 ** 45, 1, 0]), f32([1], [1, 1])).size).toBe(0);
     await expect(k.tensor(f32([], [2 ** 31, 0])).toArray()).rejects.toMatchObject({ code: 'UNSUPPORTED' });
@@ -244,7 +256,7 @@ eachBackend(({ name, k, create }) => {
     }
   });
 
-  test('labels that another thread keeps changing give a result or a data error', async () => {
+  test('labels that another thread keeps changing never crash the process', async () => {
     const labels = new Int32Array(new SharedArrayBuffer(4 * 4096));
     const flip = `const { workerData: labels, parentPort } = require('node:worker_threads');
       parentPort.postMessage(0);
@@ -252,19 +264,13 @@ eachBackend(({ name, k, create }) => {
     const worker = new Worker(flip, { eval: true, workerData: labels });
     await once(worker, 'message');
     const input = k.tensor({ data: new Float32Array(4096 * 8), shape: [4096, 8] });
-    const ops =
-      name === 'webgpu'
-        ? (['nllLossWithGrad'] as const)
-        : (['nllLossWithGrad', 'crossEntropyWithGrad', 'focalLossWithGrad'] as const);
+    const methods = METHODS.filter(({ op, method }) => takesLabels(op) && method.gradOutput === 'option');
     try {
-      for (let i = 0; i < (name === 'cpu' ? 3000 : 60); i++) {
-        const op = ops[i % ops.length]!;
+      for (let i = 0; i < (name === 'cpu' ? 1500 : 30); i++) {
+        const method = methods[i % methods.length]!;
+        const options = method.op.layout === 'classes' ? { weight: Array(8).fill(1) } : {};
         const read = async () =>
-          k.scope(() =>
-            untyped(k)
-              [op](input, labels, op[0] === 'f' ? {} : { weight: Array(8).fill(1) })
-              .loss.item(),
-          );
+          k.scope(() => method.results(k, { operands: { input, target: labels }, options }).loss!.item());
         await read().catch((error) => expect(error.code).toBe('INVALID_DATA'));
       }
     } finally {

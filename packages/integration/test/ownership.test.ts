@@ -133,27 +133,20 @@ eachBackend(({ name, k, create }) => {
     expect(await out.read()).toEqual(INPUT.data);
   });
 
-  test("any overlap but a loss's gradient on its input is refused", () =>
+  test('out may not overlap a view, an option or another out', () =>
     k.scope(() => {
       const [x, y, scalar] = [
         k.tensor(f32([2, 0, 0, 2], [2, 2])),
         k.tensor(f32([1, 0, 0, 1], [2, 2])),
         k.tensor(f32([1], [])),
       ];
-      const vectors = k.tensor(f32([1, 1], [2]));
       for (const overlapping of [
-        () => k.logSoftmax(x, { out: x }),
         () => k.logSoftmaxBackward(x, y, { out: x.reshape([2, 2]) }),
-        () => k.cholesky(x, { out: x }),
-        () => k.choleskySolve(y, x, { out: y }),
-        () => k.focalLoss(x, y, { reduction: 'none', out: x }),
-        () => k.focalLossBackward(1, x, y, { out: y }),
         () => k.gaussianNllLossBackward(1, x, x, 1, { out: { grad: x } }),
-        () => k.gaussianNllLossBackward(1, x, [[0]], y, { out: { gradVariance: y } }),
         () => k.gaussianNllLossBackward(1, x, [[0]], y, { out: { grad: x, gradVariance: x } }),
         () => k.nllLoss(x, [0, 0], { normalizer: scalar, out: scalar }),
         () => k.nllLossWithGrad(x, [0, 0], { out: { loss: scalar, totalWeight: scalar } }),
-        () => k.multivariateGaussianNllLossBackward(1, vectors, [0, 0], x, { out: { grad: vectors } }),
+        () => k.binaryCrossEntropyBackward(1, x, y, { weight: x, out: x }),
       ]) {
         expectRefusal(overlapping, 'INVALID_ARGUMENT', 'overlaps');
       }

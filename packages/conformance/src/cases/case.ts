@@ -57,8 +57,19 @@ export interface Topic<S extends Spec> extends Conditions {
   dtypes?: readonly Dtype[];
 }
 
-const SMALL = 4096;
-const LARGE = 500_000;
+/** Up to these sizes, a row of the default tier runs in every dtype, in every element width, and in two dtypes. */
+const MOST_FOR = { everyDtype: 256, everyWidth: 4096, twoDtypes: 20_000 };
+
+/** The dtypes that a row runs in at its own tier. Rows take turns, so each size class still meets every dtype. */
+function dtypesDue(dtypes: readonly Dtype[], tier: Tier, size: number, turn: number): readonly Dtype[] {
+  const others = dtypes.filter((dtype) => dtype !== 'float32');
+  const pair = dtypes.filter((dtype) => dtype === 'float32' || dtype === others[turn % others.length]);
+  if (tier !== 'default') return pair;
+  if (size <= MOST_FOR.everyDtype) return dtypes;
+  if (size <= MOST_FOR.everyWidth)
+    return dtypes.filter((dtype) => dtype !== (turn % 2 ? 'float16' : 'bfloat16'));
+  return size <= MOST_FOR.twoDtypes ? pair : [pair[turn % pair.length]!];
+}
 
 function titleOf(topic: string, { dtype, shape, ...settings }: Spec): string {
   const words = Object.entries(settings)
@@ -77,24 +88,15 @@ export class CaseTable<S extends Spec> {
     private readonly build: (spec: S, random: Random) => TestCall,
   ) {}
 
-  /**
-   * Adds each row in every dtype. To bound the time, only float32 and one other dtype, taken in turn, run at the
-   * row's own tier; the rest run a tier later, or by default if the row is small. Every other large row does
-   * without float32.
-   */
+  /** Adds each row in every dtype. To bound the time, some dtypes run a tier later than the row. */
   add(name: string, rows: Rows<S>, topic: Topic<S> = {}): this {
     const dtypes = topic.dtypes ?? this.dtypes;
-    const others = dtypes.filter((dtype) => dtype !== 'float32');
     TIERS.forEach((tier, level) => {
       for (const row of rows[tier] ?? []) {
-        const second = others[this.#turn++ % others.length];
-        const size = sizeOf(row.shape);
-        const later = tier === 'default' && size <= SMALL ? tier : TIERS[level + 1];
+        const due = dtypesDue(dtypes, tier, sizeOf(row.shape), this.#turn++);
         for (const dtype of dtypes) {
-          const due = dtype === 'float32' || dtype === second ? tier : later;
-          const isTooCostly =
-            dtype === 'float32' && second !== undefined && size > LARGE && this.#turn % 2 === 0;
-          if (due && !isTooCostly) this.#addCase(name, { dtype, ...row } as S, due, topic);
+          const dueAt = due.includes(dtype) ? tier : TIERS[level + 1];
+          if (dueAt) this.#addCase(name, { dtype, ...row } as S, dueAt, topic);
         }
       }
     });
@@ -111,7 +113,7 @@ export class CaseTable<S extends Spec> {
       topic.edit?.(call, spec);
       return call;
     };
-    const { edit, isOrdinary = !edit, overflows, promisedBy } = topic;
+    const { edit, overflows, isOrdinary = !edit && !overflows, promisedBy } = topic;
     const size = sizeOf(spec.shape);
     this.cases.push({ title, dtype: spec.dtype, tier, size, isOrdinary, overflows, promisedBy, build });
   }

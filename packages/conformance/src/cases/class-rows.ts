@@ -1,6 +1,6 @@
 import type { Dtype } from '@loglik/core';
 import { generate, type HostArray } from '../host-array.js';
-import { round } from '../precision.js';
+import { largestFinite, round } from '../precision.js';
 import type { Random } from '../random.js';
 import { ClassLayout } from '../reference/class-layout.js';
 import type { TestCall } from '../test-call.js';
@@ -114,6 +114,18 @@ export const chooseAxis = (choose: Random, { shape }: Spec): { axis: number } =>
 /** A sum of their exponentials that is taken one term after another drifts. */
 export function plantEqualLogits(call: TestCall, { shape, dtype }: Spec): void {
   call.operands[0] = generate(shape, dtype, (i) => (i === 0 ? 0.375 : 0));
+}
+
+/**
+ * Rewrites the first 3 positions with the dtype's largest magnitude, which frameworks use as a mask, and which
+ * overflows if it is scaled or summed. The last class is the likeliest, or as likely as any.
+ */
+export function plantVastLogits(input: HostArray, axis: number | undefined): void {
+  const layout = new ClassLayout(input.shape, axis);
+  const vast = largestFinite(input.dtype);
+  layout.writeRow(input.data, 0, () => vast);
+  layout.writeRow(input.data, 1, () => -vast);
+  layout.writeRow(input.data, 2, (c) => (c < layout.classes - 2 ? -vast : 1));
 }
 
 const OFFSETS: Partial<Record<Dtype, number>> = { float16: 30000, float64: 1e15 };

@@ -93,6 +93,11 @@ export function addLossOptionCases<S extends LossSpec>(
     .add('defaults', { quick: vary(row, { delivery: 'fresh' }), default: vary(row, { delivery: 'host' }) })
     .add('reductions', { quick: everyReduction([row]) }, { with: { gradOutput: 'float32' } as Partial<S> })
     .add('loss scale', { default: vary(row, { normalizer: 70000, gradOutput: 100000 }) })
+    .add(
+      'vast normalizer',
+      { default: vary(row, { normalizer: 2e38, gradOutput: 1e38 }) },
+      { overflows: true },
+    )
     .add('normalizer', {
       quick: vary(row, { normalizer: 'int32' }),
       default: vary(

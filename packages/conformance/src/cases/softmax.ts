@@ -10,6 +10,7 @@ import {
   logits,
   plantEqualLogits,
   plantSpecialRows,
+  plantVastLogits,
   type ClassSpec,
 } from './class-rows.js';
 import { NEAR_CERTAIN_REGIMES, plantNearCertain } from './near-certain.js';
@@ -50,6 +51,7 @@ export function softmaxTable(promisedBy?: PlanExtension): CaseTable<SoftmaxSpec>
     .add('sweep', CLASS_SWEEP, { with: chooseDelivery })
     .add('empty', NO_LOGITS)
     .add('special rows', CLASS_REGIMES, SPECIAL_ROWS)
+    .add('vast logits', CLASS_REGIMES, { edit: (call, { axis }) => plantVastLogits(arrayAt(call, 0), axis) })
     .add('near-certain', NEAR_CERTAIN_REGIMES, { ...NEAR_CERTAIN, promisedBy })
     .add('long sum of equal terms', { default: shapes([1, 262144]) }, { edit: plantEqualLogits });
 }

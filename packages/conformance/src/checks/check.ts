@@ -1,7 +1,9 @@
 import type { Backend } from '@loglik/core';
 import type { Tier } from '../cases/case.js';
+import { OPS } from '../ops/index.js';
 import { expect, toError } from '../problems.js';
 import { openVariant, type BackendFactory, type Variant } from '../run.js';
+import type { TestedOp } from '../tested-op.js';
 
 export interface Setting {
   /** Fresh for this check, and disposed after it. */
@@ -33,6 +35,13 @@ export interface CheckReport {
   /** Something passed, and nothing failed. */
   ok: boolean;
   checks: Record<string, Verdict>;
+}
+
+/** The ops whose every method the backend has in float32. */
+export function supportedOps(backend: Backend): TestedOp[] {
+  const ops = OPS.filter(({ methods }) => methods.every(({ name }) => backend.supports(name, 'float32')));
+  if (ops.length === 0) throw new CannotRun('the backend has no op in float32');
+  return ops;
 }
 
 /** Whether the backend's tensors take the host's own memory. */

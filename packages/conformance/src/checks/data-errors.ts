@@ -1,7 +1,11 @@
 import type { Backend, Tensor } from '@loglik/core';
+import { encode, sizeOf, type HostArray } from '../host-array.js';
+import { arraysOf, invoke, uploadTo } from '../invoke.js';
+import { isInteger } from '../precision.js';
 import { errorOf, expect, hasCode } from '../problems.js';
 import { Random } from '../random.js';
-import { CannotRun, type Check } from './check.js';
+import { faultyCall, fullestMethod, smallestCall } from '../tested-op.js';
+import { CannotRun, supportedOps, type Check } from './check.js';
 
 const ROWS = 97;
 
@@ -113,4 +117,49 @@ const syncReportsOnce: Check = {
   },
 };
 
-export const DATA_ERROR_CHECKS = [inFlight, followsResults, syncReportsOnce];
+const reportedUnread: Check = {
+  name: 'every op reports a data error once, even if no result is read',
+  needs: [],
+  async run({ backend }) {
+    for (const op of supportedOps(backend).filter(({ badValue }) => badValue)) {
+      const call = faultyCall(op);
+      for (const method of op.methods) {
+        const attempt = (): Promise<void> => {
+          backend.scope(() => void invoke(backend, method, call, { operand: uploadTo(backend) }));
+          return backend.sync();
+        };
+        await expectFault(method.name, attempt, method.name, op.reference(call).fault!);
+        await backend.sync();
+      }
+    }
+  },
+};
+
+/** A tensor like `array` that a call with a bad label has written. */
+function tainted(backend: Backend, { shape }: HostArray): Tensor {
+  const row = backend.empty([sizeOf(shape)], 'float32');
+  return backend.nllLossBackward(1, row, backend.tensor(Int32Array.of(-1), { shape: [] })).reshape(shape);
+}
+
+const passedOn: Check = {
+  name: 'every op passes on the data error of each operand to each result',
+  needs: ['nllLoss', 'nllLossBackward'],
+  async run({ backend }) {
+    await requireDeferredErrors(backend);
+    for (const op of supportedOps(backend)) {
+      const method = fullestMethod(op);
+      const call = smallestCall(op);
+      for (const spoiled of arraysOf(call).filter(({ dtype }) => !isInteger(dtype))) {
+        const operand = (array: HostArray) => (array === spoiled ? tainted(backend, array) : encode(array));
+        const checks = backend.scope(() =>
+          Object.entries(invoke(backend, method, call, { operand })).map(([name, result]) =>
+            expectFault(`reading ${name} of ${method.name}`, () => result!.read(), 'nllLossBackward', 0),
+          ),
+        );
+        await Promise.all(checks);
+      }
+    }
+  },
+};
+
+export const DATA_ERROR_CHECKS = [inFlight, followsResults, syncReportsOnce, reportedUnread, passedOn];

@@ -1,7 +1,7 @@
 import type { Backend } from '@loglik/core';
 import { TIERS, type Tier } from '../cases/case.js';
 import { encode, sizeOf, zeros, type HostArray } from '../host-array.js';
-import { invoke, readNumbers, type Placement, type Results } from '../invoke.js';
+import { invoke, readNumbers, uploadTo, type Placement, type Results } from '../invoke.js';
 import { SUITES } from '../ops/index.js';
 import { isInteger } from '../precision.js';
 import { errorOf, expect, hasCode } from '../problems.js';
@@ -41,8 +41,6 @@ const readAll = (results: Results): Promise<Values> =>
 function compute(backend: Backend, { method, call }: Sample, operand: Placement['operand']): Promise<Values> {
   return backend.scope(() => [readAll(invoke(backend, method, call, { operand }))] as const)[0];
 }
-
-const uploadTo = (backend: Backend) => (array: HostArray) => backend.tensor(encode(array));
 
 function expectSame({ name }: Sample, first: Values, second: Values, how: string): void {
   first.forEach((values, result) => {

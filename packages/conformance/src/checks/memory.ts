@@ -1,9 +1,12 @@
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import type { Backend, Tensor } from '@loglik/core';
+import { encode } from '../host-array.js';
+import { invoke } from '../invoke.js';
 import { errorOf, expect, hasCode } from '../problems.js';
 import { Random } from '../random.js';
-import { CannotRun, usesHostMemory, type Check } from './check.js';
+import { fullestMethod, smallestCall } from '../tested-op.js';
+import { CannotRun, supportedOps, usesHostMemory, type Check } from './check.js';
 import { labels, scores } from './data-errors.js';
 import { expectLoss, readLossOf } from './lifecycle.js';
 
@@ -50,6 +53,19 @@ const smallSteps: Check = {
       return read;
     });
     input.dispose();
+  },
+};
+
+const everyOp: Check = {
+  name: 'memory stays flat over steps of every op',
+  needs: [],
+  async run({ backend, tier }) {
+    const calls = supportedOps(backend).map((op) => ({ method: fullestMethod(op), call: smallestCall(op) }));
+    await expectFlat(backend, { quick: 60, default: 3000, full: 30_000 }[tier], () => {
+      for (const { method, call } of calls)
+        backend.scope(() => void invoke(backend, method, call, { operand: encode }));
+      return backend.sync();
+    });
   },
 };
 
@@ -145,4 +161,4 @@ const outOfMemory: Check = {
   },
 };
 
-export const MEMORY_CHECKS = [smallSteps, varyingShapes, unreadErrors, outOfMemory];
+export const MEMORY_CHECKS = [smallSteps, everyOp, varyingShapes, unreadErrors, outOfMemory];

@@ -1,4 +1,4 @@
-import { CaseTable, withChoices, type Case } from '../cases/case.js';
+import { CaseTable, withChoices, type Case, type Topic } from '../cases/case.js';
 import { addFactorCases } from '../cases/factors.js';
 import { illConditionedCases } from '../cases/ill-conditioned.js';
 import {
@@ -14,7 +14,7 @@ import {
   type MatrixSpec,
 } from '../cases/matrices.js';
 import { floats, type HostArray } from '../host-array.js';
-import { MATRIX_DTYPES } from '../precision.js';
+import { MATRIX_DTYPES, isDouble } from '../precision.js';
 import type { Random } from '../random.js';
 import {
   addResult,
@@ -62,7 +62,8 @@ function backwardReference(call: TestCall): Outcome {
     const inverse = invert(factor);
     const gradient = readMatrix(gradOutput, b);
     const grad = inverse.times(gradient.plusAdjoint()).times(inverse).times(factor).scaled(-1);
-    const magnitude = gradient.largestPart() * inverse.largestPart() ** 2 * factor.largestPart();
+    const magnitude =
+      gradient.largestPart() * inverse.largestPart() * inverse.largestPart() * factor.largestPart();
     addTriangle(result, b, grad, call.options.upper, magnitude);
   });
 }
@@ -84,10 +85,22 @@ function cases(): Case[] {
   return [...addFactorCases(table, MATRIX_REGIMES).cases, ...illConditionedCases('choleskyInverse')];
 }
 
+/** The square of the inverse is out of range, and `gradOutput` brings the gradient back within it. */
+function extremeFactor(sign: 1 | -1): Topic<MatrixSpec> {
+  return {
+    edit(call, { dtype }) {
+      const exponent = sign * (isDouble(dtype) ? 400 : 50);
+      scaleOperand(call, exponent);
+      scaleOperand(call, 2 * exponent, 0);
+    },
+  };
+}
+
 function backwardCases(): Case[] {
-  const table = new CaseTable(MATRIX_DTYPES, buildBackward).add('sweep', COMPOSED_SWEEP, {
-    with: chooseCheckedOptions,
-  });
+  const table = new CaseTable(MATRIX_DTYPES, buildBackward)
+    .add('sweep', COMPOSED_SWEEP, { with: chooseCheckedOptions })
+    .add('tiny entries', { default: MATRIX_REGIMES.quick }, extremeFactor(-1))
+    .add('huge entries', { default: MATRIX_REGIMES.quick }, extremeFactor(1));
   return addFactorCases(table, { default: MATRIX_REGIMES.quick }).cases;
 }
 

@@ -148,6 +148,8 @@ function cases(): Case[] {
 function backwardCases(): Case[] {
   return new CaseTable(MATRIX_DTYPES, buildBackward)
     .add('sweep', COMPOSED_SWEEP, { with: chooseMatrixOptions })
+    .add('tiny entries', { default: MATRIX_REGIMES.quick }, { edit: (call) => scaleOperand(call, -70) })
+    .add('huge entries', { default: MATRIX_REGIMES.quick }, { edit: (call) => scaleOperand(call, 70) })
     .add('empty', NO_MATRICES).cases;
 }
 

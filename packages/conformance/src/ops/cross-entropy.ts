@@ -11,6 +11,7 @@ import {
   chooseAxis,
   plantEqualLogits,
   plantSpecialRows,
+  plantVastLogits,
 } from '../cases/class-rows.js';
 import { chooseLossOptions, everyReduction } from '../cases/loss.js';
 import { NEAR_CERTAIN_REGIMES, plantNearCertain } from '../cases/near-certain.js';
@@ -81,6 +82,11 @@ function plantLabelledRows(call: TestCall, { shape, axis }: ClassLossSpec): void
   plantSpecialRows(input, axis);
   labels.fill(layout.classes - 1, 0, 10);
   input.data[layout.index(9, layout.classes - 1)] = -Infinity;
+}
+
+function plantVastRows(call: TestCall, { shape, axis }: ClassLossSpec): void {
+  plantVastLogits(arrayAt(call, 0), axis);
+  arrayAt(call, 1).data.fill(new ClassLayout(shape, axis).classes - 1, 0, 3);
 }
 
 /** Gives every masked class a probability of 0, and a row of NaN no probability at all. */
@@ -166,6 +172,12 @@ function cases(): Case[] {
           arrayAt(call, 0).data[layout.index(position, 1)] = -Infinity;
         }
       },
+    })
+    .add('vast logits', CLASS_REGIMES, { with: { reduction: 'none' }, edit: plantVastRows })
+    .add('vast logits', CLASS_REGIMES, {
+      with: { reduction: 'none', labelSmoothing: 0.1 },
+      edit: plantVastRows,
+      overflows: true,
     })
     .add('near-certain', NEAR_CERTAIN_REGIMES, nearCertain({}))
     .add('near-certain', CLASS_REGIMES, nearCertain({ labelSmoothing: 1e-6 }))

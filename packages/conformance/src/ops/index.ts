@@ -1,4 +1,4 @@
-import type { OpName } from '@loglik/core';
+import type { Dtype, OpName } from '@loglik/core';
 import type { Suite, TestedOp } from '../tested-op.js';
 import { binaryCrossEntropy } from './binary-cross-entropy.js';
 import { choleskyInverse, choleskyInverseBackward } from './cholesky-inverse.js';
@@ -40,6 +40,11 @@ export const OPS: readonly TestedOp[] = Object.values({
   choleskySolveBackward,
   multivariateGaussianNllLoss,
 } satisfies { [Name in EntryName]: TestedOp<Name> });
+
+/** The float dtypes that each op's methods take, on a complete backend. */
+export const METHOD_DTYPES: Readonly<Record<string, readonly Dtype[]>> = Object.fromEntries(
+  OPS.flatMap(({ methods, dtypes }) => methods.map(({ name }) => [name, dtypes])),
+);
 
 /** What a run checks: conversion between dtypes, and every op. */
 export const SUITES: readonly Suite[] = [conversion, ...OPS];

@@ -108,6 +108,14 @@ function cases(): Case[] {
       { default: eitherForm('int64') },
       unreduced(plantCounts([2 ** 32, 2 ** 40])),
     )
+    .add(
+      'vast counts',
+      { default: [{ shape: [1], full: true, target: 'float32' }] },
+      {
+        ...unreduced(plantCounts([1e20, 1e30, 1e37])),
+        dtypes: ['float32', 'float64'],
+      },
+    )
     .add('tails', pairs, atLogRates(...bothSigns([0, 1e-3, 10, 20, 40, 80]), -200, -1e4))
     .add('infinite log rates', pairs, atLogRates(-Infinity, Infinity))
     .add('the rate overflows', pairs, { ...atLogRates(89, 100, 710, 1e4), overflows: true }).cases;
