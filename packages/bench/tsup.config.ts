@@ -10,7 +10,6 @@ export default defineConfig({
   format: 'esm',
   target: 'node20',
   external: [/^@loglik\//, 'webgpu'],
-  dts: { entry: 'src/index.ts' },
   clean: true,
   async onSuccess() {
     const binary = createRequire(import.meta.url).resolve(

@@ -21,6 +21,11 @@ const KINDS = {
     chart: 'ThreadCharts',
     guide: 'Each chart shows the speed-up over one thread. The dashed line is perfect scaling.',
   },
+  against: {
+    label: 'beside another build',
+    chart: 'WorkloadBars',
+    guide: 'Bars show time, so shorter is better. Beside the other build is its time over this one’s.',
+  },
 };
 
 export function titleOf({ name, record: { backend, kind } }: Named<BenchmarkRecord>): string {

@@ -38,7 +38,7 @@ function readRecords(folder: string): Named<object>[] {
     }));
 }
 
-const KINDS = ['workloads', 'sweep', 'threads'];
+const KINDS = ['workloads', 'sweep', 'threads', 'against'];
 
 export function benchmarkRecords(folder = RESULTS): Named<BenchmarkRecord>[] {
   const place = ({ backend, kind }: BenchmarkRecord): number =>

@@ -1,93 +1,107 @@
 """Times PyTorch or JAX for the benchmark, which starts this script and speaks as src/peers/protocol.ts describes."""
 
+import ctypes
+import functools
+import importlib
 import json
-import math
+import os
+import platform
+import re
 import sys
-import time
 
-ROUNDS = 5
-MAX_CALLS = 400
+from timing import median_seconds
+
+# Of glibc's mallopt.
+M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8
+# The profiler is given about this much work, in at most this many calls.
+PROFILED_SECONDS, MAX_PROFILED_CALLS = 2e-3, 10
 
 
 def send(message):
     print(json.dumps(message), flush=True)
 
 
+def set_malloc(option, value):
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(option, value)
+
+
+def keep_freed_memory():
+    """loglik pools its memory. By default, a peer's every large result is mapped afresh and faulted in."""
+    set_malloc(M_MMAP_MAX, 0)
+    set_malloc(M_TRIM_THRESHOLD, -1)
+
+
 request = json.loads(sys.stdin.readline())
-library, seconds = request["peer"], request["seconds"]
 device = "cpu" if request["backend"] in ("cpu", "wasm") else "cuda"
+os.environ["JAX_PLATFORMS"] = device
+# Other peers share the card.
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+if device == "cpu":
+    # Only the main arena can keep large blocks.
+    set_malloc(M_ARENA_MAX, 1)
 
 try:
     import operands
     import torch
-    import torch_forms
 
-    versions = {"torch": torch.__version__}
     if device == "cuda" and not torch.cuda.is_available():
         raise RuntimeError("PyTorch sees no CUDA device")
-    if request["backend"] == "wasm":
-        torch.set_num_threads(1)
-    if library == "jax":
-        import jax_forms
-
-        versions["jax"] = jax_forms.jax.__version__
+    torch.set_num_threads(request["threads"])
+    if request["peer"] == "jax":
+        from jax_peer import Jax as Library
+    elif request["peer"] == "torchCompile":
+        from torch_peer import Compiled as Library
+    else:
+        from torch_peer import Eager as Library
+    library = Library()
 except (ImportError, RuntimeError) as error:
     send({"unavailable": f"{error}. Name a Python that has it with --python."})
     sys.exit()
 
 
 def forms_of(job):
-    inputs = [operands.generate(spec, seed, device) for seed, spec in enumerate(job["operands"])]
-    wait(None)
-    if library == "jax":
-        return jax_forms.forms(job, inputs)
-    return torch_forms.compiled(job, inputs) if library == "torchCompile" else torch_forms.eager(job, inputs)
+    module = re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", job["family"])
+    return list(library.forms(importlib.import_module(f"ops.{module}"), job))
 
 
-def wait(results):
-    if library == "jax":
-        jax_forms.jax.block_until_ready(results)
+def operands_of(job):
+    made = [operands.generate(spec, seed, device) for seed, spec in enumerate(job["operands"])]
     if device == "cuda":
         torch.cuda.synchronize()
+    return made
 
 
-def wall_seconds(call):
-    """The fastest of several rounds, as in src/timing.ts."""
-    wait(call())
-    best, calls, begin = math.inf, 1, time.perf_counter()
-    for round_number in range(1, sys.maxsize):
-        start = time.perf_counter()
+def kernel_seconds(call, wait, calls):
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
         for _ in range(calls - 1):
             call()
         wait(call())
-        end = time.perf_counter()
-        best = min(best, (end - start) / calls)
-        if end - begin > seconds * (4 if round_number < 3 else 1):
-            return best
-        calls = min(MAX_CALLS, math.ceil(seconds / ROUNDS / best))
+    events = profile.profiler.kineto_results.events()
+    on_device = (event for event in events if event.device_type() == torch.autograd.DeviceType.CUDA)
+    return sum(event.duration_ns() for event in on_device) / calls / 1e9
 
 
-def kernel_seconds(call, calls):
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
-        for _ in range(calls):
-            call()
-        wait(None)
-    on_device = (event for event in profile.events() if event.device_type == torch.autograd.DeviceType.CUDA)
-    return sum(event.device_time for event in on_device) / calls / 1e6
+def first_samples(job, call):
+    results = call()
+    library.wait(results)
+    if not request["withSamples"]:
+        return []
+    *others, last = (result.detach() for result in library.tensors(results))
+    # PyTorch's gradient of a factor has values in the unused triangle too.
+    is_factor_gradient = job["op"] in ("choleskyInverseBackward", "choleskySolveBackward")
+    return [operands.sample(result) for result in (*others, last.tril() if is_factor_gradient else last)]
 
 
-def time_form(job, call):
-    best = wall_seconds(call)
-    # Python's own time is not held against PyTorch. A lost trace sums to 0.
-    if device == "cuda" and library != "jax" and not job["withHostTime"]:
-        best = min(best, kernel_seconds(call, 1 if best > 1e-3 else 4) or best)
-    samples = []
-    if request["withSamples"]:
-        results = call()
-        wait(results)
-        results = map(torch.from_dlpack, results) if library == "jax" else torch_forms.comparable(job, results)
-        samples = [operands.sample(result.detach()) for result in results]
-    return {"microseconds": best * 1e6, "samples": samples}
+def time_form(job, bind, inputs):
+    call = bind(inputs())
+    samples = first_samples(job, call)
+    seconds = median_seconds(call, library.wait, request["seconds"])
+    # Python's own time is not held against a peer. A lost trace sums to 0.
+    if device == "cuda" and not job["withHostTime"]:
+        calls = max(1, min(MAX_PROFILED_CALLS, int(PROFILED_SECONDS / seconds)))
+        seconds = min(seconds, kernel_seconds(call, library.wait, calls) or seconds)
+    return {"microseconds": seconds * 1e6, "samples": samples}
 
 
 def attempt(action):
@@ -97,20 +111,38 @@ def attempt(action):
         return {"error": f"{type(error).__name__}: {error}"}
 
 
-def time_job(job):
-    forms = attempt(lambda: forms_of(job))
-    if "error" in forms:
-        return [{"peer": library, "form": library, **forms}]
-    return [{"peer": peer, "form": library, **attempt(lambda: time_form(job, call))} for peer, call in forms.items()]
+def compile_job(job, forms):
+    """An error comes again when the job is timed."""
+    inputs = functools.cache(lambda: operands_of(job))
+
+    def run(bind):
+        operands_now = inputs()
+        with library.compiling():
+            library.wait(bind(operands_now)())
+
+    for _, _, bind in forms:
+        attempt(lambda: run(bind))
 
 
-if library != "torch":
-    # Compiles now, beside the other peers. An error comes again when the job is timed.
-    for job in request["jobs"]:
-        attempt(lambda: [wait(call()) for call in forms_of(job).values()])
+def time_job(job, forms):
+    inputs = functools.cache(lambda: operands_of(job))
+    return [{"peer": peer, "form": name, **attempt(lambda: time_form(job, bind, inputs))} for peer, name, bind in forms]
+
+
+work = [(job, forms_of(job)) for job in request["jobs"]]
+if library.compiling:
+    for job, forms in work:
+        compile_job(job, forms)
         torch.cuda.empty_cache()
+# The profiler takes a second to start, and slows every launch from then on, so small calls come before it.
+if device == "cuda" and not any(job["withHostTime"] for job, _ in work):
+    kernel_seconds(lambda: torch.zeros(1, device=device), lambda _: torch.cuda.synchronize(), 1)
 
-send({"versions": versions})
+send({"versions": library.versions})
 if sys.stdin.readline():
-    for job in request["jobs"]:
-        send({"name": job["name"], "timings": time_job(job)})
+    if device == "cpu":
+        keep_freed_memory()
+    for job, forms in work:
+        send({"name": job["name"], "timings": time_job(job, forms)})
+# Tearing the libraries down in order takes seconds.
+os._exit(0)

@@ -7,46 +7,55 @@ const PEERS = [...PYTHON_LIBRARIES, ...NODE_LIBRARIES].filter((library) => libra
 
 export const USAGE = `Times loglik beside the machine's floor and its peers.
 
-usage: node packages/bench/dist/cli.js [workloads|sweep|threads] [options]
+usage: node packages/bench/dist/cli.js [COMMAND] [options]
 
   workloads          the main workloads, with each peer's results checked against loglik's (default)
   sweep              many class counts, matrix sizes and batches; prints the cliffs and the points behind a peer
   threads            the native CPU engine from one thread to all
+  against FOLDER     this build beside the one in a checkout or an install; fails if a workload is over 3% slower
+  compile            fills the caches of torch.compile and JAX for the main workloads, and times nothing
 
   --backend NAME     ${BACKEND_NAMES.join(', ')} (default: cpu)
   --filter PATTERN   only workloads whose name or heading matches this regular expression
+  --workload NAME    this one in place of the list, such as 'nllLoss:mean [1000000,13] float32'; may be repeated
   --peers LIST       none, or some of ${PEERS.join(',')}
   --peers-file FILE  keeps the peers' times, and reuses them on the same machine
   --python PROGRAM   a Python with PyTorch, and JAX if it is a peer (default: python3)
   --seconds NUMBER   the time spent on each measurement
   --all              makes a sweep print every point
   --out FILE         writes the run as JSON
+  --commit HASH      the commit that the record names, where there is no git checkout to tell
 
 "2× floor" is twice the floor's time. "2× torch" is twice as fast as PyTorch.`;
 
 const DEFAULT_PEERS: Record<BackendName, Library[]> = {
   cuda: ['torch', 'torchCompile', 'jax'],
-  cpu: ['torch'],
+  cpu: ['torch', 'torchCompile', 'jax'],
   webgpu: ['tfjs', 'jax-js'],
   wasm: ['tfjs', 'jax-js', 'numpy-ts', 'ml-matrix'],
 };
 
 /** On WebGPU a round's wait is long, and the host's time to submit varies from one tenth of a second to the next. */
 function defaultSeconds(kind: Arguments['kind'], backend: BackendName): number {
-  if (backend === 'webgpu') return kind === 'sweep' ? 0.12 : 0.6;
+  if (backend === 'webgpu') return kind === 'sweep' ? 0.12 : 0.3;
   return kind === 'sweep' ? 0.04 : 0.2;
 }
 
 export interface Arguments {
-  kind: BenchmarkRecord['kind'];
+  kind: BenchmarkRecord['kind'] | 'compile';
+  /** The folder of the build that `against` compares with. */
+  otherBuild?: string;
   backend: BackendName;
   filter: RegExp;
+  /** Names of workloads that replace the command's own. */
+  named: string[];
   peers: Library[];
   peersFile?: string;
   python: string;
   seconds: number;
   all: boolean;
   out?: string;
+  commit?: string;
   /** The command without the paths of this machine. */
   command: string;
 }
@@ -57,6 +66,9 @@ function oneOf<T extends string>(what: string, choices: readonly T[], value: str
   return choice;
 }
 
+const quoted = (value: string): string =>
+  /^[\w,.-]+$/.test(value) ? value : `'${value.replaceAll("'", "'\\''")}'`;
+
 export function readArguments(args: string[]): Arguments | 'help' {
   const text = { type: 'string' } as const;
   const flag = { type: 'boolean' } as const;
@@ -66,6 +78,8 @@ export function readArguments(args: string[]): Arguments | 'help' {
     options: {
       backend: text,
       filter: text,
+      workload: { ...text, multiple: true },
+      commit: text,
       peers: text,
       'peers-file': text,
       python: text,
@@ -77,7 +91,16 @@ export function readArguments(args: string[]): Arguments | 'help' {
   });
   if (values.help) return 'help';
 
-  const kind = oneOf('The command', ['workloads', 'sweep', 'threads'], positionals.join(' ') || 'workloads');
+  const [command = 'workloads', ...folders] = positionals;
+  const kind = oneOf('The command', ['workloads', 'sweep', 'threads', 'against', 'compile'], command);
+  if (folders.length !== (kind === 'against' ? 1 : 0))
+    throw new Error(
+      kind === 'against'
+        ? 'against takes one folder, which holds the other build'
+        : `${kind} takes only options; got "${folders[0]}"`,
+    );
+  if (values.commit !== undefined && !/^[\da-f]{7,40}(-dirty)?$/.test(values.commit))
+    throw new Error(`--commit must be a commit's hash; got "${values.commit}"`);
   const backend = oneOf(
     '--backend',
     kind === 'threads' ? (['cpu'] as const) : BACKEND_NAMES,
@@ -87,25 +110,31 @@ export function readArguments(args: string[]): Arguments | 'help' {
   if (!(seconds > 0 && seconds < Infinity))
     throw new Error(`--seconds must be a positive number; got "${values.seconds}"`);
 
-  const defaultPeers = DEFAULT_PEERS[backend].filter((library) => kind !== 'sweep' || library === 'torch');
-  const named =
+  const peers =
     values.peers === 'none' ? [] : values.peers?.split(',').map((name) => oneOf('A peer', PEERS, name));
-  const repeatable = (['filter', 'peers', 'seconds'] as const).flatMap((name) => {
-    const value = values[name];
-    return value === undefined
-      ? []
-      : `--${name} ${/^[\w,.-]+$/.test(value) ? value : `'${value.replaceAll("'", "'\\''")}'`}`;
-  });
+  const repeatable = (['filter', 'workload', 'peers', 'seconds'] as const).flatMap((name) =>
+    [values[name] ?? []].flat().map((value) => `--${name} ${quoted(value)}`),
+  );
   return {
     kind,
+    otherBuild: folders[0],
     backend,
     filter: new RegExp(values.filter ?? ''),
-    peers: [...new Set(named ?? defaultPeers)],
+    named: values.workload ?? [],
+    peers: [...new Set(peers ?? DEFAULT_PEERS[backend])],
     peersFile: values['peers-file'],
     python: values.python ?? 'python3',
     seconds,
     all: values.all ?? false,
     out: values.out,
-    command: ['node packages/bench/dist/cli.js', kind, '--backend', backend, ...repeatable].join(' '),
+    commit: values.commit,
+    command: [
+      'node packages/bench/dist/cli.js',
+      kind,
+      ...folders.map(() => 'FOLDER'),
+      '--backend',
+      backend,
+      ...repeatable,
+    ].join(' '),
   };
 }

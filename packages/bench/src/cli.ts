@@ -4,89 +4,132 @@ import { createRequire } from 'node:module';
 import { availableParallelism, cpus } from 'node:os';
 import { dirname } from 'node:path';
 import type { Backend } from '@loglik/core';
+import { compareBuilds } from './against.js';
 import { type Arguments, USAGE, readArguments } from './arguments.js';
+import { currentCommit } from './commit.js';
 import { type Comparison, compare } from './compare.js';
 import { Stopwatch } from './measure.js';
 import { openBackend } from './open-backend.js';
+import { preparePeers } from './peers/time-peers.js';
 import { type Row, serialise } from './record.js';
 import { Report, isBehind } from './report.js';
-import { SMALL_CALLS, SUITES, THREAD_SUITE } from './suites.js';
+import { HEADLINE_GROUPS, THREAD_SUITE, mainSuite, parseWorkload } from './suites.js';
 import { confirmCliffs, sweepSuite } from './sweep.js';
 import { threadScaling } from './thread-scaling.js';
-import { type Workload, nameOf } from './workload.js';
+import { uploaderFor } from './uploader.js';
+import { SMALL_CALLS, type Workload, nameOf } from './workload.js';
 
-function selectWorkloads({ kind, backend, filter }: Arguments): Workload[] {
-  const suite = { workloads: SUITES[backend], sweep: sweepSuite(backend), threads: THREAD_SUITE }[kind];
-  const selected = suite.filter((workload) => filter.test(nameOf(workload)) || filter.test(workload.group));
+function suiteOf({ kind, backend, named }: Arguments): readonly Workload[] {
+  if (named.length > 0) return named.map(parseWorkload);
+  if (kind === 'sweep') return sweepSuite(backend);
+  return kind === 'threads' ? THREAD_SUITE : mainSuite(backend);
+}
+
+function selectWorkloads(args: Arguments): Workload[] {
+  const suite = suiteOf(args);
+  const selected = suite.filter(
+    (workload) => args.filter.test(nameOf(workload)) || args.filter.test(workload.group),
+  );
   if (selected.length === 0)
     throw new Error(`--filter matches no workload. Names look like "${nameOf(suite[0]!)}".`);
   return selected;
 }
 
-async function run(k: Backend, workloads: Workload[], args: Arguments, report: Report): Promise<Comparison> {
-  if (args.kind === 'threads') {
-    const rows = await threadScaling(workloads, availableParallelism(), args.seconds, report);
-    return { rows, versions: {}, ceilings: {}, failures: 0 };
-  }
-  const settings = { ...args, device: k.info.device, withSamples: args.kind === 'workloads' };
-  const sharesOperands = args.kind === 'sweep' && (args.backend === 'cuda' || args.backend === 'webgpu');
-  const stopwatch = new Stopwatch(k, args.seconds, sharesOperands);
-  if (args.kind === 'workloads') {
-    const print = (row: Row): void =>
-      report.row(row, row.group === SMALL_CALLS ? `host ${row.hostMicroseconds.toFixed(1)} µs` : '');
-    return compare(stopwatch, workloads, args.peers, settings, report, print);
-  }
-  const comparison = await compare(stopwatch, workloads, args.peers, settings, report, () => {});
-  const rows = await confirmCliffs(comparison.rows, (workload) => {
-    report.progress(`Timing again: ${nameOf(workload)}`);
-    return stopwatch.measure(workload);
-  });
-  for (const row of rows) if (args.all || row.cliff || isBehind(row)) report.row(row);
-  report.line(`\n${rows.filter((row) => row.cliff).length} of ${rows.length} points are cliffs.`);
-  return { ...comparison, rows };
-}
+const stopwatchOf = (k: Backend, { seconds }: Arguments): Stopwatch =>
+  new Stopwatch(k, seconds, uploaderFor(k));
 
-async function main(args: Arguments): Promise<void> {
-  const workloads = selectWorkloads(args);
-  // A path that cannot be written must fail now, not after the run.
-  for (const file of [args.out, args.peersFile]) if (file) accessSync(dirname(file), constants.W_OK);
+type Command = (k: Backend, workloads: Workload[], args: Arguments, report: Report) => Promise<Comparison>;
 
-  const k = await openBackend(args.backend);
-  const { device, engine } = k.info;
-  const report = new Report();
-  report.line(`loglik ${args.backend} (${engine}) on ${device}`);
-  const { rows, versions, ceilings, failures } = await run(k, workloads, args, report).finally(() =>
-    k.dispose(),
-  );
-
+function reportLosses({ rows }: Comparison, report: Report): void {
   const compared = rows.filter((row) => Object.keys(row.peers).length > 0);
   if (compared.length > 0)
     report.line(
       `\nBehind a peer on ${compared.filter(isBehind).length} of ${compared.length} workloads that have one.`,
     );
+}
+
+const COMMANDS = {
+  async workloads(k, workloads, args, report) {
+    const settings = { ...args, device: k.info.device, withSamples: true };
+    const print = (row: Row): void =>
+      report.row(row, row.group === SMALL_CALLS ? `host ${row.hostMicroseconds.toFixed(1)} µs` : '');
+    const comparison = await compare(stopwatchOf(k, args), workloads, args.peers, settings, report, print);
+    reportLosses(comparison, report);
+    return comparison;
+  },
+
+  async sweep(k, workloads, args, report) {
+    const settings = { ...args, device: k.info.device, withSamples: false };
+    const stopwatch = stopwatchOf(k, args);
+    const comparison = await compare(stopwatch, workloads, args.peers, settings, report, () => {});
+    const rows = await confirmCliffs(comparison.rows, (workload) => {
+      report.progress(`Timing again: ${nameOf(workload)}`);
+      return stopwatch.measure(workload);
+    });
+    for (const row of rows) if (args.all || row.cliff || isBehind(row)) report.row(row);
+    report.line(`\n${rows.filter((row) => row.cliff).length} of ${rows.length} points are cliffs.`);
+    reportLosses({ ...comparison, rows }, report);
+    return { ...comparison, rows };
+  },
+
+  async threads(_, workloads, { seconds }, report) {
+    const rows = await threadScaling(workloads, availableParallelism(), seconds, report);
+    return { rows, versions: {}, ceilings: {}, failures: 0 };
+  },
+
+  async against(k, workloads, args, report) {
+    using other = await openBackend(args.backend, { build: args.otherBuild });
+    const builds = { ours: stopwatchOf(k, args), theirs: stopwatchOf(other, args) };
+    return { ...(await compareBuilds(builds, workloads, args, report)), versions: {}, ceilings: {} };
+  },
+} satisfies Record<string, Command>;
+
+async function compile(workloads: Workload[], args: Arguments, report: Report): Promise<void> {
+  const compilers = args.peers.filter((peer) => peer === 'torchCompile' || peer === 'jax');
+  const work = new Map(compilers.map((peer) => [peer, workloads]));
+  const { ready } = await preparePeers(work, { ...args, withSamples: false }, report);
+  await Promise.all(ready.map((peer) => peer.dismiss()));
+  if (report.notes.length > 0) process.exitCode = 1;
+}
+
+async function main(args: Arguments): Promise<void> {
+  const { kind, backend, out } = args;
+  const workloads = selectWorkloads(args);
+  const report = new Report();
+  if (kind === 'compile') return compile(workloads, args, report);
+
+  // What would stop a record from being written must fail now, not after the run.
+  for (const file of [out, args.peersFile]) if (file) accessSync(dirname(file), constants.W_OK);
+  const commit = out && (args.commit ?? currentCommit());
+
+  using k = await openBackend(backend);
+  const { device, engine } = k.info;
+  report.line(`loglik ${backend} (${engine}) on ${device}`);
+  const { rows, versions, ceilings, failures } = await COMMANDS[kind](k, workloads, args, report);
   if (failures > 0) process.exitCode = 1;
-  if (!args.out) return;
+  if (!out || !commit) return;
 
   const { version } = createRequire(import.meta.url)('@loglik/core/package.json') as { version: string };
-  const processor = cpus()[0]?.model ?? 'unknown';
   const record = serialise({
-    kind: args.kind,
-    backend: args.backend,
+    kind,
+    backend,
     date: new Date().toISOString().slice(0, 10),
+    commit,
     command: args.command,
     hardware: {
       device,
       engine,
-      processor,
+      processor: cpus()[0]?.model ?? 'unknown',
       cores: availableParallelism(),
       system: `${process.platform}-${process.arch}`,
     },
     versions: { loglik: version, node: process.versions.node, ...versions },
     ceilings,
+    headlineGroups: kind === 'workloads' ? HEADLINE_GROUPS : [],
     notes: report.notes,
     rows,
   });
-  writeFileSync(args.out, record);
+  writeFileSync(out, record);
 }
 
 try {

@@ -1,12 +1,12 @@
-import { type Ceilings, ceilingFrom, ceilingWorkloads, floorOf } from './floor.js';
+import { type Ceilings, ceilingFrom, ceilingWorkloads } from './ceilings.js';
+import { floorOf } from './floor.js';
 import type { Stopwatch } from './measure.js';
 import type { FormTiming, Library } from './peers/protocol.js';
 import { type PeerSettings, timePeers } from './peers/time-peers.js';
 import type { BenchmarkRecord, Row } from './record.js';
 import type { Report } from './report.js';
 import { type Samples, disagreement } from './samples.js';
-import { SMALL_CALLS } from './suites.js';
-import { type AnyWorkload, type BackendName, type Workload, nameOf } from './workload.js';
+import { type BackendName, SMALL_CALLS, type Workload, nameOf } from './workload.js';
 
 /** The libraries that run on the same device in the same way, and so show what it can do. */
 const CEILING_SOURCES: Record<BackendName, Library[]> = {
@@ -16,21 +16,15 @@ const CEILING_SOURCES: Record<BackendName, Library[]> = {
   wasm: ['platform', 'tfjs', 'jax-js'],
 };
 
-/** A compiler has something to fuse only in these, and takes seconds for each. */
-const isFusable = ({ op, group }: Workload): boolean =>
-  /^(crossEntropy|focal|gaussian)/.test(op) && group !== SMALL_CALLS;
-
-function workOf(
+/** Every peer is given every workload. */
+export function workOf(
   workloads: readonly Workload[],
   peers: Library[],
   backend: BackendName,
-): Map<Library, AnyWorkload[]> {
-  const work = new Map<Library, AnyWorkload[]>();
+): Map<Library, Workload[]> {
+  const work = new Map<Library, Workload[]>();
   for (const library of CEILING_SOURCES[backend]) work.set(library, ceilingWorkloads(backend));
-  for (const library of peers) {
-    const own = library === 'torchCompile' ? workloads.filter(isFusable) : workloads;
-    work.set(library, [...(work.get(library) ?? []), ...own]);
-  }
+  for (const library of peers) work.set(library, [...(work.get(library) ?? []), ...workloads]);
   return work;
 }
 
@@ -71,7 +65,7 @@ export async function compare(
 ): Promise<Comparison> {
   const { backend, withSamples } = settings;
   const { versions, timings } = await timePeers(workOf(workloads, peers, backend), settings, report);
-  const timingsOf = (workload: AnyWorkload, libraries: Library[]): FormTiming[] =>
+  const timingsOf = (workload: Workload, libraries: Library[]): FormTiming[] =>
     libraries.flatMap((library) => timings[library]?.[nameOf(workload)] ?? []);
 
   const ceilings: Ceilings = {};

@@ -8,7 +8,7 @@ import { Stopwatch } from './measure.js';
 import { SHORT_SUITE } from './suites.js';
 import { nameOf } from './workload.js';
 
-export type { Ceilings } from './floor.js';
+export type { Ceilings } from './ceilings.js';
 export type { BenchmarkRecord, Row } from './record.js';
 export { nameOf };
 

@@ -1,5 +1,5 @@
 // Every library gets the same numbers, so their results can be compared. python/operands.py makes them for Python.
-import { type AnyWorkload, POSITIVE_SHARE, type WorkloadDtype, sizeOf } from './workload.js';
+import { type Workload, type WorkloadDtype, sizeOf } from './workload.js';
 
 export type OperandSpec = { shape: number[] } & (
   | { kind: 'uniform'; dtype: WorkloadDtype; low: number; high: number }
@@ -11,58 +11,24 @@ export type OperandSpec = { shape: number[] } & (
 
 export type OperandData = Uint16Array | Float32Array | Float64Array | BigInt64Array;
 
-/** A workload's tensors, in the order of loglik's arguments. */
-export function operandsOf({ op, variant, shape, dtype }: AnyWorkload): OperandSpec[] {
-  const uniform = (of = shape, low = -3, high = 3): OperandSpec => ({
-    kind: 'uniform',
-    shape: of,
-    dtype,
-    low,
-    high,
-  });
-  const labels = (share = 1): OperandSpec => ({
-    kind: 'labels',
-    shape: shape.toSpliced(1, 1),
-    dtype: 'int64',
-    classes: shape[1]!,
-    share,
-  });
-  const factor: OperandSpec = { kind: 'factor', shape, dtype };
-  const covariance: OperandSpec = { kind: 'covariance', shape, dtype };
-  const rhs = uniform(variant === 'square' ? shape : shape.with(-1, 1));
-
-  switch (op) {
-    case 'copy':
-    case 'fill':
-      return [uniform()];
-    case 'matmul':
-      return [uniform(), uniform()];
-    case 'nllLoss':
-    case 'crossEntropyWithGrad':
-      return [uniform(), labels()];
-    case 'nllLossBackward':
-    case 'nllLossBackward+logSoftmaxBackward':
-      return [uniform(variant === 'none' ? [shape[0]!] : [], 0.5, 1.5), uniform(), labels()];
-    case 'focalLossWithGrad':
-      return [uniform(), labels(POSITIVE_SHARE)];
-    case 'gaussianNllLossWithGrad':
-      return variant === 'number' ? [uniform(), uniform()] : [uniform(), uniform(), uniform(shape, 0.1, 1.1)];
-    case 'cholesky':
-      return [covariance];
-    case 'choleskyInverse':
-      return [factor];
-    case 'choleskySolve':
-      return [rhs, factor];
-    case 'choleskyBackward':
-      return [factor, factor];
-    case 'choleskyInverseBackward':
-      return [uniform(), factor];
-    case 'choleskySolveBackward':
-      return [rhs, rhs, factor];
-    case 'multivariateGaussianNllLossWithGrad':
-      return [uniform(shape.slice(0, -1)), uniform(shape.slice(0, -1)), covariance];
-  }
+export function uniform(
+  { shape, dtype }: Pick<Workload, 'shape' | 'dtype'>,
+  low = -3,
+  high = 3,
+): OperandSpec {
+  return { kind: 'uniform', shape, dtype, low, high };
 }
+
+export function labels({ shape }: Workload, share = 1): OperandSpec {
+  return { kind: 'labels', shape: shape.toSpliced(1, 1), dtype: 'int64', classes: shape[1]!, share };
+}
+
+export const factors = ({ shape, dtype }: Workload): OperandSpec => ({ kind: 'factor', shape, dtype });
+export const covariances = ({ shape, dtype }: Workload): OperandSpec => ({
+  kind: 'covariance',
+  shape,
+  dtype,
+});
 
 /** A prime, so that repeats line up with no row length. Drawing a billion values would take too long. */
 const PERIOD = 1_000_003;

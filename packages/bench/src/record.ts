@@ -1,4 +1,4 @@
-import type { Ceilings } from './floor.js';
+import type { Ceilings } from './ceilings.js';
 import type { Timing } from './timing.js';
 import type { BackendName, Workload } from './workload.js';
 
@@ -15,14 +15,18 @@ export interface Row extends Workload, Timing {
 }
 
 export interface BenchmarkRecord {
-  kind: 'workloads' | 'sweep' | 'threads';
+  kind: 'workloads' | 'sweep' | 'threads' | 'against';
   backend: BackendName;
   date: string;
+  /** What was timed. It ends in `-dirty` if the packages had changes that were not committed. */
+  commit: string;
   /** The arguments that repeat the run. */
   command: string;
   hardware: { device: string; engine: string; processor: string; cores: number; system: string };
   versions: Record<string, string>;
   ceilings: Ceilings;
+  /** The groups whose shapes are varied enough to be summed up in one figure. */
+  headlineGroups: string[];
   /** Failures, absent peers, and results that differ. */
   notes: string[];
   rows: Row[];

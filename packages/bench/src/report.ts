@@ -2,6 +2,7 @@ import type { Row } from './record.js';
 import { nameOf } from './workload.js';
 
 const QUIET_MS = 5000;
+const NAME_WIDTH = 62;
 
 function duration(microseconds: number): string {
   if (microseconds >= 1e4) return `${(microseconds / 1e3).toFixed(1)} ms`;
@@ -42,10 +43,23 @@ export class Report {
     this.line(`NOTE ${text}`);
   }
 
+  /** A row beside its time in another build. */
+  change(row: Row, before: number, isSlower: boolean): void {
+    const percent = 100 * (row.microseconds / before - 1);
+    const cells = [
+      nameOf(row).padEnd(NAME_WIDTH),
+      duration(row.microseconds).padStart(10),
+      `other ${duration(before).padStart(10)}`,
+      `${percent > 0 ? '+' : ''}${percent.toFixed(1)}%`.padStart(7),
+      isSlower ? 'SLOWER' : '',
+    ];
+    this.line(`  ${cells.join('  ').trimEnd()}`);
+  }
+
   row(row: Row, remark = ''): void {
     if (row.group !== this.#group) this.line(`\n${(this.#group = row.group)}`);
     const cells = [
-      nameOf(row).padEnd(62),
+      nameOf(row).padEnd(NAME_WIDTH),
       duration(row.microseconds).padStart(10),
       (row.floor === null ? '' : `${ratio(row.microseconds / row.floor)} floor`).padStart(12),
       ...Object.entries(row.peers).map(([peer, time]) => `${ratio(time / row.microseconds)} ${peer}`),

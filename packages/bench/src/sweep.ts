@@ -1,8 +1,8 @@
 import { BYTES_PER_ELEMENT } from '@loglik/core/backend';
 import { costOf } from './floor.js';
 import type { Row } from './record.js';
-import { SUITES } from './suites.js';
-import type { Timing } from './timing.js';
+import { mainSuite } from './suites.js';
+import { type Timing, medianTiming } from './timing.js';
 import { type BackendName, type Workload, sizeOf, workloads } from './workload.js';
 
 const CLIFF_RATIO = 1.5;
@@ -19,6 +19,7 @@ const CLASSES = aroundPowersOfTwo(
   2,
   262_144,
   10,
+  13,
   19,
   29,
   30,
@@ -45,6 +46,16 @@ const LOSS_ELEMENTS: Record<BackendName, number> = {
 /** The most `float32` elements of an input that a backend has room for, beside its results and a peer's temporaries. */
 const ROOM: Record<BackendName, number> = { cuda: 2 ** 31, webgpu: 2 ** 29, cpu: 3e8, wasm: 2 ** 27 };
 
+const CLASS_SERIES = [
+  'nllLoss',
+  'nllLossBackward',
+  'nllLossWithGrad',
+  'crossEntropyWithGrad',
+  'softmax',
+  'logSumExp',
+  'focalLossWithGrad',
+];
+
 const TENFOLD_OPS = [
   'nllLossBackward',
   'crossEntropyWithGrad',
@@ -57,8 +68,8 @@ const TENFOLD_OPS = [
 /** Each op's largest workload that can have ten times the rows or matrices, and then with them. */
 function tenfoldSeries(backend: BackendName): Workload[] {
   return TENFOLD_OPS.flatMap((op) =>
-    SUITES[backend]
-      .filter(({ op: own, shape }) => own === op && (shape.length > 2 || !op.startsWith('cholesky')))
+    mainSuite(backend)
+      .filter(({ op: method, shape }) => method === op && (shape.length > 2 || !op.startsWith('cholesky')))
       .filter(({ shape, dtype }) => 10 * sizeOf(shape) * BYTES_PER_ELEMENT[dtype] <= 4 * ROOM[backend])
       .toSorted((a, b) => sizeOf(b.shape) - sizeOf(a.shape))
       .slice(0, 1)
@@ -84,9 +95,7 @@ export function sweepSuite(backend: BackendName): Workload[] {
   const byChannels = CHANNELS.map((classes) => [4, classes, countOf(4 * classes, elements)]);
   const byOrder = ORDERS.map((n) => [Math.min(2 ** 20, countOf(n * n, elements / 4)), n, n]);
   return [
-    ...(['nllLossBackward', 'crossEntropyWithGrad', 'focalLossWithGrad'] as const).flatMap((op) =>
-      workloads(`${op} by classes`, op, 'float32', ...byClasses),
-    ),
+    ...CLASS_SERIES.flatMap((op) => workloads(`${op} by classes`, op, 'float32', ...byClasses)),
     ...workloads('crossEntropyWithGrad by channels', 'crossEntropyWithGrad', 'float32', ...byChannels),
     ...[30, 32000].flatMap((classes) =>
       workloads(
@@ -126,25 +135,22 @@ export function markCliffs(rows: readonly Row[]): Row[] {
   });
 }
 
-const RETIMINGS = 3;
+const RETIMINGS = 2;
 
 /**
  * Marks the cliffs that are still there when timed again, since a spell of other work on the machine looks like one.
- * Their neighbours are timed again with them, and every row keeps its best time.
+ * Their neighbours are timed again with them, and every row gets the median of its timings.
  */
 export async function confirmCliffs(
   rows: readonly Row[],
   time: (workload: Workload) => Promise<Timing>,
 ): Promise<Row[]> {
-  const best = [...rows];
+  const marked = markCliffs(rows);
+  const isInDoubt = (row: Row, i: number): boolean =>
+    [marked[i - 1], marked[i], marked[i + 1]].some((other) => other?.cliff && other.group === row.group);
+  const timings = rows.map((row): Timing[] => [row]);
   for (let pass = 0; pass < RETIMINGS; pass++) {
-    const marked = markCliffs(best);
-    for (const [i, row] of best.entries()) {
-      const around = [marked[i - 1], marked[i], marked[i + 1]];
-      if (!around.some((other) => other?.cliff && other.group === row.group)) continue;
-      const { microseconds, hostMicroseconds } = await time(row);
-      if (microseconds < row.microseconds) best[i] = { ...row, microseconds, hostMicroseconds };
-    }
+    for (const [i, row] of rows.entries()) if (isInDoubt(row, i)) timings[i]!.push(await time(row));
   }
-  return markCliffs(best);
+  return markCliffs(rows.map((row, i) => ({ ...row, ...medianTiming(timings[i]!) })));
 }

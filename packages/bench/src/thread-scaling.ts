@@ -16,7 +16,7 @@ export async function threadScaling(
 
   const series = workloads.map((): Row[] => []);
   for (const threads of counts) {
-    const k = await openBackend('cpu', threads);
+    const k = await openBackend('cpu', { threads });
     const stopwatch = new Stopwatch(k, seconds);
     for (const [i, workload] of workloads.entries()) {
       report.progress(`Threads ${threads}: ${nameOf(workload)}`);

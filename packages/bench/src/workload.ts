@@ -1,27 +1,11 @@
-export type WorkloadDtype = 'float16' | 'bfloat16' | 'float32' | 'float64' | 'complex128';
+export const WORKLOAD_DTYPES = ['float16', 'bfloat16', 'float32', 'float64', 'complex128'] as const;
+export type WorkloadDtype = (typeof WORKLOAD_DTYPES)[number];
 
-export type Op =
-  | 'nllLoss'
-  | 'nllLossBackward'
-  | 'nllLossBackward+logSoftmaxBackward'
-  | 'crossEntropyWithGrad'
-  | 'focalLossWithGrad'
-  | 'gaussianNllLossWithGrad'
-  | 'cholesky'
-  | 'choleskyInverse'
-  | 'choleskySolve'
-  | 'choleskyBackward'
-  | 'choleskyInverseBackward'
-  | 'choleskySolveBackward'
-  | 'multivariateGaussianNllLossWithGrad';
-
-/** Timed to find what the machine can do. */
-export type CeilingOp = 'copy' | 'fill' | 'matmul';
-
-export interface Workload<O extends Op | CeilingOp = Op> {
-  op: O;
-  /** A reduction, the form of a variance, or the form of a solve's right-hand side. */
-  variant?: 'none' | 'sum' | 'mean' | 'tensor' | 'number' | 'vector' | 'square';
+export interface Workload {
+  /** The method that is called, or two that are joined by `+`. */
+  op: string;
+  /** Such as a reduction, the form of a variance, or the form of a solve's right-hand side. */
+  variant?: string;
   /** Of the input, with classes on axis 1, or of the matrices. */
   shape: number[];
   dtype: WorkloadDtype;
@@ -29,29 +13,25 @@ export interface Workload<O extends Op | CeilingOp = Op> {
   group: string;
 }
 
-export type AnyWorkload = Workload<Op | CeilingOp>;
-
 export const BACKEND_NAMES = ['cpu', 'wasm', 'webgpu', 'cuda'] as const;
 export type BackendName = (typeof BACKEND_NAMES)[number];
 
-/** The variance of the Gaussian loss's `number` variant. */
-export const FIXED_VARIANCE = 0.05;
-/** The share of the focal loss's rows that have a positive. */
-export const POSITIVE_SHARE = 0.01;
+/** Here a GPU peer is timed with its host work, which is what the group is about. */
+export const SMALL_CALLS = 'Small calls';
 
 export const sizeOf = (shape: readonly number[]): number => shape.reduce((a, b) => a * b, 1);
 
-export function nameOf({ op, variant, shape, dtype }: AnyWorkload): string {
+export function nameOf({ op, variant, shape, dtype }: Workload): string {
   return `${op}${variant ? `:${variant}` : ''} [${shape}] ${dtype}`;
 }
 
-/** One workload a shape. */
+/** One workload a shape. `name` is a method, with any variant after a colon. */
 export function workloads(
   group: string,
-  name: Op | `${Op}:${NonNullable<Workload['variant']>}`,
+  name: string,
   dtype: WorkloadDtype,
   ...shapes: number[][]
 ): Workload[] {
-  const [op, variant] = name.split(':') as [Op, Workload['variant']];
+  const [op = '', variant] = name.split(':');
   return shapes.map((shape) => ({ group, op, variant, shape, dtype }));
 }

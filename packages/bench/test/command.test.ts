@@ -1,44 +1,59 @@
 import { spawnSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { type BenchmarkRecord, shortBenchmark } from '@loglik/bench';
+import { type BenchmarkRecord, nameOf, shortBenchmark } from '@loglik/bench';
 import { createCpu } from '@loglik/cpu';
-import { afterAll, expect, it } from 'vitest';
+import { afterAll, describe, expect, it } from 'vitest';
 import { hasEngine } from '../../cpu/test/engines.js';
+import { OPS } from '../src/ops/index.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'loglik-bench-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 
 const cli = fileURLToPath(new URL('../dist/cli.js', import.meta.url));
 const bench = (...args: string[]) =>
-  spawnSync(process.execPath, [cli, '--seconds', '0.005', ...args], { encoding: 'utf8' });
+  spawnSync(process.execPath, [cli, '--seconds', '0.002', ...args], { encoding: 'utf8' });
 
 function record(...args: string[]): BenchmarkRecord {
   const out = join(folder, 'record.json');
-  const { status, stdout, stderr } = bench(...args, '--out', out);
+  const { status, stdout, stderr } = bench(...args, '--commit', 'abc1234', '--out', out);
   expect(status, stdout + stderr).toBe(0);
   return JSON.parse(readFileSync(out, 'utf8'));
 }
+
+const SMALL_SHAPES = { elements: '[30,7]', classes: '[30,7]', rows: '[300,7]', matrices: '[3,5,5]' };
+
+/** Every variant of every method, small. */
+const EVERY_METHOD = OPS.flatMap(({ methods }) => Object.entries(methods)).flatMap(
+  ([name, { variants, input }]) =>
+    (variants?.map((variant) => `${name}:${variant}`) ?? [name]).map(
+      (method) => `${method} ${SMALL_SHAPES[input]} ${input === 'matrices' ? 'float64' : 'float32'}`,
+    ),
+);
+const named = (...names: string[]): string[] => names.flatMap((name) => ['--workload', name]);
 
 it.runIf(hasEngine.wasm)(
   'times each JavaScript peer, checks its results, and reuses them from a file',
   () => {
     const peersFile = join(folder, 'peers.json');
-    const args = ['--backend', 'wasm', '--filter', 'Small calls|\\[256,32,32\\]', '--peers-file', peersFile];
+    // Two calls in a row are timed only beside the Python peers.
+    const workloads = EVERY_METHOD.filter((name) => !name.includes('+'));
+    const args = ['--backend', 'wasm', ...named(...workloads), '--peers-file', peersFile];
     const first = record(...args);
     expect(first.notes).toEqual([]);
-    expect(
-      first.rows.every((row) => row.microseconds > 0 && (row.group === 'Small calls' || row.floor! > 0)),
-    ).toBe(true);
-    const peersOf = (op: string) => Object.keys(first.rows.find((row) => row.op === op)!.peers);
-    expect(peersOf('focalLossWithGrad')).toEqual(['tfjs', 'jax-js', 'numpy-ts']);
-    expect(peersOf('choleskyInverse')).toEqual(['jax-js', 'numpy-ts', 'ml-matrix']);
+    expect(first.commit).toBe('abc1234');
+    expect(first.rows.filter((row) => !(row.microseconds > 0 && row.floor! > 0))).toEqual([]);
+    expect(first.rows.map((row) => `${nameOf(row)}: ${Object.keys(row.peers)}`)).toEqual(
+      workloads.map(
+        (name) => `${name}: ${name.endsWith('64') ? 'jax-js,numpy-ts,ml-matrix' : 'tfjs,jax-js,numpy-ts'}`,
+      ),
+    );
 
     // A peer whose kept result is made wrong is left out; the others keep their times.
     const kept = JSON.parse(readFileSync(peersFile, 'utf8'));
-    kept.timings['ml-matrix']['cholesky [256,32,32] float64'][0].samples[0][0] *= 1.001;
+    kept.timings['ml-matrix']['cholesky [3,5,5] float64'][0].samples[0][0] *= 1.001;
     writeFileSync(peersFile, JSON.stringify(kept));
     const second = record(...args);
     expect(second.notes).toEqual([expect.stringMatching(/^ml-matrix .* left out of cholesky /)]);
@@ -49,6 +64,50 @@ it.runIf(hasEngine.wasm)(
   },
 );
 
+const python = process.env.LOGLIK_PYTHON;
+it.runIf(python)('agrees with PyTorch and JAX on every method (LOGLIK_PYTHON names their Python)', () => {
+  const { notes, rows } = record('--python', python!, '--peers', 'torch,jax', ...named(...EVERY_METHOD));
+  expect(notes).toEqual([]);
+  expect(rows.filter(({ peers }) => peers.torch && peers.jax).map(nameOf)).toEqual(EVERY_METHOD);
+});
+
+describe('beside another build', () => {
+  // A build with no softmax, whose NLL does nothing, and so is faster than any that works.
+  const other = join(folder, 'other');
+  const cpu = join(other, 'node_modules/@loglik/cpu');
+  mkdirSync(cpu, { recursive: true });
+  writeFileSync(
+    join(cpu, 'package.json'),
+    JSON.stringify({ name: '@loglik/cpu', type: 'module', exports: './index.js' }),
+  );
+  writeFileSync(
+    join(cpu, 'index.js'),
+    `export const createCpu = async () => ({
+      tensor: () => ({ dispose() {} }), scope: (run) => run(), nllLoss() {}, sync() {}, [Symbol.dispose]() {},
+    });`,
+  );
+
+  it('fails on a workload that is slower, and notes one that the other lacks', () => {
+    const { status, stdout } = bench(
+      'against',
+      other,
+      ...named('nllLoss [1000000,3] float32', 'softmax [3,3] float32'),
+    );
+    expect(stdout).toContain('The other build cannot run softmax [3,3] float32');
+    expect(stdout).toMatch(
+      /1 of 1 workloads are over 3% slower than in the other build.\n +nllLoss \[1000000,3]/,
+    );
+    expect(status).toBe(1);
+  });
+
+  it('fails when nothing was compared', () => {
+    expect(bench('against', other, ...named('softmax [3,3] float32'))).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining('no workload that both builds can run'),
+    });
+  });
+});
+
 it('says so when there is no Python, and still sweeps', () => {
   const { notes, rows } = record(
     'sweep',
@@ -57,7 +116,11 @@ it('says so when there is no Python, and still sweeps', () => {
     '--python',
     join(folder, 'absent'),
   );
-  expect(notes).toEqual([expect.stringContaining('torch was skipped'), expect.stringContaining('no floors')]);
+  expect(notes).toEqual(
+    ['torch was skipped', 'torchCompile was skipped', 'jax was skipped', 'no floors'].map((text) =>
+      expect.stringContaining(text),
+    ),
+  );
   expect(rows.slice(0, 3).map((row) => [row.shape[0], row.floor])).toEqual([
     [1, null],
     [2, null],
@@ -74,6 +137,9 @@ it.each([
   [['--backend', 'metal'], '--backend must be one of'],
   [['--filter', 'nothing'], 'matches no workload'],
   [['--peers', 'numpy'], 'A peer must be one of'],
+  [['--commit', 'HEAD'], "--commit must be a commit's hash"],
+  [['against'], 'against takes one folder'],
+  [['against', folder], 'has neither packages/cpu nor'],
   [['--seconds', 'long'], '--seconds must be a positive number'],
   [['--out', join(folder, 'absent', 'record.json')], 'no such file'],
 ])('refuses %j', (args, message) => {

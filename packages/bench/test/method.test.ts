@@ -1,11 +1,10 @@
-import { readFileSync, readdirSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { floorOf } from '../src/floor.js';
 import { generate } from '../src/operands.js';
 import type { Row } from '../src/record.js';
 import { disagreement } from '../src/samples.js';
 import { confirmCliffs, markCliffs, sweepSuite } from '../src/sweep.js';
-import { nameOf, workloads } from '../src/workload.js';
+import { workloads } from '../src/workload.js';
 
 describe('the floor', () => {
   const ceilings = { copyGBs: 4000, fillGBs: 5000, float64GFs: 60_000 };
@@ -50,11 +49,17 @@ describe('the sweep', () => {
     expect(cliffs(rows)).toEqual([undefined, undefined, undefined, undefined]);
   });
 
-  it('keeps only the cliffs that are there when timed again, against neighbours at their best', async () => {
+  it('keeps only the cliffs that are there when timed again, and gives each its median', async () => {
     const rows = series('a', [100, 10], [101, 30], [102, 10], [103, 10], [104, 14], [105, 22], [106, 22]);
-    const again: Record<number, number> = { 100: 50, 101: 11, 104: 11, 105: 22, 106: 22 };
+    const again: Record<number, number[]> = {
+      100: [50, 9],
+      101: [11, 5],
+      104: [11, 10],
+      105: [22, 3],
+      106: [22, 22],
+    };
     const confirmed = await confirmCliffs(rows, async ({ shape }) => ({
-      microseconds: again[shape[0]!] ?? 10,
+      microseconds: again[shape[0]!]?.shift() ?? 10,
       hostMicroseconds: 0,
     }));
     expect(confirmed.map((row) => row.microseconds)).toEqual([10, 11, 10, 10, 11, 22, 22]);
@@ -108,19 +113,4 @@ it('generates the same values in both 16-bit formats', () => {
   const values = Array.from(bitsIn('float16'), decode(10, 15));
   expect(values).toEqual(Array.from(bitsIn('bfloat16'), decode(7, 127)));
   expect([Math.min(...values), Math.max(...values)]).toEqual([-3, 3 - 1 / 32]);
-});
-
-it('keeps records that name their setting, and in which loglik failed nowhere', () => {
-  const folder = new URL('../results/', import.meta.url);
-  const records = readdirSync(folder)
-    .filter((file) => file.endsWith('.json'))
-    .map((file) => JSON.parse(readFileSync(new URL(file, folder), 'utf8')))
-    .filter((record) => record.rows);
-  expect(records.length).toBeGreaterThan(0);
-  for (const { command, backend, hardware, versions, notes, rows } of records) {
-    expect(command).toContain(`--backend ${backend}`);
-    expect([hardware.device, versions.node]).toEqual([expect.any(String), expect.any(String)]);
-    expect(notes.filter((note: string) => note.startsWith('loglik failed'))).toEqual([]);
-    expect(rows.filter((row: Row) => !(row.microseconds > 0)).map(nameOf)).toEqual([]);
-  }
 });

@@ -22,6 +22,7 @@ const facts = {
   Versions: Object.entries(record.versions)
     .map((pair) => pair.join(' '))
     .join(', '),
+  Commit: record.commit,
   Date: record.date,
 };
 </script>

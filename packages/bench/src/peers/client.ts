@@ -31,6 +31,12 @@ export class PeerProcess {
     return (await this.#receive<Exclude<Ready, { unavailable: string }>>()).versions;
   }
 
+  /** Ends a process that is ready, with nothing timed. */
+  async dismiss(): Promise<void> {
+    this.#child.stdin.end();
+    await this.#closed;
+  }
+
   async *outcomes(): AsyncGenerator<Outcome> {
     this.#child.stdin.end('\n');
     for (let left = this.request.jobs.length; left > 0; left--) yield await this.#receive<Outcome>();

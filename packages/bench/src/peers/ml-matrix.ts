@@ -1,6 +1,6 @@
 // ml-matrix has float64 matrices and no batches, so an array here is a list of matrices.
-import { CholeskyDecomposition, Matrix } from 'ml-matrix';
-import type { Forms, OpenPeer, Peer } from './peer.js';
+import { CholeskyDecomposition, Matrix, inverse } from 'ml-matrix';
+import type { MatrixAlgebra, Peer } from './peer.js';
 
 /** Its solver belongs to a decomposition, and no constructor takes a factor that is already made. */
 function solve(factor: Matrix, rhs: Matrix): Matrix {
@@ -11,26 +11,38 @@ function solve(factor: Matrix, rhs: Matrix): Matrix {
   return decomposition.solve(rhs);
 }
 
-const peer: Peer<Matrix[]> = {
-  forms({ op, dtype }): Forms<Matrix[]> {
-    if (dtype !== 'float64') return {};
-    switch (op) {
-      case 'cholesky':
-        return {
-          'built in': (matrices) => [
-            matrices.map((matrix) => new CholeskyDecomposition(matrix).lowerTriangularMatrix),
-          ],
-        };
-      case 'choleskyInverse':
-        return { solve: (factors) => [factors.map((factor) => solve(factor, Matrix.eye(factor.rows)))] };
-      case 'choleskySolve':
-        return { solve: (rhs, factors) => [factors.map((factor, i) => solve(factor, rhs[i]!))] };
-      default:
-        return {};
-    }
-  },
+function lower(matrix: Matrix, diagonalScale: number): Matrix {
+  const result = Matrix.zeros(matrix.rows, matrix.columns);
+  for (let row = 0; row < matrix.rows; row++) {
+    for (let column = 0; column < row; column++) result.set(row, column, matrix.get(row, column));
+    result.set(row, row, diagonalScale * matrix.get(row, row));
+  }
+  return result;
+}
+
+const sumAsArray = (terms: number[]): Matrix[] => [new Matrix([[terms.reduce((a, b) => a + b, 0)]])];
+
+export const algebra: MatrixAlgebra<Matrix[]> = {
+  add: (a, b) => a.map((matrix, i) => Matrix.add(matrix, b[i]!)),
+  scaled: (a, scale) => a.map((matrix) => Matrix.mul(matrix, scale)),
+  product: (a, b) => a.map((matrix, i) => matrix.mmul(b[i]!)),
+  transposed: (a) => a.map((matrix) => matrix.transpose()),
+  lower: (a, diagonalScale = 1) => a.map((matrix) => lower(matrix, diagonalScale)),
+  identityLike: (a) => a.map((matrix) => Matrix.eye(matrix.rows)),
+  columns: (vectors) =>
+    vectors.flatMap((matrix) => matrix.to2DArray().map((row) => Matrix.columnVector(row))),
+  total: (a) => sumAsArray(a.map((matrix) => matrix.sum())),
+  logDiagonalTotal: (a) => sumAsArray(a.flatMap((matrix) => matrix.diag().map(Math.log))),
+  cholesky: (a) => a.map((matrix) => new CholeskyDecomposition(matrix).lowerTriangularMatrix),
+  invertFactor: (factors) => factors.map((factor) => inverse(factor)),
+  solve: (factors, rhs) => factors.map((factor, i) => solve(factor, rhs[i]!)),
+  solveAdjoint: (factors, rhs) => algebra.solve(factors, algebra.product(factors, rhs)),
+};
+
+export const peer: Peer<Matrix[]> = {
+  dtypes: ['float64'],
   upload(data, shape) {
-    const [rows, columns] = shape.slice(-2) as [number, number];
+    const [rows, columns] = [shape.at(-2) ?? 1, shape.at(-1) ?? 1];
     const size = rows * columns;
     return Array.from({ length: data.length / size }, (_, i) =>
       Matrix.from1DArray(rows, columns, data.subarray(i * size, (i + 1) * size)),
@@ -39,5 +51,3 @@ const peer: Peer<Matrix[]> = {
   read: async (matrices) => matrices.flatMap((matrix) => matrix.to1DArray()),
   dispose() {},
 };
-
-export const open: OpenPeer = async () => peer;

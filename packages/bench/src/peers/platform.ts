@@ -1,8 +1,11 @@
 // The bare copy and fill rates, which set the floors of WebGPU and WebAssembly.
-import { sizeOf } from '../workload.js';
-import type { Forms, HostData, OpenPeer, Peer } from './peer.js';
+import { type BackendName, type Workload, sizeOf } from '../workload.js';
+import type { Forms, HostData, Peer } from './peer.js';
 
-const typedArrays: Peer<HostData> = {
+type Platform<T> = Peer<T> & { forms(workload: Workload): Forms<T> };
+
+const typedArrays: Platform<HostData> = {
+  dtypes: ['float32'],
   forms({ op, shape }): Forms<HostData> {
     if (op !== 'copy' && op !== 'fill') return {};
     const out = new Uint8Array(4 * sizeOf(shape));
@@ -23,7 +26,7 @@ const COPY_SHADER = `
     out[i] = input[i];
   }`;
 
-async function gpuBuffers(): Promise<Peer<GPUBuffer>> {
+async function gpuBuffers(): Promise<Platform<GPUBuffer>> {
   const adapter = await navigator.gpu.requestAdapter({ powerPreference: 'high-performance' });
   if (!adapter) throw new Error('WebGPU has no adapter');
   const { maxBufferSize, maxStorageBufferBindingSize } = adapter.limits;
@@ -53,6 +56,7 @@ async function gpuBuffers(): Promise<Peer<GPUBuffer>> {
     };
 
   return {
+    dtypes: ['float32'],
     forms({ op, shape }): Forms<GPUBuffer> {
       if (op !== 'copy') return {};
       const out = allocate(4 * sizeOf(shape));
@@ -81,4 +85,5 @@ async function gpuBuffers(): Promise<Peer<GPUBuffer>> {
   };
 }
 
-export const open: OpenPeer = async (backend) => (backend === 'webgpu' ? gpuBuffers() : typedArrays);
+export const open = async (backend: BackendName): Promise<Platform<unknown>> =>
+  backend === 'webgpu' ? gpuBuffers() : typedArrays;

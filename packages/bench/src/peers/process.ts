@@ -2,21 +2,20 @@
 import { createRequire } from 'node:module';
 import { createInterface } from 'node:readline';
 import manifest from '../../package.json' with { type: 'json' };
+import { CEILING_METHODS } from '../ceilings.js';
 import { generate } from '../operands.js';
+import { methodOf } from '../ops/index.js';
 import { sample } from '../samples.js';
-import { time } from '../timing.js';
-import type { HostData, OpenPeer, Peer } from './peer.js';
+import { time, wakingSecondsOf } from '../timing.js';
+import { LIBRARIES, type OpenLibrary } from './libraries.js';
+import type { HostData, Operands } from './peer.js';
 import type { FormTiming, Job, NodeLibrary, Outcome, Ready, Request } from './protocol.js';
 
-const LIBRARIES: Record<
-  NodeLibrary,
-  { load(): Promise<{ open: OpenPeer }>; pinned?: keyof typeof manifest.devDependencies }
-> = {
-  tfjs: { load: () => import('./tfjs.js'), pinned: '@tensorflow/tfjs-core' },
-  'jax-js': { load: () => import('./jax-js.js'), pinned: '@jax-js/jax' },
-  'numpy-ts': { load: () => import('./numpy-ts.js'), pinned: 'numpy-ts' },
-  'ml-matrix': { load: () => import('./ml-matrix.js'), pinned: 'ml-matrix' },
-  platform: { load: () => import('./platform.js') },
+const PACKAGES: Partial<Record<NodeLibrary, keyof typeof manifest.devDependencies>> = {
+  tfjs: '@tensorflow/tfjs-core',
+  'jax-js': '@jax-js/jax',
+  'numpy-ts': 'numpy-ts',
+  'ml-matrix': 'ml-matrix',
 };
 
 const send = (message: Ready | Outcome): void => console.log(JSON.stringify(message));
@@ -29,26 +28,32 @@ function hostOperands({ operands }: Job): HostData[] {
   });
 }
 
+let busyUntil = -Infinity;
+
 async function timeJob<T>(
-  peer: Peer<T>,
+  { peer, forms: formsOf }: OpenLibrary<T>,
   job: Job,
-  { peer: library, seconds, withSamples }: Request,
+  { peer: library, backend, seconds, withSamples }: Request,
 ): Promise<FormTiming[]> {
-  const forms = Object.entries(peer.forms(job));
+  if (!peer.dtypes.includes(job.dtype)) return [];
+  const forms = Object.entries(formsOf(CEILING_METHODS[job.op] ?? methodOf(job), job));
   if (forms.length === 0) return [];
-  const operands = hostOperands(job).map((data, i) => peer.upload(data, job.operands[i]!.shape)) as [T, T, T];
+  const operands = hostOperands(job).map((data, i) =>
+    peer.upload(data, job.operands[i]!.shape),
+  ) as Operands<T>;
   const timings: FormTiming[] = [];
   for (const [form, run] of forms) {
     try {
-      const { microseconds } = await time(
-        () => run(...operands).forEach(peer.dispose),
-        () => peer.sync?.(),
-        seconds,
-      );
-      const results = withSamples ? run(...operands) : [];
+      const subject = { call: () => run(...operands).forEach(peer.dispose), sync: () => peer.sync?.() };
+      // As loglik's is, the first call is outside the warm-up, since it compiles.
+      const results = run(...operands);
+      await subject.sync();
       const samples = [];
-      for (const result of results) samples.push(sample(await peer.read(result)));
+      for (const result of withSamples ? results : []) samples.push(sample(await peer.read(result)));
       results.forEach(peer.dispose);
+
+      const { microseconds } = await time(subject, seconds, wakingSecondsOf(backend, busyUntil));
+      busyUntil = performance.now();
       timings.push({ peer: library, form, microseconds, samples });
     } catch (error) {
       timings.push({ peer: library, form, error: String(error) });
@@ -68,13 +73,13 @@ async function exposeWebGpu(): Promise<void> {
 
 const lines = createInterface({ input: process.stdin })[Symbol.asyncIterator]();
 const request = JSON.parse((await lines.next()).value) as Request;
-const { load, pinned } = LIBRARIES[request.peer as NodeLibrary];
+const pinned = PACKAGES[request.peer as NodeLibrary];
 try {
   if (request.backend === 'webgpu') await exposeWebGpu();
-  const peer = await (await load()).open(request.backend);
+  const library = await LIBRARIES[request.peer as NodeLibrary](request.backend);
   send({ versions: pinned ? { [request.peer]: manifest.devDependencies[pinned] } : {} });
   if (!(await lines.next()).done) {
-    for (const job of request.jobs) send({ name: job.name, timings: await timeJob(peer, job, request) });
+    for (const job of request.jobs) send({ name: job.name, timings: await timeJob(library, job, request) });
   }
 } catch (error) {
   send({ unavailable: String(error) });

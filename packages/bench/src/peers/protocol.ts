@@ -3,7 +3,7 @@
 // an `Outcome` line for each job. Processes prepare at the same time, and are timed one after another.
 import type { OperandSpec } from '../operands.js';
 import type { Samples } from '../samples.js';
-import type { AnyWorkload, BackendName } from '../workload.js';
+import type { BackendName, Workload } from '../workload.js';
 
 export const PYTHON_LIBRARIES = ['torch', 'torchCompile', 'jax'] as const;
 /** `platform` is no peer: it times the bare copy and fill of WebGPU or of typed arrays. */
@@ -11,8 +11,10 @@ export const NODE_LIBRARIES = ['tfjs', 'jax-js', 'numpy-ts', 'ml-matrix', 'platf
 export type NodeLibrary = (typeof NODE_LIBRARIES)[number];
 export type Library = (typeof PYTHON_LIBRARIES)[number] | NodeLibrary;
 
-export interface Job extends AnyWorkload {
+export interface Job extends Workload {
   name: string;
+  /** Its module in python/ops is this in snake case. */
+  family: string;
   operands: OperandSpec[];
   /** Whether a GPU's time includes the host's, instead of being the sum of its kernels. */
   withHostTime: boolean;
@@ -22,6 +24,8 @@ export interface Request {
   peer: Library;
   backend: BackendName;
   seconds: number;
+  /** As many as loglik has. */
+  threads: number;
   withSamples: boolean;
   jobs: Job[];
 }

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
-import { hostname } from 'node:os';
-import { operandsOf } from '../operands.js';
+import { availableParallelism, hostname } from 'node:os';
+import { CEILINGS, CEILING_METHODS } from '../ceilings.js';
+import { methodOf, opOf } from '../ops/index.js';
 import type { Report } from '../report.js';
-import { SMALL_CALLS } from '../suites.js';
-import { type AnyWorkload, type BackendName, nameOf } from '../workload.js';
+import { type BackendName, SMALL_CALLS, type Workload, nameOf } from '../workload.js';
 import { PeerProcess } from './client.js';
 import type { FormTiming, Job, Library } from './protocol.js';
 
@@ -26,9 +26,6 @@ export interface PeerTimings {
   timings: Partial<Record<Library, Record<string, FormTiming[]>>>;
 }
 
-/** Compiling takes most of its time, and uses one core. */
-const COMPILE_PROCESSES = 4;
-
 function loadEarlier({ peersFile, backend, device, withSamples }: PeerSettings): PeerTimings {
   const setting = `${backend} on ${device} at ${hostname()}, ${withSamples ? 'with' : 'without'} results`;
   if (!peersFile || !existsSync(peersFile)) return { setting, versions: {}, timings: {} };
@@ -41,43 +38,75 @@ function loadEarlier({ peersFile, backend, device, withSamples }: PeerSettings):
   return earlier;
 }
 
-function jobOf(workload: AnyWorkload): Job {
+function jobOf(workload: Workload): Job {
+  const isCeiling = workload.group === CEILINGS;
   return {
     ...workload,
     name: nameOf(workload),
-    operands: operandsOf(workload),
+    family: isCeiling ? 'ceilings' : opOf(workload).name,
+    operands: (isCeiling ? CEILING_METHODS[workload.op]! : methodOf(workload)).operands(workload),
     withHostTime: workload.group === SMALL_CALLS,
   };
 }
 
-/** Times each library on its workloads. One that is absent or crashes becomes a note, and the run goes on. */
-export async function timePeers(
-  work: Map<Library, AnyWorkload[]>,
-  settings: PeerSettings,
-  report: Report,
-): Promise<PeerTimings> {
-  const { backend, seconds, withSamples, python, peersFile } = settings;
-  const found = loadEarlier(settings);
+/** Compiling takes most of these peers' time, and a process compiles on one core. */
+const SHARE_OF_CORES: Partial<Record<Library, number>> = { torchCompile: 3 / 4, jax: 1 / 5 };
+/** Starting a process takes as long as compiling this many jobs. */
+const FEWEST_JOBS = 3;
 
-  const processes = [...work].flatMap(([library, workloads]) => {
-    const jobs = workloads.map(jobOf).filter(({ name }) => !found.timings[library]?.[name]);
-    const count = Math.min(jobs.length, library === 'torchCompile' ? COMPILE_PROCESSES : 1);
-    return Array.from({ length: count }, (_, part) => {
-      const share = jobs.filter((_job, i) => i % count === part);
-      return new PeerProcess({ peer: library, backend, seconds, withSamples, jobs: share }, python);
-    });
-  });
+/** Deals a library's jobs among its processes. Small calls come first in the first: see python/peers.py. */
+function deal(library: Library, jobs: Job[]): Job[][] {
+  const cores = Math.round(availableParallelism() * (SHARE_OF_CORES[library] ?? 0));
+  const count = Math.max(1, Math.min(cores, Math.floor(jobs.length / FEWEST_JOBS)));
+  const shares = Array.from({ length: count }, (_, i) =>
+    i > 0 ? [] : jobs.filter((job) => job.withHostTime),
+  );
+  for (const job of jobs.filter(({ withHostTime }) => !withHostTime))
+    shares.reduce((least, share) => (share.length < least.length ? share : least)).push(job);
+  return shares.filter((share) => share.length > 0);
+}
+
+/** Starts every library's processes at once, and waits until they have compiled. One that is absent becomes a note. */
+export async function preparePeers(
+  work: Map<Library, Workload[]>,
+  { backend, seconds, withSamples, python }: Omit<PeerSettings, 'device'>,
+  report: Report,
+): Promise<{ ready: PeerProcess[]; versions: Record<string, string> }> {
+  const threads = backend === 'wasm' ? 1 : availableParallelism();
+  const processes = [...work].flatMap(([peer, workloads]) =>
+    deal(peer, workloads.map(jobOf)).map(
+      (jobs) => new PeerProcess({ peer, backend, seconds, threads, withSamples, jobs }, python),
+    ),
+  );
 
   const ready: PeerProcess[] = [];
+  const versions = {};
   for (const peer of processes) {
     report.progress(`Preparing ${peer.request.peer}`);
     try {
-      Object.assign(found.versions, await peer.ready());
+      Object.assign(versions, await peer.ready());
       ready.push(peer);
     } catch (error) {
       report.note(`${peer.request.peer} was skipped: ${(error as Error).message}`);
     }
   }
+  return { ready, versions };
+}
+
+/** Times each library on its workloads. One that crashes becomes a note, and the run goes on. */
+export async function timePeers(
+  work: Map<Library, Workload[]>,
+  settings: PeerSettings,
+  report: Report,
+): Promise<PeerTimings> {
+  const found = loadEarlier(settings);
+  const isNew = (library: Library, workload: Workload): boolean =>
+    !found.timings[library]?.[nameOf(workload)];
+  const left = new Map(
+    [...work].map(([library, workloads]) => [library, workloads.filter((each) => isNew(library, each))]),
+  );
+  const { ready, versions } = await preparePeers(left, settings, report);
+  Object.assign(found.versions, versions);
 
   for (const peer of ready) {
     const { peer: library, jobs } = peer.request;
@@ -90,7 +119,7 @@ export async function timePeers(
     } catch (error) {
       report.note(`${library} stopped at ${jobs[done]?.name}: ${(error as Error).message}`);
     }
-    if (peersFile) writeFileSync(peersFile, JSON.stringify(found));
+    if (settings.peersFile) writeFileSync(settings.peersFile, JSON.stringify(found));
   }
   return found;
 }

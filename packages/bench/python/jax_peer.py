@@ -1,0 +1,63 @@
+"""Runs an op's forms in JAX, each under jit. A form is a function of the operands, or a `Backward`."""
+
+import contextlib
+import dataclasses
+import functools
+import getpass
+import os
+import tempfile
+from collections.abc import Callable
+
+import jax
+import torch
+
+jax.config.update("jax_enable_x64", True)
+# The default multiplies float32 matrices in TF32, which has 10 bits of precision.
+jax.config.update("jax_default_matmul_precision", "highest")
+# Handing each call to another thread costs a small one more than its work.
+jax.config.update("jax_cpu_enable_async_dispatch", False)
+# As torch.compile does by default, it keeps what it has compiled for the next run.
+if not jax.config.jax_compilation_cache_dir:
+    jax.config.update("jax_compilation_cache_dir", os.path.join(tempfile.gettempdir(), f"jax_{getpass.getuser()}"))
+jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+@dataclasses.dataclass
+class Backward:
+    """The first argument is the output's gradient. As for PyTorch, the forward pass is not timed."""
+
+    forward: Callable
+    arguments: Callable = lambda *operands: operands
+
+
+def jitted(form):
+    """Gives a function from the operands to the call."""
+    if not isinstance(form, Backward):
+        run = jax.jit(form)
+        return lambda arrays: functools.partial(run, *arrays)
+
+    @jax.jit
+    def forward(*arrays):
+        grad_output, *inputs = form.arguments(*arrays)
+        return jax.vjp(form.forward, *inputs)[1], grad_output
+
+    backward = jax.jit(lambda pullback, grad_output: pullback(grad_output))
+    return lambda arrays: functools.partial(backward, *forward(*arrays))
+
+
+class Jax:
+    versions = {"jax": jax.__version__}
+    compiling = contextlib.nullcontext
+
+    def forms(self, op, job):
+        for name, form in op.jax_forms(job).items():
+            yield "jax", name, functools.partial(self._bind, jitted(form))
+
+    def _bind(self, bind, operands):
+        return bind([jax.dlpack.from_dlpack(operand) for operand in operands])
+
+    def wait(self, results):
+        jax.block_until_ready(results)
+
+    def tensors(self, results):
+        return [torch.from_dlpack(result) for result in jax.tree.leaves(results)]

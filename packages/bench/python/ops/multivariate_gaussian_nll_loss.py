@@ -1,0 +1,39 @@
+import math
+
+from .cholesky_inverse import jax_inverse, torch_inverse
+
+
+def closed_form(xp, factorise, inverse):
+    """`xp` is torch or jax.numpy."""
+
+    def loss_and_gradients(mean, target, covariance):
+        factor = factorise(covariance)
+        precision = inverse(factor)
+        residual = (mean - target)[..., None]
+        solved = precision @ residual
+        count = math.prod(mean.shape[:-1])
+        loss = xp.log(factor.diagonal(0, -2, -1)).sum() + (solved * residual).sum() / 2
+        return loss / count, solved[..., 0] / count, (precision - solved * solved.mT) / (2 * count)
+
+    return loss_and_gradients
+
+
+def torch_forms(job):
+    import torch
+    from torch_peer import Forms, direct, with_grad
+
+    def built_in(mean, target, covariance):
+        normal = torch.distributions.MultivariateNormal(mean, covariance, validate_args=False)
+        return -normal.log_prob(target).mean() - mean.shape[-1] * math.log(2 * math.pi) / 2
+
+    composed = direct(closed_form(torch, lambda matrix: torch.linalg.cholesky_ex(matrix).L, torch_inverse))
+    return Forms(with_grad(built_in, (0, 2)), composed, {"composed": composed})
+
+
+def jax_forms(job):
+    import jax
+
+    def factorise(matrix):
+        return jax.lax.linalg.cholesky(matrix, symmetrize_input=False)
+
+    return {"closed form": closed_form(jax.numpy, factorise, jax_inverse)}
