@@ -1,10 +1,10 @@
 import type { Backend, BackendOptions } from '@loglik/core';
 import { createBackend, describe, invalidArgument } from '@loglik/core/backend';
 import { finishBeforeExit } from '#platform';
-import { createDriver } from './device/driver.js';
 import { confirmTuning } from './device/probe.js';
 import { requestDevice, type DeviceRequest } from './device/request.js';
 import type { Memory } from './device/memory.js';
+import { createDriver } from './driver.js';
 import { tuningFor, type Tuning } from './tuning.js';
 
 interface HandOff {

@@ -22,9 +22,11 @@ export interface Tuning {
   /** The terms that an invocation adds before a sum is split among workgroups. */
   termsPerLane: number;
   /** Up to this many labels, one workgroup scans them all, which saves a dispatch. */
-  loneLabels: number;
+  singleGroupLabels: number;
+  /** The quads of nllLoss's gradient that an invocation writes. Each takes 4 KiB of workgroup memory. */
+  gradientQuads: number;
   /** A matrix of up to this many bytes is one invocation's work. */
-  soloBytes: number;
+  tinyMatrixBytes: number;
   /** From a triangle of this many blocks, neighbours write each block's unaligned rows together. */
   spreadBlocks: number;
   /** The largest n that one dispatch factors or inverts. A multiple of 4, as is `panel`. */
@@ -57,8 +59,9 @@ export function tuningFor(device: GPUDevice): Tuning {
     quadsPerLane: 2,
     stagedClasses: 256,
     termsPerLane: 64,
-    loneLabels: 4096,
-    soloBytes: 512,
+    singleGroupLabels: 4096,
+    gradientQuads: 4,
+    tinyMatrixBytes: 512,
     spreadBlocks: 256,
     fusedOrder: 176,
     panel: 64,

@@ -1,8 +1,8 @@
 import { roundUp } from '../arithmetic.js';
-import { PARAM_BYTES } from '../shader/params.js';
-import type { Pipeline } from '../shader/pipelines.js';
 import type { Check, Monitor } from './check.js';
+import { PARAM_BYTES } from './limits.js';
 import type { Memory } from './memory.js';
+import type { Pipeline } from './pipelines.js';
 
 export interface BindGroup {
   readonly handle: GPUBindGroup;
@@ -12,7 +12,7 @@ export interface BindGroup {
   readonly contents: readonly number[];
 }
 
-const MAX_KEPT = 4096;
+const MAX_CACHED = 4096;
 
 function hashOf(pipeline: Pipeline, memories: readonly Memory[]): number {
   let hash = pipeline.id;
@@ -29,7 +29,7 @@ export class BindGroups {
   readonly #device: GPUDevice;
   readonly #monitor: Monitor;
   /** A group keeps its buffers alive, so one with a wrapped buffer is held weakly. */
-  readonly #kept = new Map<number, BindGroup | WeakRef<BindGroup>>();
+  readonly #cache = new Map<number, BindGroup | WeakRef<BindGroup>>();
 
   constructor(device: GPUDevice, monitor: Monitor) {
     this.#device = device;
@@ -37,8 +37,8 @@ export class BindGroups {
   }
 
   find(pipeline: Pipeline, memories: readonly Memory[]): BindGroup | undefined {
-    const kept = this.#kept.get(hashOf(pipeline, memories));
-    const group = kept instanceof WeakRef ? kept.deref() : kept;
+    const cached = this.#cache.get(hashOf(pipeline, memories));
+    const group = cached instanceof WeakRef ? cached.deref() : cached;
     return group?.pipeline === pipeline && binds(group, memories) ? group : undefined;
   }
 
@@ -52,13 +52,13 @@ export class BindGroups {
       this.#device.createBindGroup({ layout: pipeline.layout, entries }),
     );
     const group = { handle, check, pipeline, contents: memories.flatMap(({ id, bytes }) => [id, bytes]) };
-    const isOwn = memories.every(({ allocation }) => allocation);
-    if (this.#kept.size >= MAX_KEPT) this.clear();
-    this.#kept.set(hashOf(pipeline, memories), isOwn ? group : new WeakRef(group));
+    const hasNoWrapped = memories.every(({ allocation }) => allocation);
+    if (this.#cache.size >= MAX_CACHED) this.clear();
+    this.#cache.set(hashOf(pipeline, memories), hasNoWrapped ? group : new WeakRef(group));
     return group;
   }
 
   clear(): void {
-    this.#kept.clear();
+    this.#cache.clear();
   }
 }

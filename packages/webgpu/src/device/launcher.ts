@@ -1,12 +1,12 @@
 import { ceilDiv, roundUp } from '../arithmetic.js';
-import { THREADS, buffersOf, memoryOf, type Buffers, type Launch } from '../shader/launch.js';
-import { PARAM_BYTES, type ParamViews } from '../shader/params.js';
-import { Pipelines, type Pipeline } from '../shader/pipelines.js';
 import type { Tuning } from '../tuning.js';
+import { ValueWriter, type Shader } from './arguments.js';
 import { BindGroups } from './bind-groups.js';
 import { stillOpen, type Check, type Monitor } from './check.js';
 import { COPY_DST, STORAGE, UNIFORM } from './flags.js';
+import { PARAM_BYTES } from './limits.js';
 import { watchShared, type Allocator, type Memory } from './memory.js';
+import { Compiler, type Pipeline } from './pipelines.js';
 
 interface Dispatch {
   pipeline: Pipeline;
@@ -18,19 +18,19 @@ interface Dispatch {
 
 const PARAM_BUFFER_BYTES = 128 << 10;
 
-/** Gathers an op's dispatches, and submits them as one pass. */
+/** Collects an op's dispatches, and submits them as one pass. */
 export class Launcher {
   readonly tuning: Tuning;
   readonly #device: GPUDevice;
   readonly #monitor: Monitor;
   readonly #allocator: Allocator;
-  readonly #pipelines: Pipelines;
+  readonly #compiler: Compiler;
   readonly #bindGroups: BindGroups;
   /** Stand-ins for absent operands, one a binding, as written bindings may not overlap. */
   readonly #placeholders: Memory[] = [];
   readonly #paramBuffer: Memory;
   readonly #paramAlignment: number;
-  readonly #paramViews: ParamViews;
+  readonly #values = new ValueWriter<Pipeline>(PARAM_BUFFER_BYTES);
 
   #dispatches: Dispatch[] = [];
   #paramBytes = 0;
@@ -44,29 +44,27 @@ export class Launcher {
     this.#device = device;
     this.#monitor = monitor;
     this.#allocator = allocator;
-    this.#pipelines = new Pipelines(device, monitor, {
-      THREADS,
-      SUBGROUP: tuning.subgroup,
-      PACKS_HALVES: tuning.packsHalves,
-    });
+    this.#compiler = new Compiler(device, monitor, tuning);
     this.#bindGroups = new BindGroups(device, monitor);
     this.#paramBuffer = allocator.allocate(PARAM_BUFFER_BYTES, UNIFORM | COPY_DST);
-    const words = new Uint32Array(PARAM_BUFFER_BYTES / 4);
-    this.#paramViews = { words, floats: new Float32Array(words.buffer) };
     this.#paramAlignment = device.limits.minUniformBufferOffsetAlignment;
   }
 
-  run(source: string, groups: number, parts: readonly Launch[]): void {
+  run<A>(shader: Shader<A>, groups: number, args: A): void {
     this.#monitor.throwIfLost();
     if (groups === 0) return;
     if (this.#paramBytes + PARAM_BYTES > PARAM_BUFFER_BYTES) this.flush();
-    const buffers = buffersOf(parts);
-    const pipeline = this.#pipelines.get(source, parts, buffers);
+    const values = this.#values;
+    const paramOffset = this.#paramBytes;
+    // Sizes are parameters and not switches, so the number of pipelines is bounded.
+    const node = values.take(shader, groups, args, paramOffset / 4);
+    const pipeline = (node.value ??= this.#compiler.compile(shader, args, values));
+    this.#paramBytes = roundUp(4 * values.end, this.#paramAlignment);
     const height = ceilDiv(groups, this.tuning.gridWidth);
     this.#dispatches.push({
       pipeline,
-      bindGroup: this.#bind(pipeline, this.#track(pipeline, buffers)),
-      paramOffset: this.#pack(pipeline, parts, buffers, groups),
+      bindGroup: this.#bind(pipeline, this.#track(pipeline)),
+      paramOffset,
       width: ceilDiv(groups, height),
       height,
     });
@@ -96,7 +94,7 @@ export class Launcher {
 
   #submit(): void {
     const { queue } = this.#device;
-    queue.writeBuffer(this.#paramBuffer.buffer, 0, this.#paramViews.words.buffer, 0, this.#paramBytes);
+    queue.writeBuffer(this.#paramBuffer.buffer, 0, this.#values.words.buffer, 0, this.#paramBytes);
     const encoder = this.#device.createCommandEncoder();
     const pass = encoder.beginComputePass();
     for (const { pipeline, bindGroup, paramOffset, width, height } of this.#dispatches) {
@@ -109,14 +107,15 @@ export class Launcher {
   }
 
   /** Notes what the results will depend on, and gives the memory of each binding. */
-  #track({ bindings }: Pipeline, { reads, writes }: Buffers): Memory[] {
+  #track({ bindings }: Pipeline): Memory[] {
+    const { reads, writes } = this.#values;
     const memories = [this.#paramBuffer];
     const written: Memory[] = [];
-    for (const { name, role, aliasOf } of bindings) {
-      const given = memoryOf((role === 'read' ? reads : writes).get(name));
+    for (const { place, role, isBound } of bindings) {
+      const given = (role === 'read' ? reads : writes)[place];
       // A wrapped empty tensor has no bytes to bind.
       const memory = given?.bytes ? given : null;
-      if (!aliasOf) {
+      if (isBound) {
         memories.push(
           memory ?? (this.#placeholders[memories.length] ??= this.#allocator.allocate(64, STORAGE)),
         );
@@ -148,17 +147,5 @@ export class Launcher {
     this.#depend(pipeline.check);
     this.#depend(group.check);
     return group.handle;
-  }
-
-  #pack({ params: layout }: Pipeline, parts: readonly Launch[], buffers: Buffers, groups: number): number {
-    const start = this.#paramBytes / 4;
-    const views = this.#paramViews;
-    views.words.fill(0, start, start + layout.words);
-    layout.set(views, start, 'groups', groups);
-    for (const { params } of parts) for (const name in params) layout.set(views, start, name, params[name]!);
-    for (const name of buffers.reads.keys()) layout.set(views, start, name, true);
-    for (const name of buffers.writes.keys()) layout.set(views, start, name, true);
-    this.#paramBytes += roundUp(layout.words * 4, this.#paramAlignment);
-    return start * 4;
   }
 }

@@ -91,10 +91,10 @@ export class Allocator {
         `buffer has ${buffer.size} bytes, but that shape and dtype need ${needed}`,
       );
     }
-    const own = this.#exposed.get(buffer);
+    const exposed = this.#exposed.get(buffer);
     const id = this.#wrappedIds.get(buffer) ?? this.#nextId++;
     this.#wrappedIds.set(buffer, id);
-    return { buffer, bytes, id, history: own ? checksOf(own) : [], isShared: true };
+    return { buffer, bytes, id, history: exposed ? checksOf(exposed) : [], isShared: true };
   }
 }
 

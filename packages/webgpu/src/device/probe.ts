@@ -1,9 +1,9 @@
 import { LoglikError } from '@loglik/core';
+import { shaders } from '../generated/shaders.js';
 import type { Tuning } from '../tuning.js';
 import { Monitor } from './check.js';
 import { Launcher } from './launcher.js';
 import { Allocator } from './memory.js';
-import shader from './probe.wgsl';
 import { Reader } from './reader.js';
 
 /**
@@ -16,7 +16,7 @@ export async function confirmTuning(device: GPUDevice, hoped: Tuning): Promise<T
   const launcher = new Launcher(device, monitor, allocator, { ...hoped, packsHalves: false });
   const reader = new Reader(device, monitor, allocator);
   const mismatches = allocator.allocate(64);
-  launcher.run(shader, 1, [{ writes: { mismatches } }]);
+  launcher.run(shaders.probe, 1, { mismatches });
   launcher.flush();
   const result = await new Promise<ArrayBuffer | LoglikError>((resolve) =>
     reader.read(mismatches, 8, resolve),

@@ -5,7 +5,7 @@ import { deviceLost, type Monitor } from './check.js';
 import { COPY_DST, COPY_SRC, MAP_READ } from './flags.js';
 import { checksOf, watchShared, type Allocator, type Memory } from './memory.js';
 
-const MAX_KEPT_BYTES = 16 << 20;
+const MAX_IDLE_BYTES = 16 << 20;
 const MIN_STAGING_BYTES = 64 << 10;
 
 /** A staging buffer that is being filled. It is mapped once the code that is running has finished. */
@@ -102,21 +102,21 @@ export class Reader {
     for (const take of takers) take(mapped);
     if (mapped instanceof LoglikError) return staging.buffer.destroy();
     staging.buffer.unmap();
-    this.#keep(staging);
+    this.#recycle(staging);
   }
 
   #takeStaging(size: number): Memory {
-    const bytes = size > MAX_KEPT_BYTES ? size : powerOfTwoAbove(Math.max(size, MIN_STAGING_BYTES));
+    const bytes = size > MAX_IDLE_BYTES ? size : powerOfTwoAbove(Math.max(size, MIN_STAGING_BYTES));
     const at = this.#idle.findLastIndex((staging) => staging.bytes === bytes);
     return at < 0 ? this.#allocator.allocate(bytes, MAP_READ | COPY_DST) : this.#idle.splice(at, 1)[0]!;
   }
 
-  #keep(staging: Memory): void {
+  #recycle(staging: Memory): void {
     this.#idle.push(staging);
-    let kept = this.#idle.reduce((total, { bytes }) => total + bytes, 0);
-    while (kept > MAX_KEPT_BYTES) {
+    let idleBytes = this.#idle.reduce((total, { bytes }) => total + bytes, 0);
+    while (idleBytes > MAX_IDLE_BYTES) {
       const oldest = this.#idle.shift()!;
-      kept -= oldest.bytes;
+      idleBytes -= oldest.bytes;
       oldest.buffer.destroy();
     }
   }

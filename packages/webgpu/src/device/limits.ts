@@ -1,0 +1,8 @@
+/** The size of a workgroup, unless its shader declares the switch `THREADS`. */
+export const THREADS = 256;
+
+/** Invocations that read memory together, on most GPUs. */
+export const WARP = 32;
+
+/** The size of the uniform block that a shader sees. */
+export const PARAM_BYTES = 512;

@@ -1,0 +1,55 @@
+import type { CurrentKernels, Scratch } from '@loglik/core/backend';
+import type { Launcher } from '../device/launcher.js';
+import type { Memory } from '../device/memory.js';
+import { binaryCrossEntropy } from './binary-cross-entropy.js';
+import { blend } from './blend.js';
+import { choleskyInverse } from './cholesky-inverse.js';
+import { choleskySolve } from './cholesky-solve.js';
+import { cholesky } from './cholesky.js';
+import { gpuFor, type Gpu } from './context.js';
+import { convert } from './convert.js';
+import { crossEntropy } from './cross-entropy.js';
+import { focalLoss } from './focal-loss.js';
+import { gaussianNllLoss } from './gaussian-nll-loss.js';
+import { logSoftmax, logSoftmaxBackward } from './log-softmax.js';
+import { logSumExp } from './log-sum-exp.js';
+import {
+  multivariateCovarianceGradient,
+  multivariateGradient,
+  multivariateLoss,
+} from './multivariate-gaussian-nll-loss.js';
+import { nllLoss } from './nll-loss.js';
+import { poissonNllLoss } from './poisson-nll-loss.js';
+import { product } from './product.js';
+import { scaledSum } from './scaled-sum.js';
+import { softmax } from './softmax.js';
+import { stridedSum } from './strided-sum.js';
+
+export function createKernels(launcher: Launcher): CurrentKernels<Memory> {
+  function on<Plan>(kernel: (gpu: Gpu, plan: Plan) => void): (plan: Plan, scratch: Scratch<Memory>) => void {
+    return (plan, scratch) => kernel(gpuFor(launcher, scratch), plan);
+  }
+  return {
+    binaryCrossEntropy: on(binaryCrossEntropy),
+    blend: on(blend),
+    choleskyInverse: on(choleskyInverse),
+    choleskySolve: on(choleskySolve),
+    cholesky: on(cholesky),
+    convert: on(convert),
+    crossEntropy: on(crossEntropy),
+    focalLoss: on(focalLoss),
+    gaussianNllLoss: on(gaussianNllLoss),
+    logSoftmax: on(logSoftmax),
+    logSoftmaxBackward: on(logSoftmaxBackward),
+    logSumExp: on(logSumExp),
+    multivariateCovarianceGradient: on(multivariateCovarianceGradient),
+    multivariateGradient: on(multivariateGradient),
+    multivariateLoss: on(multivariateLoss),
+    nllLoss: on(nllLoss),
+    poissonNllLoss: on(poissonNllLoss),
+    product: on(product),
+    scaledSum: on(scaledSum),
+    softmax: on(softmax),
+    stridedSum: on(stridedSum),
+  };
+}

@@ -1,8 +1,0 @@
-// A small operand that may be absent. It is float32 unless it has a $_DTYPE.
-#read $ u32
-#include elements $
-
-fn $_or(i: u32, otherwise: f32) -> f32 {
-  if (params.$ == ABSENT) { return otherwise; }
-  return $_at(i);
-}
