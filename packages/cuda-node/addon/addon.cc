@@ -1,4 +1,4 @@
-// A thin binding of the driver API, declared for TypeScript in src/addon.ts. Device pointers travel as
+// A thin binding of the driver API, declared for TypeScript in src/device/addon.ts. Device pointers travel as
 // numbers.
 #include <napi.h>
 

@@ -8,12 +8,11 @@ import {
   type NativeDevice,
   type Pointer,
   unavailable,
-} from './addon.js';
+} from './device/addon.js';
 import { ARCHITECTURES } from './architectures.js';
+import { createArgumentView, Gpu } from './device/gpu.js';
+import { STAGING_BYTES } from './device/reads.js';
 import { createDriver } from './driver.js';
-import { Gpu } from './gpu.js';
-import { Parameters } from './parameters.js';
-import { STAGING_BYTES } from './reads.js';
 import type { Tuning } from './tuning.js';
 
 export interface CudaOptions extends BackendOptions {
@@ -58,7 +57,12 @@ function probeDriver(addon: Addon, ordinal: number): number {
   return found.version;
 }
 
-export async function openCuda(options: CudaOptions | undefined, tuning: Tuning): Promise<CudaBackend> {
+/** Tests `load` a stand-in for the addon. */
+export async function openCuda(
+  options: CudaOptions | undefined,
+  tuning: Tuning,
+  load = loadAddon,
+): Promise<CudaBackend> {
   const { device = 0, stream = 0n, defaultDtype } = readFactoryOptions(OP, options, ['device', 'stream']);
   if (!Number.isSafeInteger(device) || device < 0) {
     throw invalidArgument(OP, `device must be an ordinal, 0 or more, got ${describe(device)}`);
@@ -66,19 +70,19 @@ export async function openCuda(options: CudaOptions | undefined, tuning: Tuning)
   if (typeof stream !== 'bigint' || stream !== BigInt.asUintN(64, stream)) {
     throw invalidArgument(OP, `stream must be a CUstream as a bigint, got ${describe(stream)}`);
   }
-  const { addon, folder } = loadAddon();
+  const { addon, readImage } = load();
   const version = probeDriver(addon, device);
-  const parameters = new Parameters();
+  const view = createArgumentView();
   let native: NativeDevice | undefined;
   try {
-    native = new addon.Device(device, stream, STAGING_BYTES, parameters.buffer);
+    native = new addon.Device(device, stream, STAGING_BYTES, view.buffer);
     const facts = native.describe();
     if (facts.capability < ARCHITECTURES.at(-1)!) {
       throw unavailable(
         `${facts.name} is sm_${facts.capability}, below sm_75; use @loglik/webgpu or @loglik/cpu`,
       );
     }
-    const gpu = new Gpu(native, facts, parameters, folder, tuning);
+    const gpu = new Gpu(native, facts, view, readImage, tuning);
     const info = {
       device: facts.name,
       engine: `sm_${gpu.architecture}`,

@@ -6,13 +6,14 @@ import {
   type Driver,
   DTYPES,
   invalidArgument,
+  unsupportedKernels,
 } from '@loglik/core/backend';
-import { fromDriver, type NativeDevice, type Pointer } from './addon.js';
-import { faultFormat } from './faults.js';
-import type { Gpu } from './gpu.js';
-import { kernels } from './kernels.js';
-import { fusedKernels } from './ops/fused.js';
-import { Reads } from './reads.js';
+import { fromDriver, type NativeDevice, type Pointer } from './device/addon.js';
+import { faultFormat } from './device/faults.js';
+import type { Gpu } from './device/gpu.js';
+import { Reads } from './device/reads.js';
+import { fusedTable, kernelTable } from './ops/index.js';
+import { partDepth } from './ops/product.js';
 
 function guarded<A extends unknown[], R>(action: (...args: A) => R): (...args: A) => R {
   return (...args) => {
@@ -60,8 +61,10 @@ export function createDriver(gpu: Gpu, ordinal: number, info: BackendInfo): Driv
     info,
     dtypes: DTYPES,
     defaultDtype: 'float64',
-    kernels: kernels(gpu),
-    fused: fusedKernels(gpu),
+    kernels: { ...unsupportedKernels, ...kernelTable(gpu) },
+    extensions: ['logSoftmax.widens', 'gaussianNllLoss.isLogVariance'],
+    fused: fusedTable(gpu),
+    partDepth: (product) => partDepth(gpu, product),
     maxIdleBytes: info.maxTensorBytes / 4,
     faultFormat,
     handOff: {

@@ -1,4 +1,4 @@
-/** The thresholds that choose among kernels. `variants.ts` moves them to force each path. */
+/** The thresholds that choose among kernels. */
 export interface Tuning {
   /** Uses the kernels of at most this architecture, and no feature of a later one. */
   readonly capability: number;
@@ -12,8 +12,10 @@ export interface Tuning {
   readonly minNllPlane: number;
   /** The most bytes of NLL's gradient that a block takes at once. At least 512. */
   readonly nllPieceBytes: number;
-  /** From this many bytes a position on, NLL's gradient is written as zeros and then its few other elements. */
-  readonly minSparseNllBytes: number;
+  /** From this many labels on, NLL's loss and its gradient take a launch each. */
+  readonly minSeparateNllLabels: number;
+  /** @deprecated It has no effect: NLL's gradient is written in one way at every class count. */
+  readonly minSparseNllBytes?: number;
   /** Up to this many classes, which is at most 8, a thread holds a position of a plane in registers. */
   readonly maxFewClasses: number;
   /** From this many classes on, contiguous rows go to the long-row kernels. */
@@ -54,8 +56,8 @@ export const DEFAULT_TUNING: Tuning = {
   maxLossBlocks: 16896,
   maxLabelsCountedInBlock: 1024,
   minNllPlane: 256,
-  nllPieceBytes: 131072,
-  minSparseNllBytes: 2048,
+  nllPieceBytes: 16384,
+  minSeparateNllLabels: 262144,
   maxFewClasses: 8,
   minLongRow: 512,
   packsPerThread: 12,
@@ -72,4 +74,52 @@ export const DEFAULT_TUNING: Tuning = {
   maxVectorSolves: 3,
   maxDirectProduct: 144,
   minSplitDepth: 256,
+};
+
+/** Overrides that between them force every kernel. */
+export const VARIANT_TUNINGS: Readonly<Record<string, Partial<Tuning>>> = {
+  default: {},
+  'few blocks, rounds, small tiles': {
+    maxLossBlocks: 8,
+    maxLabelsCountedInBlock: 0,
+    minNllPlane: 1,
+    maxFewClasses: 0,
+    minLongRow: Infinity,
+    walkBytes: 16,
+    maxTileBytes: 2048,
+    minFocalBlocks: 1,
+    minGaussianSplit: 1,
+    maxSmallMatrix: 0,
+    maxPackedMatrix: 0,
+    minLargeTile: Infinity,
+    maxVectorSolves: 8,
+    maxDirectProduct: 0,
+    minSplitDepth: 16,
+  },
+  'clusters, large tiles': {
+    overlapsLaunches: false,
+    maxLossBlocks: 64,
+    nllPieceBytes: 512,
+    minSeparateNllLabels: 0,
+    maxFewClasses: 0,
+    minLongRow: 0,
+    packsPerThread: 2,
+    longRowBytes: 512,
+    maxLongRowBytes: 8192,
+    tileThreads: 64,
+    maxSmallMatrix: 0,
+    maxPackedMatrix: 0,
+    minLargeTile: 0,
+    maxVectorSolves: 0,
+    maxDirectProduct: 4096,
+    minSplitDepth: 16,
+  },
+  'packed matrices, composed gradients': {
+    maxSmallMatrix: 0,
+    maxLossBlocks: 3,
+    minFocalBlocks: 0,
+    minSeparateNllLabels: Infinity,
+  },
+  sm_80: { capability: 80 },
+  sm_75: { capability: 75 },
 };

@@ -5,7 +5,7 @@ import { absence } from './device.js';
 
 // The driver compiles the older architectures' kernels on first use, which takes minutes.
 test.skipIf(absence)('every CUDA variant conforms', { timeout: 900_000 }, async () => {
-  const reports = await runVariants(variants);
+  const reports = await runVariants(variants, { mayLack: [] });
   expect(reports.flatMap((report) => report.failures)).toEqual([]);
   expect(reports).toHaveLength(variants.length);
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import type { NativeDevice } from '../src/addon.js';
-import { Reads, STAGING_BYTES } from '../src/reads.js';
+import type { NativeDevice } from '../src/device/addon.js';
+import { Reads, STAGING_BYTES } from '../src/device/reads.js';
 
 const CUDA_ERROR_LAUNCH_FAILED = 719;
 

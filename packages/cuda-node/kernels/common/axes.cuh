@@ -2,17 +2,24 @@
 
 #include "kernel.cuh"
 
-// Axes that `Tensors` tensors follow, each at its own strides. The outermost is first.
+// An axis that `Tensors` tensors follow, each at its own stride.
+// @arguments
+template <int Tensors>
+struct Axis {
+  Index size;
+  Index strides[Tensors];
+};
+
+// The outermost is first.
+// @arguments
 template <int Tensors>
 struct Axes {
-  Index count;
+  Index count;  // @length at
   // The product of the sizes.
   Index size;
-  struct {
-    Index size, strides[Tensors];
-  } at[8];
+  Axis<Tensors> at[8];
 
-  // Adds the offsets of the flat index to `offsets`.
+  // Adds the offsets of the flat index to `offsets`. With no axes the index is 0, so it adds nothing.
   DEVICE void advance(Index flat, Index (&offsets)[Tensors]) const {
 #pragma unroll 1
     for (int axis = int(count) - 1; axis > 0; axis--) {

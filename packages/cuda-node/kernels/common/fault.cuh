@@ -1,4 +1,4 @@
-// A call's first bad label, variance or matrix. src/faults.ts decodes it.
+// A call's first bad label, target, variance or matrix. src/device/faults.ts decodes it.
 #pragma once
 
 #include "kernel.cuh"

@@ -4,7 +4,7 @@
 
 #include "sum.cuh"
 
-// The backend's one workspace for such sums. src/gpu.ts allocates it.
+// The backend's one workspace for such sums. src/device/gpu.ts allocates it.
 struct GridSums {
   // The mean's divisor, when a kernel of its own has counted it.
   double divisor;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <type_traits>
 
 #include "ptx.cuh"
@@ -8,12 +9,13 @@ using Index = long long;
 
 constexpr unsigned kWholeWarp = 0xffffffffu;
 
-// A kernel takes one struct whose fields are all 8 bytes wide. The file of the same name under src/ fills it.
-#define KERNEL(name, threads, blocksPerMultiprocessor, Parameters, ...)          \
+// A kernel takes one struct, which is marked so that the build writes its TypeScript side and checks its layout.
+#define KERNEL(name, threads, blocksPerMultiprocessor, Arguments, ...) \
+  CHECK_KERNEL(name, Arguments) \
   extern "C" __global__ void __launch_bounds__(threads, blocksPerMultiprocessor) \
-      name(const __grid_constant__ Parameters parameters) {                      \
-    awaitPreviousKernel();                                                       \
-    __VA_ARGS__(parameters);                                                     \
+      name(const __grid_constant__ Arguments args) { \
+    awaitPreviousKernel(); \
+    __VA_ARGS__(args); \
   }
 
 template <class T>
@@ -42,4 +44,13 @@ DEVICE Index gridThreads() { return Index(gridDim.x) * blockDim.x; }
 template <class T, int N>
 struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Run {
   T at[N];
+};
+
+// Division by a number that is fixed for the launch, as a multiplication and a shift.
+// @arguments
+struct FastDivisor {
+  uint32_t value, multiplier, shift;
+
+  // Of a dividend below 2^31.
+  DEVICE unsigned quotient(unsigned dividend) const { return (__umulhi(dividend, multiplier) + dividend) >> shift; }
 };

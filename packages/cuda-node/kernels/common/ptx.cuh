@@ -31,6 +31,12 @@ DEVICE float approximateReciprocal(float x) {
   return y;
 }
 
+// a · b + c, held to [0, 1] at no cost. NaN becomes 0.
+DEVICE float saturatedFma(float a, float b, float c) {
+  asm("fma.rn.sat.f32 %0, %0, %1, %2;" : "+f"(a) : "f"(b), "f"(c));
+  return a;
+}
+
 // Good to 22 bits, with no branch. A subnormal argument counts as 0.
 DEVICE float approximateRsqrt(float x) {
   asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));

@@ -54,6 +54,26 @@ DEVICE C lowestFinite() {
 DEVICE float exponential(float x) { return approximateExp2(x * 1.44269504f); }
 DEVICE double exponential(double x) { return exp(x); }
 
+// ln(1 + e) / e on [0, 1], to 2.2e-7. The hardware's logarithm has only an absolute bound near 1.
+DEVICE float log1pRatio(float e) {
+  const float terms[] = {0.0449866082f, -0.109022864f, 0.17847205f, -0.245368651f,
+                         0.332840636f,  -0.499981803f, 1.0f};
+  float sum = -0.00877894588f;
+#pragma unroll
+  for (int i = 0; i < 7; i++) sum = fmaf(sum, e, terms[i]);
+  return sum;
+}
+
+// Of -1, or of a number from 0 on.
+DEVICE float logOnePlus(float x) { return fabsf(x) < 1 ? x * log1pRatio(x) : __logf(1 + x); }
+DEVICE double logOnePlus(double x) { return log1p(x); }
+
+// A product that is skipped where `factor` is 0, even beside NaN or an infinity.
+template <class C>
+DEVICE C timesUnlessZero(C factor, C value) {
+  return factor == 0 ? C(0) : factor * value;
+}
+
 // To an ulp, for a normal number.
 DEVICE float quickReciprocal(float x) { return approximateReciprocal(x); }
 DEVICE double quickReciprocal(double x) { return 1 / x; }

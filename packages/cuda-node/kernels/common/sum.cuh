@@ -41,20 +41,21 @@ DEVICE double blockSum(double value) {
 DEVICE double2 blockSumInFirstWarp(double2 value) {
   __shared__ double warpSums[32];
   const int lane = laneIndex();
-  double mine = lane < 16 ? value.x : value.y;
-  mine = warpSum(mine + __shfl_xor_sync(kWholeWarp, lane < 16 ? value.y : value.x, 16), 16);
-  if (lane % 16 == 0) warpSums[lane + warpIndex()] = mine;
+  double part = lane < 16 ? value.x : value.y;
+  part = warpSum(part + __shfl_xor_sync(kWholeWarp, lane < 16 ? value.y : value.x, 16), 16);
+  if (lane % 16 == 0) warpSums[lane + warpIndex()] = part;
   __syncthreads();
   if (warpIndex() != 0) return {};
-  mine = warpSum(lane % 16 < blockDim.x >> 5 ? warpSums[lane] : 0, 16);
-  return {__shfl_sync(kWholeWarp, mine, 0), __shfl_sync(kWholeWarp, mine, 16)};
+  part = warpSum(lane % 16 < blockDim.x >> 5 ? warpSums[lane] : 0, 16);
+  return {__shfl_sync(kWholeWarp, part, 0), __shfl_sync(kWholeWarp, part, 16)};
 }
 
 // A block of 256 threads, split into teams that each sum one result. Whichever of the two runs along memory
 // takes the neighbouring threads.
+// @arguments
 struct Teams {
   Index lanes;
-  Index lanesAreAdjacent;
+  bool lanesAreAdjacent;
 
   DEVICE int count() const { return 256 >> log2Exact(lanes); }
   DEVICE int team() const {

@@ -3,30 +3,35 @@
 
 #include "real.cuh"
 
-// In the order of DTYPE_CODES in src/parameters.ts.
-enum Dtype { kFloat16, kBfloat16, kFloat32, kFloat64, kUint8, kInt32, kInt64 };
+// A complex dtype has the code of its parts.
+// @arguments
+enum Dtype : int32_t { kFloat16, kBfloat16, kFloat32, kFloat64, kUint8, kInt32, kInt64, kComplex64 = kFloat32, kComplex128 = kFloat64 };
 
+template <class T>
+constexpr Dtype kDtypeOf = std::is_same_v<T, Float16> ? kFloat16 : std::is_same_v<T, Bfloat16> ? kBfloat16 : sizeof(T) == 4 ? kFloat32 : kFloat64;
+
+// @arguments
 struct Typed {
-  void* data;
-  Index dtype;
+  void* memory;
+  Dtype dtype;
 
   template <class Visit>
   DEVICE auto visit(Visit visitor) const {
-    switch (int(dtype)) {
+    switch (dtype) {
       case kFloat16:
-        return visitor(static_cast<Float16*>(data));
+        return visitor(static_cast<Float16*>(memory));
       case kBfloat16:
-        return visitor(static_cast<Bfloat16*>(data));
+        return visitor(static_cast<Bfloat16*>(memory));
       case kFloat32:
-        return visitor(static_cast<float*>(data));
+        return visitor(static_cast<float*>(memory));
       case kFloat64:
-        return visitor(static_cast<double*>(data));
+        return visitor(static_cast<double*>(memory));
       case kUint8:
-        return visitor(static_cast<unsigned char*>(data));
+        return visitor(static_cast<unsigned char*>(memory));
       case kInt32:
-        return visitor(static_cast<int*>(data));
+        return visitor(static_cast<int*>(memory));
       default:
-        return visitor(static_cast<Index*>(data));
+        return visitor(static_cast<Index*>(memory));
     }
   }
 
@@ -39,9 +44,9 @@ struct Typed {
       for (int i = 0; i < N; i++) values.at[i] = from[indexOf(i)];
       return values;
     };
-    if (int(dtype) == kInt64) return load(static_cast<const Index*>(data));
-    return int(dtype) == kInt32 ? load(static_cast<const int*>(data))
-                                : load(static_cast<const unsigned char*>(data));
+    if (dtype == kInt64) return load(static_cast<const Index*>(memory));
+    return dtype == kInt32 ? load(static_cast<const int*>(memory))
+                                : load(static_cast<const unsigned char*>(memory));
   }
 
   DEVICE Index integer(Index at) const {
@@ -56,13 +61,13 @@ __device__ __noinline__ C loadConverted(Typed from, Index at) {
 
 template <class C>
 DEVICE C loadAs(const Typed& from, Index at) {
-  if (int(from.dtype) == (sizeof(C) == 8 ? kFloat64 : kFloat32)) return static_cast<const C*>(from.data)[at];
+  if (from.dtype == kDtypeOf<C>) return static_cast<const C*>(from.memory)[at];
   return loadConverted<C>(from, at);
 }
 
 // A call would first wait for the caller's other loads, so the usual dtypes make none.
 DEVICE double loadScalar(const Typed& from) {
-  return int(from.dtype) == kFloat32 ? *static_cast<const float*>(from.data) : loadAs<double>(from, 0);
+  return from.dtype == kFloat32 ? *static_cast<const float*>(from.memory) : loadAs<double>(from, 0);
 }
 
 template <class C, int N>
@@ -88,8 +93,8 @@ __device__ __noinline__ Run<C, N> loadConvertedRun(Typed from, Index at, int cou
 // `at` is a multiple of N. Elements from `count` on read as 0.
 template <class C, int N>
 DEVICE Run<C, N> loadRunAs(const Typed& from, Index at, int count) {
-  const bool isDirect = int(from.dtype) == (sizeof(C) == 8 ? kFloat64 : kFloat32) &&
-                        reinterpret_cast<Index>(from.data) % 16 == 0;
+  const bool isDirect = from.dtype == kDtypeOf<C> &&
+                        reinterpret_cast<Index>(from.memory) % 16 == 0;
   if (!isDirect || count != N) return loadConvertedRun<C, N>(from, at, count);
-  return *reinterpret_cast<const Run<C, N>*>(static_cast<const C*>(from.data) + at);
+  return *reinterpret_cast<const Run<C, N>*>(static_cast<const C*>(from.memory) + at);
 }

@@ -1,59 +1,63 @@
 import {
+  adjoint,
   BYTES_PER_ELEMENT,
   type CholeskyInversePlan,
+  denseView,
   type FactorGradientPlan,
+  lowerView,
+  reversed,
   type Scratch,
+  transposed,
 } from '@loglik/core/backend';
-import type { Pointer } from '../addon.js';
-import type { Gpu } from '../gpu.js';
-import { blend } from '../primitives/blend.js';
-import { launchProduct, LOWER } from '../primitives/matmul.js';
-import { TiledSolver } from './cholesky-solve.js';
-import { adjoint, conjugated, denseView, lowerView, reversed, transposed } from './matrix.js';
-import { launchPacked } from './packed.js';
-import { SmallKernels } from './small.js';
+import type { Pointer } from '../device/addon.js';
+import type { Gpu } from '../device/gpu.js';
+import { kernels } from '../generated/arguments.js';
+import { blend } from './blend.js';
+import { viewArguments } from './matrix-arguments.js';
+import { launchPacked } from './packed-matrices.js';
+import { launchProduct } from './product.js';
+import { fusedKernels, SmallKernels } from './small-matrices.js';
+import { TiledSolver } from './tiled-solver.js';
 
-const SMALL = new SmallKernels('cholesky-inverse', 'choleskyInverseSmall', {
+const SMALL = new SmallKernels(kernels.choleskyInverseSmall, {
   float32: 44,
   float64: 24,
   complex64: 28,
   complex128: 20,
 });
+const BACKWARD = fusedKernels(kernels.choleskyInverseBackward);
 
-/** kernels/cholesky-inverse.cu gives the method. */
+/** kernels/matrices/cholesky-inverse.cu gives the method. */
 export function choleskyInverse(
   gpu: Gpu,
   plan: CholeskyInversePlan<Pointer>,
   scratch: Scratch<Pointer>,
 ): void {
-  const { dtype, batch, n, factor, out } = plan;
-  if (SMALL.launch(gpu, plan, {}, (small) => small.pointer(factor).pointer(out))) return;
-  const views = {
-    input: reversed(adjoint(lowerView(plan, factor)), n, dtype),
-    out: reversed(denseView(out, n, n), n, dtype),
-  };
-  if (launchPacked(gpu, 'cholesky-inverse', 'choleskyInversePacked', plan, views)) return;
+  const { dtype, n, factor, out } = plan;
+  if (SMALL.launch(gpu, plan, {}, (batch) => ({ batch, factor, out }))) return;
+  const reversedAdjoint = reversed(adjoint(lowerView(plan, factor)), n);
+  const reversedOut = reversed(denseView(out, n, n), n);
+  if (launchPacked(gpu, kernels.choleskyInversePacked, plan, reversedAdjoint, reversedOut)) return;
 
-  const zTransposed = denseView(scratch(batch * n * n * BYTES_PER_ELEMENT[dtype]), n, n);
+  const zTransposed = denseView(scratch(plan.batch * n * n * BYTES_PER_ELEMENT[dtype]), n, n);
   const solver = new TiledSolver(gpu, plan, factor, n, scratch);
   solver.solve(solver.adjoint, null, zTransposed);
-  const product = {
-    dtype,
-    batch,
+  launchProduct(gpu, dtype, solver.tiling, {
+    batch: plan.batch,
     rows: n,
     columns: n,
     depth: n,
-    left: transposed(zTransposed),
-    right: adjoint(zTransposed),
-    out: views.out,
-    leftSide: LOWER,
-    rightSide: LOWER,
-    neededSide: LOWER,
-    accumulates: false,
+    left: viewArguments(transposed(zTransposed), dtype),
+    right: viewArguments(adjoint(zTransposed), dtype),
+    out: viewArguments(reversedOut, dtype),
+    leftTriangle: 'lower',
+    rightTriangle: 'lower',
+    needed: 'lower',
+    accumulate: false,
     mirrors: true,
-    splitDepth: n,
-  };
-  launchProduct(gpu, product, solver.tiling);
+    parts: 1,
+    partDepth: n,
+  });
 }
 
 const NEGATED_SUM = [-1, -1] as const;
@@ -62,19 +66,26 @@ const NEGATED_SUM = [-1, -1] as const;
  * The lower triangle of -L⁻ᴴ L⁻¹ (G + Gᴴ) L⁻ᴴ, in place. Each of the last two solves needs only the lower triangle
  * of the one before, which leaves 5n³/3 of the 3n³ flops.
  */
-export function tiledInverseBackward(
-  gpu: Gpu,
-  plan: FactorGradientPlan<Pointer>,
-  scratch: Scratch<Pointer>,
-): void {
+function tiledBackward(gpu: Gpu, plan: FactorGradientPlan<Pointer>, scratch: Scratch<Pointer>): void {
   const { dtype, batch, n, out } = plan;
   const factors = { lower: NEGATED_SUM, diagonal: NEGATED_SUM, upper: NEGATED_SUM };
   blend(gpu, { dtype, batch, n, info: null, input: plan.gradOutput, out, ...factors });
   const solver = new TiledSolver(gpu, plan, plan.factor, n, scratch);
   const rows = lowerView(plan, out);
   const columns = transposed(rows);
-  const columnsReversed = reversed(columns, n, dtype);
+  const reversedColumns = reversed(columns, n);
   solver.solve(solver.forward, columns, columns);
-  solver.solve(conjugated(solver.forward), rows, rows, true);
-  solver.solve(solver.adjoint, columnsReversed, columnsReversed, true);
+  solver.solve(transposed(adjoint(solver.forward)), rows, rows, true);
+  solver.solve(solver.adjoint, reversedColumns, reversedColumns, true);
+}
+
+export function choleskyInverseBackward(
+  gpu: Gpu,
+  plan: FactorGradientPlan<Pointer>,
+  scratch: Scratch<Pointer>,
+): boolean {
+  const { factor, gradOutput, out } = plan;
+  if (!BACKWARD.launch(gpu, plan, { workRows: plan.n }, (batch) => ({ batch, factor, gradOutput, out })))
+    tiledBackward(gpu, plan, scratch);
+  return true;
 }

@@ -1,8 +1,9 @@
-import { BYTES_PER_ELEMENT, computeDtype, type CrossEntropyPlan } from '@loglik/core/backend';
-import type { Pointer } from '../addon.js';
-import type { Gpu } from '../gpu.js';
-import { classLabels, fixedDivisor, labelDivisor, writeLabels, writeReduction } from './loss.js';
-import { launchRows, rowKernels, scheduleRows, writeRowLayout } from './rows.js';
+import { BYTES_PER_ELEMENT, computeDtype, type CrossEntropyPlan, divisorOf } from '@loglik/core/backend';
+import type { Pointer } from '../device/addon.js';
+import type { Gpu } from '../device/gpu.js';
+import { classLabels, labelDivisor } from './labels.js';
+import { reductionArguments, tensorOrAbsent } from './loss.js';
+import { launchRows, rowKernels, scheduleRows } from './row-reduction.js';
 
 const LABELS = rowKernels('crossEntropy');
 const SMOOTHED = rowKernels('crossEntropySmoothed');
@@ -11,21 +12,22 @@ const DENSE = rowKernels('crossEntropyDense');
 export function crossEntropy(gpu: Gpu, plan: CrossEntropyPlan<Pointer>): void {
   const { dtype, probabilities, labelSmoothing } = plan;
   const labels = classLabels(plan, plan.labels);
-  const divisor = probabilities ? fixedDivisor(plan, labels.count) : labelDivisor(gpu, plan, labels);
-  const extraBytes = probabilities ? BYTES_PER_ELEMENT[computeDtype(dtype)] : 0;
-  const schedule = scheduleRows(gpu, plan, { bytes: BYTES_PER_ELEMENT[dtype], extraBytes });
-  const names = probabilities ? DENSE : labelSmoothing > 0 ? SMOOTHED : LABELS;
-  const parameters = writeRowLayout(
-    gpu.prepare('cross-entropy', names[schedule.kind], dtype),
-    plan,
-    schedule,
-  );
-  writeLabels(writeReduction(gpu, parameters, plan, divisor), labels)
-    .typed(probabilities)
-    .pointer(plan.input)
-    .pointer(plan.grad)
-    .pointer(plan.totalWeight)
-    .real(1 - labelSmoothing)
-    .real(labelSmoothing / plan.classes);
-  launchRows(gpu, schedule);
+  const divisor = probabilities ? divisorOf(plan, labels.count) : labelDivisor(gpu, plan, labels);
+  const family = probabilities ? DENSE : labelSmoothing > 0 ? SMOOTHED : LABELS;
+  const schedule = scheduleRows(gpu, plan, {
+    bytes: BYTES_PER_ELEMENT[dtype],
+    extraBytes: probabilities ? BYTES_PER_ELEMENT[computeDtype(dtype)] : 0,
+    hasSoftTargets: family !== LABELS,
+  });
+  launchRows(gpu, family[schedule.kind], dtype, schedule, {
+    layout: schedule.layout,
+    reduction: reductionArguments(gpu, plan, divisor),
+    labels,
+    probabilities: tensorOrAbsent(probabilities),
+    input: plan.input,
+    grad: plan.grad,
+    totalWeight: plan.totalWeight,
+    targetShare: 1 - labelSmoothing,
+    uniformShare: labelSmoothing / plan.classes,
+  });
 }

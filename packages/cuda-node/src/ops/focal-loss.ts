@@ -1,22 +1,20 @@
-import { BYTES_PER_ELEMENT, type FocalLossPlan } from '@loglik/core/backend';
-import type { Pointer } from '../addon.js';
-import { clamp, type Gpu } from '../gpu.js';
-import {
-  checkClasses,
-  fixedDivisor,
-  labelDivisor,
-  type Labels,
-  lossBlocks,
-  writeLabels,
-  writeReduction,
-} from './loss.js';
+import { BYTES_PER_ELEMENT, divisorOf, type FocalLossPlan } from '@loglik/core/backend';
+import type { Pointer } from '../device/addon.js';
+import type { Gpu } from '../device/gpu.js';
+import { type Focusing, kernels, type Labels } from '../generated/arguments.js';
+import { clamp, fastDivisor } from './arithmetic.js';
+import { checkClasses, labelDivisor } from './labels.js';
+import { lossBlocks, reductionArguments, tensorOrAbsent } from './loss.js';
 
 const THREADS = 256;
+/** The rest of a larger gamma becomes a shift of the logit, as kernels/losses/focal-cell.cuh explains. */
+const MAX_FLOAT32_GAMMA = 1e20;
 
-/** floor(2^32 · (2^shift - divisor) / divisor) + 1, in two steps that each stay within 53 bits. */
-function divisionMultiplier(divisor: number, shift: number): number {
-  const scaled = (2 ** shift - divisor) * 65536;
-  return Math.floor(scaled / divisor) * 65536 + Math.floor(((scaled % divisor) * 65536) / divisor) + 1;
+function focusingOf({ dtype, gamma, labelSmoothing }: FocalLossPlan<Pointer>): Focusing {
+  const halfSmoothing = labelSmoothing / 2;
+  return dtype === 'float64' || gamma <= MAX_FLOAT32_GAMMA
+    ? { gamma, logitShift: 0, halfSmoothing }
+    : { gamma: MAX_FLOAT32_GAMMA, logitShift: Math.log(gamma / MAX_FLOAT32_GAMMA), halfSmoothing };
 }
 
 export function focalLoss(gpu: Gpu, plan: FocalLossPlan<Pointer>): void {
@@ -25,7 +23,7 @@ export function focalLoss(gpu: Gpu, plan: FocalLossPlan<Pointer>): void {
   const columns = targets || size === 0 ? 1 : plan.columns;
   checkClasses(columns, rows);
   const labels: Labels = {
-    values: plan.labels,
+    values: tensorOrAbsent(plan.labels),
     count: rows,
     classes: numClasses,
     ignoreIndex,
@@ -33,29 +31,28 @@ export function focalLoss(gpu: Gpu, plan: FocalLossPlan<Pointer>): void {
     weights: null,
     unitWeight: numClasses,
   };
-  const divisor = targets ? fixedDivisor(plan, size) : labelDivisor(gpu, plan, labels);
-  const name = targets
-    ? 'focalLossDense'
-    : gamma === 2 && labelSmoothing === 0
-      ? 'focalLossSquare'
-      : 'focalLossGeneral';
+  const divisor = targets ? divisorOf(plan, size) : labelDivisor(gpu, plan, labels);
+  const forLabels = gamma === 2 && labelSmoothing === 0 ? kernels.focalLossSquare : kernels.focalLossGeneral;
   const packs = (size * BYTES_PER_ELEMENT[dtype]) / 16;
   const pieces = packs / (THREADS * (targets ? 1 : dtype === 'float32' ? 4 : 2));
   // A warp looks at its labels once for all of its rounds.
-  const rounds = targets ? 1 : clamp(Math.floor(pieces / gpu.tuning.minFocalBlocks), 1, 4);
-  const shift = 32 - Math.clz32(columns - 1);
-  writeLabels(writeReduction(gpu, gpu.prepare('focal-loss', name, dtype), plan, divisor), labels)
-    .typed(targets)
-    .pointer(plan.input)
-    .pointer(plan.grad)
-    .int(size)
-    .int(columns)
-    .int(divisionMultiplier(columns, shift))
-    .int(shift)
-    .int(rounds)
-    .real(plan.positiveWeight)
-    .real(plan.negativeWeight)
-    .real(gamma)
-    .real(labelSmoothing / 2);
-  gpu.launch(lossBlocks(gpu, pieces / rounds, (targets ? 64 : 24) * gpu.multiprocessors), THREADS);
+  const rounds = targets || pieces === 0 ? 1 : clamp(Math.floor(pieces / gpu.tuning.minFocalBlocks), 1, 4);
+  const blocks = lossBlocks(gpu, pieces / rounds, (targets ? 64 : 24) * gpu.multiprocessors);
+  gpu.load(targets ? kernels.focalLossDense : forLabels, dtype).launch(
+    {
+      reduction: reductionArguments(gpu, plan, divisor),
+      labels,
+      targets: tensorOrAbsent(targets),
+      input: plan.input,
+      grad: plan.grad,
+      size,
+      columns: fastDivisor(columns),
+      rounds,
+      positiveWeight: plan.positiveWeight,
+      negativeWeight: plan.negativeWeight,
+      focusing: focusingOf(plan),
+    },
+    blocks,
+    THREADS,
+  );
 }

@@ -1,73 +1,71 @@
-import { BYTES_PER_ELEMENT, type GaussianNllLossPlan, type Scratch } from '@loglik/core/backend';
-import type { Pointer } from '../addon.js';
-import { clamp, type Gpu } from '../gpu.js';
-import type { Parameters } from '../parameters.js';
-import { fixedDivisor, lossBlocks, teamLanes, writeReduction } from './loss.js';
+import { BYTES_PER_ELEMENT, divisorOf, type GaussianNllLossPlan, type Scratch } from '@loglik/core/backend';
+import type { Pointer } from '../device/addon.js';
+import type { Gpu } from '../device/gpu.js';
+import { type Axis2, type Gaussian, kernels } from '../generated/arguments.js';
+import { axesOf, clamp } from './arithmetic.js';
+import { chooseTeams, lossBlocks, reductionArguments, tensorOrAbsent } from './loss.js';
 
 const THREADS = 256;
 
 type Plan = GaussianNllLossPlan<Pointer>;
 
-function prepare(gpu: Gpu, name: string, plan: Plan): Parameters {
+function commonArguments(gpu: Gpu, plan: Plan): Gaussian {
   const { variance } = plan;
-  return writeReduction(
-    gpu,
-    gpu.prepare('gaussian-nll-loss', name, plan.dtype),
-    plan,
-    fixedDivisor(plan, plan.size),
-  )
-    .pointer(plan.input)
-    .pointer(plan.target)
-    .pointer(plan.grad)
-    .typed(variance)
-    .pointer(plan.gradVariance)
-    .real(typeof variance === 'number' ? variance : 0)
-    .real(plan.eps)
-    .real(plan.constant);
+  return {
+    reduction: reductionArguments(gpu, plan, divisorOf(plan, plan.size)),
+    input: plan.input,
+    target: plan.target,
+    grad: plan.grad,
+    variance: tensorOrAbsent(variance),
+    gradVariance: plan.gradVariance,
+    varianceValue: typeof variance === 'number' ? variance : 0,
+    eps: plan.eps,
+    constant: plan.constant,
+    isLog: plan.isLogVariance === true,
+  };
 }
 
-/** Each axis as its size and the input's and target's strides: those along which the variance moves, and the rest. */
-function splitAxes({ axes, size, varianceSize }: Plan): [kept: number[][], summed: number[][]] {
-  if (size === 0) return [[[varianceSize, 0, 0]], [[0, 0, 0]]];
-  const kept: number[][] = [];
-  const summed: number[][] = [];
+/** The axes along which the variance moves, and the rest, each with the input's and the target's strides. */
+function splitAxes({ axes, size, varianceSize }: Plan): [varying: Axis2[], summed: Axis2[]] {
+  if (size === 0) return [[{ size: varianceSize, strides: [0, 0] }], [{ size: 0, strides: [0, 0] }]];
+  const varying: Axis2[] = [];
+  const summed: Axis2[] = [];
   let stride = size;
   for (const axis of axes) {
     stride /= axis.size;
-    (axis.varianceStride ? kept : summed).push([axis.size, stride, axis.targetStride]);
+    (axis.varianceStride ? varying : summed).push({ size: axis.size, strides: [stride, axis.targetStride] });
   }
-  return [kept, summed];
+  return [varying, summed];
 }
 
 function broadcast(gpu: Gpu, plan: Plan, scratch: Scratch<Pointer>): void {
-  const { varianceSize } = plan;
-  const [kept, summed] = splitAxes(plan);
+  const { dtype, varianceSize } = plan;
+  const [varying, summed] = splitAxes(plan);
   const terms = plan.size && plan.size / varianceSize;
-  const lanesAreAdjacent = plan.axes.at(-1)!.varianceStride === 0;
-  const lanes = teamLanes(varianceSize, terms, lanesAreAdjacent);
-  const groups = Math.ceil((varianceSize * lanes) / THREADS);
+  const teams = chooseTeams(varianceSize, terms, plan.axes.at(-1)!.varianceStride === 0);
+  const groups = Math.ceil((varianceSize * teams.lanes) / THREADS);
   const filling = Math.ceil((16 * gpu.multiprocessors) / (groups || 1));
-  const splits = clamp(Math.floor(terms / (lanes * gpu.tuning.minGaussianSplit)), 1, filling);
+  const splits = clamp(Math.floor(terms / (teams.lanes * gpu.tuning.minGaussianSplit)), 1, filling);
   const partials = splits > 1 && plan.gradVariance !== null ? scratch(8 * varianceSize * splits) : null;
-  const launch = (name: string, blocks: number): void => {
-    prepare(gpu, name, plan)
-      .int(lanes)
-      .int(lanesAreAdjacent)
-      .axes(kept, 2)
-      .axes(summed, 2)
-      .int(splits)
-      .pointer(partials);
-    gpu.launch(blocks, THREADS);
+  const args = {
+    common: commonArguments(gpu, plan),
+    teams,
+    varying: axesOf(varying),
+    summed: axesOf(summed),
+    splits,
+    partials,
   };
-  launch('gaussianBroadcast', lossBlocks(gpu, groups * splits));
-  if (partials !== null) launch('gaussianMergeSplits', (varianceSize * 32) / THREADS);
+  gpu.load(kernels.gaussianBroadcast, dtype).launch(args, lossBlocks(gpu, groups * splits), THREADS);
+  if (partials !== null)
+    gpu.load(kernels.gaussianMergeSplits, dtype).launch(args, (varianceSize * 32) / THREADS, THREADS);
 }
 
 export function gaussianNllLoss(gpu: Gpu, plan: Plan, scratch: Scratch<Pointer>): void {
-  const { axes, size } = plan;
+  const { dtype, axes, size } = plan;
   const { targetStride, varianceStride } = axes[0]!;
   if (size === 0 || axes.length > 1 || (targetStride === 0 && size > 1)) return broadcast(gpu, plan, scratch);
-  prepare(gpu, varianceStride ? 'gaussianElementwise' : 'gaussianOneVariance', plan).int(size);
-  const bytes = BYTES_PER_ELEMENT[plan.dtype];
-  gpu.launch(lossBlocks(gpu, (size * bytes) / (16 * THREADS * (bytes === 4 ? 2 : 1))), THREADS);
+  const bytes = BYTES_PER_ELEMENT[dtype];
+  const blocks = lossBlocks(gpu, (size * bytes) / (16 * THREADS * (bytes === 4 ? 2 : 1)));
+  const kernel = varianceStride ? kernels.gaussianElementwise : kernels.gaussianOneVariance;
+  gpu.load(kernel, dtype).launch({ common: commonArguments(gpu, plan), size }, blocks, THREADS);
 }

@@ -1,61 +1,92 @@
-import { BYTES_PER_ELEMENT, type NllLossPlan } from '@loglik/core/backend';
-import type { Pointer } from '../addon.js';
-import type { Gpu } from '../gpu.js';
-import { classLabels, labelDivisor, lossBlocks, writeLabels, writeReduction } from './loss.js';
+import { BYTES_PER_ELEMENT, dividesByCount, divisorOf, type NllLossPlan } from '@loglik/core/backend';
+import type { Pointer } from '../device/addon.js';
+import type { Gpu } from '../device/gpu.js';
+import { kernels, type Labels, type NllLossArguments } from '../generated/arguments.js';
+import { clamp, fastDivisor } from './arithmetic.js';
+import { classLabels, countedDivisor, labelDivisor } from './labels.js';
+import { type Divisor, lossBlocks, reductionArguments } from './loss.js';
+
+type Plan = NllLossPlan<Pointer>;
 
 const THREADS = 256;
-const POSITIONS_PER_PIECE = 4 * THREADS;
-const GRAIN = 64;
-const BLOCKS_PER_MULTIPROCESSOR = 5;
-/** Up to this many bytes a block, a second wave of blocks would only add its latency. */
-const MAX_LONE_WAVE_BYTES = 32768;
-const STAGE_BYTES = 8192;
+/** A block has this many labels in flight at once. */
+const BLOCK_LABELS = 4 * THREADS;
+/** Pieces start on a cache line. */
+const LINE_BYTES = 128;
+/** The slabs kernels count within a slab in 32 bits. */
+const MAX_SLAB = 2 ** 30;
 const CLASSES_PER_PLANE_TASK = 64;
 
-export function nllLoss(gpu: Gpu, plan: NllLossPlan<Pointer>): void {
-  const { dtype, outer, classes, inner } = plan;
-  const element = BYTES_PER_ELEMENT[dtype];
-  const labels = classLabels(plan, plan.labels);
-  const divisor = labelDivisor(gpu, plan, labels);
-  const launch = (name: string, span: number, blocks: number, stage = 0): void => {
-    writeLabels(writeReduction(gpu, gpu.prepare('nll-loss', name, dtype), plan, divisor), labels)
-      .pointer(plan.input)
-      .pointer(plan.grad)
-      .pointer(plan.totalWeight)
-      .int(outer)
-      .int(inner)
-      .int(span)
-      .int(stage);
-    gpu.launch(blocks, THREADS, 2 * stage * element);
+function argumentsOf(gpu: Gpu, plan: Plan, labels: Labels, divisor: Divisor, span: number): NllLossArguments {
+  const { input, grad, totalWeight, inner } = plan;
+  const byInner = fastDivisor(clamp(inner, 1, MAX_SLAB));
+  const bySlab = fastDivisor(clamp(plan.classes * inner, 1, MAX_SLAB));
+  return {
+    reduction: reductionArguments(gpu, plan, divisor),
+    labels,
+    input,
+    grad,
+    totalWeight,
+    inner,
+    byInner,
+    bySlab,
+    span,
   };
-  const size = labels.count * classes;
-  if (plan.grad === null || size === 0)
-    return launch(
-      'nllLossGather',
-      0,
-      lossBlocks(gpu, Math.min(labels.count / THREADS, 4 * gpu.multiprocessors)),
-    );
-  if (inner >= gpu.tuning.minNllPlane) {
-    const packLength = 16 / element;
-    const inPacks = inner % packLength === 0;
-    const tasks = (labels.count / (inPacks ? packLength : 1)) * Math.ceil(classes / CLASSES_PER_PLANE_TASK);
-    return launch(
-      inPacks ? 'nllLossPackedPlanes' : 'nllLossPlanes',
-      CLASSES_PER_PLANE_TASK,
-      lossBlocks(gpu, tasks / THREADS),
-    );
-  }
+}
+
+function forward(gpu: Gpu, plan: Plan, labels: Labels, divisor: Divisor): void {
+  const blocks = lossBlocks(gpu, labels.count / BLOCK_LABELS);
+  gpu
+    .load(kernels.nllLossForward, plan.dtype)
+    .launch(argumentsOf(gpu, plan, labels, divisor, 0), blocks, THREADS);
+}
+
+function gradientByPlanes(gpu: Gpu, plan: Plan, labels: Labels, divisor: Divisor): void {
+  const packLength = 16 / BYTES_PER_ELEMENT[plan.dtype];
+  const inPacks = plan.inner % packLength === 0;
+  const tasks =
+    (labels.count / (inPacks ? packLength : 1)) * Math.ceil(plan.classes / CLASSES_PER_PLANE_TASK);
+  const args = argumentsOf(gpu, plan, labels, divisor, CLASSES_PER_PLANE_TASK);
+  const kernel = inPacks ? kernels.nllLossPackedPlanes : kernels.nllLossPlanes;
+  gpu.load(kernel, plan.dtype).launch(args, lossBlocks(gpu, tasks / THREADS), THREADS);
+}
+
+function gradientBySlabs(gpu: Gpu, plan: Plan, labels: Labels, divisor: Divisor): void {
+  const { dtype, classes, inner, loss } = plan;
+  const element = BYTES_PER_ELEMENT[dtype];
+  const bytes = labels.count * classes * element;
+  // A piece's labels are all in flight at once, and a small gradient is still spread over the device.
+  const most = Math.min(
+    gpu.tuning.nllPieceBytes,
+    gpu.sharedBytes,
+    Math.max(BLOCK_LABELS - inner, THREADS) * classes * element,
+    Math.max(bytes / (4 * gpu.multiprocessors), 16 * THREADS),
+  );
+  const pieceBytes = LINE_BYTES * Math.floor(most / LINE_BYTES);
+  const pieces = Math.ceil(bytes / pieceBytes);
+  const args = argumentsOf(gpu, plan, labels, divisor, pieceBytes / element);
+  if (loss === null) gpu.load(kernels.nllLossBackwardSlabs, dtype).launch(args, pieces, THREADS, pieceBytes);
+  else gpu.load(kernels.nllLossSlabs, dtype).launch(args, lossBlocks(gpu, pieces), THREADS, pieceBytes);
+}
+
+export function nllLoss(gpu: Gpu, plan: Plan): void {
+  const labels = classLabels(plan, plan.labels);
+  const divisor = divisorOf(plan, 'counted' as const);
+  if (plan.grad === null || labels.count * plan.classes === 0) return forward(gpu, plan, labels, divisor);
   const { tuning } = gpu;
-  // Pieces start on a line, and are smaller when there is too little to fill the device.
-  const most = (Math.floor(POSITIONS_PER_PIECE / inner) - 1) * classes * inner;
-  const resident = BLOCKS_PER_MULTIPROCESSOR * gpu.multiprocessors;
-  const waves = size * element > resident * MAX_LONE_WAVE_BYTES ? 2 : 1;
-  const even = Math.max(size / (waves * resident) + GRAIN, 4096 / element);
-  const isSparse = classes * element >= tuning.minSparseNllBytes && plan.input !== plan.grad;
-  // Zeros must still be in L2 when the other elements follow.
-  const pieceBytes = Math.min(tuning.nllPieceBytes, isSparse ? 32768 : Infinity);
-  const span = GRAIN * Math.floor(Math.min(most, even, pieceBytes / element) / GRAIN);
-  const stage = isSparse ? 0 : Math.min(span, STAGE_BYTES / element);
-  if (plan.loss === null) return launch('nllLossBackwardSlabs', span, size / span, stage);
-  launch('nllLossSlabs', span, lossBlocks(gpu, Math.ceil(size / span)), stage);
+  const gradient =
+    plan.inner >= tuning.minNllPlane || plan.classes * plan.inner > MAX_SLAB
+      ? gradientByPlanes
+      : gradientBySlabs;
+  const countsAhead = dividesByCount(plan) && labels.count > tuning.maxLabelsCountedInBlock;
+  if (plan.loss === null || !(countsAhead || labels.count >= tuning.minSeparateNllLabels))
+    return gradient(gpu, plan, labels, labelDivisor(gpu, plan, labels));
+  // The forward counts the divisor at no cost, and memory serves reads and writes faster apart than mixed.
+  forward(gpu, plan, labels, divisor);
+  gradient(
+    gpu,
+    { ...plan, input: null, loss: null, totalWeight: null },
+    labels,
+    divisor === 'counted' ? countedDivisor(gpu) : divisor,
+  );
 }

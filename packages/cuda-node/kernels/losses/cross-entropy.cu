@@ -1,0 +1,141 @@
+// A position's weighted target is `hard` at its label, plus q at every class for smoothing or probabilities.
+// With Q their total, the loss is -Σ target · log p, and the gradient Q · p - target.
+#include "labels.cuh"
+#include "row-reduction.cuh"
+
+// @arguments
+template <class T>
+struct CrossEntropyArguments {
+  RowLayout layout;
+  Reduction reduction;
+  Labels labels;
+  Typed probabilities;
+  const T* input;
+  T* grad;
+  Compute<T>* totalWeight;
+  // 1 - smoothing, and smoothing / classes.
+  double targetShare, uniformShare;
+};
+
+enum class Target { kLabels, kSmoothedLabels, kProbabilities };
+
+template <class T, Target Kind>
+struct CrossEntropy : RowOpDefaults<T> {
+  using C = Compute<T>;
+  using Extra = C;
+  using Arguments = CrossEntropyArguments<T>;
+  static constexpr bool kIsSoft = Kind != Target::kLabels, kHasExtra = Kind == Target::kProbabilities;
+  using Sums = RowSums<C, true, kIsSoft>;
+  struct Row {
+    int picked;
+    C weight, scale, max, perExponential, atLabel;
+    // The logit of the one most likely class, or NaN, and its gradient without the label and with it.
+    C topLogit, atTop, atTopLabel;
+    // The whole gradient is `atLabel`: 0 or NaN.
+    bool isConstant;
+  };
+
+  const Arguments& args;
+  const GradientScale<C> scale;
+  const C targetShare, uniformShare;
+  ClassLossTotals<C> totals;
+
+  DEVICE explicit CrossEntropy(const Arguments& arguments)
+      : args(arguments),
+        scale(args.labels.template gradientScale<C>(args.reduction, args.grad)),
+        targetShare(args.targetShare),
+        uniformShare(args.uniformShare) {}
+
+  DEVICE const T* input() const { return args.input; }
+  DEVICE T* out() const { return args.grad; }
+
+  DEVICE void stageExtra(C* to, Index at) const {
+    constexpr int P = kPack<T>;
+    if constexpr (!kHasExtra) return;
+    if (args.probabilities.dtype != kDtypeOf<C>) {
+      *reinterpret_cast<Values<T>*>(to) = loadRunAs<C, P>(args.probabilities, at, P);
+      return;
+    }
+#pragma unroll
+    for (int i = 0; i < P; i += kPack<C>)
+      stagePack(to + i, static_cast<const C*>(args.probabilities.memory) + at + i);
+  }
+
+  DEVICE C loadExtra(Index at) const { return kHasExtra ? loadAs<C>(args.probabilities, at) : C(0); }
+
+  DEVICE Row begin(Index position) const {
+    Row row{};
+    row.scale = scale.at(args.reduction, position);
+    row.picked = kHasExtra ? kBackground : args.labels.read(position, args.reduction.fault);
+    row.weight = row.picked >= 0 ? args.labels.template weight<C>(row.picked) : C(kHasExtra ? 1 : 0);
+    return row;
+  }
+
+  DEVICE C softTarget(C probability, int c) const {
+    const C target = kHasExtra ? targetShare * probability + uniformShare : uniformShare;
+    if (!args.labels.weights) return target;
+    const C weight = static_cast<const C*>(args.labels.weights)[c];
+    return weight == 0 || target == 0 ? C(0) : weight * target;
+  }
+
+  DEVICE void add(Sums& sums, C x, C probability, int c) const {
+    sums.addLogit(x);
+    if constexpr (kIsSoft) {
+      const C q = softTarget(probability, c);
+      sums.mass.add(x == sums.max, q);
+      if (q != 0) sums.dot += q * (x - sums.max);
+    }
+  }
+
+  DEVICE void finish(Row& row, const Sums& sums, C pickedValue, Index position, bool isLeader) {
+    const bool isFaulty = row.picked == kFaulty, isSkipped = isFaulty || row.picked == kIgnored;
+    const C hard = kHasExtra ? C(0) : kIsSoft ? targetShare * row.weight : row.weight;
+    const C constant = isFaulty ? notANumber<C>() : C(0), excess = sums.excess();
+    SplitSum<C> mass{};
+    if constexpr (kIsSoft) mass = sums.mass;
+    if (isLeader && args.reduction.loss) {
+      const C logSum = logOnePlus(excess);
+      C loss = timesUnlessZero(hard, logSum - (pickedValue - sums.max));
+      if constexpr (kIsSoft) loss += timesUnlessZero(mass.total(), logSum) - sums.dot;
+      totals.add(args.reduction, position, isSkipped ? constant : loss, row.weight);
+    }
+    const C total = kIsSoft ? hard + mass.total() : hard, perTarget = row.scale * quickReciprocal(1 + excess);
+    row.max = sums.max;
+    row.perExponential = timesUnlessZero(total, perTarget);
+    row.isConstant = isSkipped || scale.isVoid || (!kIsSoft && hard == 0);
+    row.atLabel = row.isConstant ? constant : row.scale * hard;
+    // Q · p - target cancels as p nears 1. It equals p times the other targets, less 1 - p times this one.
+    row.topLogit = !kIsSoft || (sums.sum.top == 1 && total != 0) ? sums.max : notANumber<C>();
+    row.atTop = perTarget * (mass.others + hard - mass.top * excess);
+    row.atTopLabel =
+        kIsSoft ? perTarget * (mass.others - (mass.top + hard) * excess) : 0 - excess * row.perExponential;
+  }
+
+  DEVICE C emit(const Row& row, C x, C probability, int c) const {
+    const C share = exponential(x - row.max) * row.perExponential;
+    if constexpr (!kIsSoft) return share;
+    const C gradient = (row.perExponential == 0 ? C(0) : share) - row.scale * softTarget(probability, c);
+    return x == row.topLogit ? row.atTop : gradient;
+  }
+
+  DEVICE C amend(const Row& row, C gradient, C x, int c) const {
+    if (row.isConstant) return row.atLabel;
+    return kHasExtra || c != row.picked ? gradient
+           : x == row.topLogit          ? row.atTopLabel
+                                        : gradient - row.atLabel;
+  }
+
+  DEVICE void end() const { totals.store(args.reduction, args.totalWeight); }
+};
+
+// @kernels CrossEntropyArguments: crossEntropyFew crossEntropyLong
+// @kernels CrossEntropyArguments: crossEntropySlabs crossEntropyPlanes
+// @kernels CrossEntropyArguments: crossEntropySmoothedFew crossEntropySmoothedLong
+// @kernels CrossEntropyArguments: crossEntropySmoothedSlabs crossEntropySmoothedPlanes
+// @kernels CrossEntropyArguments: crossEntropyDenseFew crossEntropyDenseLong
+// @kernels CrossEntropyArguments: crossEntropyDenseSlabs crossEntropyDensePlanes
+#define CROSS_ENTROPY(dtype, T)                                                      \
+  ROW_KERNELS(crossEntropy, dtype, CrossEntropy<T, Target::kLabels>)                 \
+  ROW_KERNELS(crossEntropySmoothed, dtype, CrossEntropy<T, Target::kSmoothedLabels>) \
+  ROW_KERNELS(crossEntropyDense, dtype, CrossEntropy<T, Target::kProbabilities>)
+FOR_REAL_DTYPES(CROSS_ENTROPY)

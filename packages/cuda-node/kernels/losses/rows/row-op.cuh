@@ -1,0 +1,158 @@
+// The one row reduction, which every op over classes shares. An op says what to do with each element; the
+// layouts of row-reduction.cuh say which thread sees which. They keep the data on chip between the pass that
+// sums and the pass that writes, so that it is read once.
+//
+// An op has:
+//   Value, Sums          the dtype that it writes and that shared memory holds, and its RowSums
+//   Input                the dtype that it reads: Value, or 16 bits beside float
+//   Extra, kHasExtra     a second operand of the input's shape, as shared memory holds it
+//   input(), out()       out() is null if there is nothing to write
+//   stageExtra, loadExtra    a pack of the second operand, and one element
+//   begin(position)      a Row, whose `picked` is a class to fetch for finish, or negative
+//   add(sums, x, extra, class)
+//   finish(row, sums, pickedValue, position, isLeader)
+//   emit(row, x, extra, class)
+//   amend(row, value, x, class)    corrects what emit gave, for the picked class and a row that `isConstant`
+//   end()                called by every thread of the grid
+#pragma once
+
+#include "../../common/pack.cuh"
+#include "../../common/sum.cuh"
+
+// @arguments
+struct RowLayout {
+  Index outer, classes, inner;
+  // Threads of one block that share a position: a power of two.
+  Index lanes;
+  // What shared memory holds at once: packs a thread for long rows, classes for tiles.
+  Index capacity;
+  // Long rows: the blocks that share a row. Tiles: the whole [classes, inner] slabs in one.
+  Index group;
+};
+
+// A sum in two parts, so that a near-certain class does not round the other classes away.
+template <class C>
+struct SplitSum {
+  C top, others;
+
+  DEVICE C total() const { return top + others; }
+  DEVICE void add(bool isTop, C term) {
+    if (isTop)
+      top += term;
+    else
+      others += term;
+  }
+  DEVICE void add(const SplitSum& other) { *this = {top + other.top, others + other.others}; }
+};
+
+// Of soft targets q: mass = Σ q, and dot = Σ q (x - max).
+template <class C, bool Soft>
+struct TargetSums {
+  SplitSum<C> mass;
+  C dot;
+};
+template <class C>
+struct TargetSums<C, false> {};
+
+// If Shifted, sum = Σ exp(x - max), whose top part counts the classes at the maximum. Else it is a plain sum.
+// src/ops/row-reduction.ts makes room for 3 numbers, or for 6 with Soft targets.
+template <class C, bool Shifted, bool Soft>
+struct RowSums : TargetSums<C, Soft> {
+  static constexpr bool kShifted = Shifted;
+  C max;
+  SplitSum<C> sum;
+
+  // The maximum starts finite, so that a masked logit gives exp(-inf), not exp(-inf + inf).
+  DEVICE static RowSums empty(C max = lowestFinite<C>()) { return {{}, max, {}}; }
+
+  DEVICE void addLogit(C x) { sum.add(x == max, x == max ? C(1) : exponential(x - max)); }
+
+  // Σ exp(x - max) - 1, with no cancellation. NaN for a row with +Infinity, which has no softmax.
+  DEVICE C excess() const { return sum.others + (sum.top - 1) + (max - max); }
+
+  DEVICE void raise(C higher) {
+    if (!Shifted || higher == max) return;
+    sum = {0, sum.total() * exponential(max - higher)};
+    if constexpr (Soft) {
+      this->mass = {0, this->mass.total()};
+      this->dot += timesUnlessZero(this->mass.others, max - higher);
+    }
+    max = higher;
+  }
+
+  // Both have the same maximum.
+  DEVICE void addLevel(const RowSums& other) {
+    sum.add(other.sum);
+    if constexpr (Soft) {
+      this->mass.add(other.mass);
+      this->dot += other.dot;
+    }
+  }
+
+  DEVICE void mergeLanes(int lanes) {
+    if constexpr (Shifted) {
+      C highest = max;
+      for (int step = lanes >> 1; step > 0; step >>= 1) {
+        highest = fmax(highest, __shfl_xor_sync(kWholeWarp, highest, step));
+      }
+      raise(highest);
+    }
+    for (int step = lanes >> 1; step > 0; step >>= 1) {
+      const auto partner = [step](C value) { return __shfl_xor_sync(kWholeWarp, value, step); };
+      sum.add({partner(sum.top), partner(sum.others)});
+      if constexpr (Soft) {
+        this->mass.add({partner(this->mass.top), partner(this->mass.others)});
+        this->dot += partner(this->dot);
+      }
+    }
+  }
+};
+
+// Brings an op's input to shared memory. A narrower input lands in the first half of its pack, and the thread
+// that staged it then widens it in place, so that its loads too are all in flight together.
+template <class Op>
+struct InputStaging {
+  using T = typename Op::Value;
+  using Input = typename Op::Input;
+  static constexpr bool kWidens = sizeof(Input) < sizeof(T);
+
+  DEVICE static void startPack(void* to, const Input* from) {
+    using Bits = std::conditional_t<kWidens, uint2, uint4>;
+    copyAsync(static_cast<Bits*>(to), reinterpret_cast<const Bits*>(from));
+  }
+
+  DEVICE static void startUnalignedPack(void* to, const Input* from) {
+    *static_cast<uint4*>(to) = loadElements(from, kPack<T>);
+  }
+
+  // Follows awaitCopies.
+  DEVICE static void finishPack(void* pack) {
+    if constexpr (kWidens) {
+      const uint4 bits = *static_cast<uint4*>(pack);
+      *static_cast<uint4*>(pack) = bitCast<uint4>(widenRun<Input, 4>({{bits.x, bits.y}}));
+    }
+  }
+
+  DEVICE static void startElement(T* to, const Input* from) {
+    if constexpr (kWidens)
+      *to = widen(*from);
+    else
+      copyAsync(to, from);
+  }
+};
+
+// What an op without a second operand, or a final step, inherits.
+template <class T>
+struct RowOpDefaults {
+  using Value = T;
+  using Input = T;
+  using Extra = T;
+  static constexpr bool kHasExtra = false;
+  DEVICE void stageExtra(Extra*, Index) const {}
+  DEVICE Extra loadExtra(Index) const { return {}; }
+  template <class Row>
+  DEVICE Compute<T> amend(const Row&, Compute<T> value, Compute<T>, int) const {
+    return value;
+  }
+  DEVICE void end() const {}
+};
