@@ -9,13 +9,14 @@ using Index = long long;
 
 constexpr unsigned kWholeWarp = 0xffffffffu;
 
-// A kernel takes one struct, which is marked so that the build writes its TypeScript side and checks its layout.
-#define KERNEL(name, threads, blocksPerMultiprocessor, Arguments, ...) \
-  CHECK_KERNEL(name, Arguments) \
+// A kernel takes one struct, which is marked so that the build writes its TypeScript side and checks its
+// layout.
+#define KERNEL(name, threads, blocksPerMultiprocessor, Arguments, ...)           \
+  CHECK_KERNEL(name, Arguments)                                                  \
   extern "C" __global__ void __launch_bounds__(threads, blocksPerMultiprocessor) \
-      name(const __grid_constant__ Arguments args) { \
-    awaitPreviousKernel(); \
-    __VA_ARGS__(args); \
+      name(const __grid_constant__ Arguments args) {                             \
+    awaitPreviousKernel();                                                       \
+    __VA_ARGS__(args);                                                           \
   }
 
 template <class T>
@@ -52,5 +53,7 @@ struct FastDivisor {
   uint32_t value, multiplier, shift;
 
   // Of a dividend below 2^31.
-  DEVICE unsigned quotient(unsigned dividend) const { return (__umulhi(dividend, multiplier) + dividend) >> shift; }
+  DEVICE unsigned quotient(unsigned dividend) const {
+    return (__umulhi(dividend, multiplier) + dividend) >> shift;
+  }
 };

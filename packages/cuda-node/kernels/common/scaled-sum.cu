@@ -22,7 +22,8 @@ DEVICE void scaledSum(const ScaledSumArguments<T>& args) {
     args.outer.advance(matrix, at);
     return T(args.leftScale) * args.left[at[0]] + T(args.rightScale) * args.right[at[1]];
   };
-  if (args.outer.size * args.rows.size > 1) return fillCells(args.out, args.outer.size, args.rows.size, args.columns.size, valueAt);
+  if (args.outer.size * args.rows.size > 1)
+    return fillCells(args.out, args.outer.size, args.rows.size, args.columns.size, valueAt);
   for (Index i = gridThread(); i < args.columns.size; i += gridThreads()) args.out[i] = valueAt(0, 0, i);
 }
 

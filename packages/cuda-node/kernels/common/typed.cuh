@@ -5,10 +5,23 @@
 
 // A complex dtype has the code of its parts.
 // @arguments
-enum Dtype : int32_t { kFloat16, kBfloat16, kFloat32, kFloat64, kUint8, kInt32, kInt64, kComplex64 = kFloat32, kComplex128 = kFloat64 };
+enum Dtype : int32_t {
+  kFloat16,
+  kBfloat16,
+  kFloat32,
+  kFloat64,
+  kUint8,
+  kInt32,
+  kInt64,
+  kComplex64 = kFloat32,
+  kComplex128 = kFloat64
+};
 
 template <class T>
-constexpr Dtype kDtypeOf = std::is_same_v<T, Float16> ? kFloat16 : std::is_same_v<T, Bfloat16> ? kBfloat16 : sizeof(T) == 4 ? kFloat32 : kFloat64;
+constexpr Dtype kDtypeOf = std::is_same_v<T, Float16>    ? kFloat16
+                           : std::is_same_v<T, Bfloat16> ? kBfloat16
+                           : sizeof(T) == 4              ? kFloat32
+                                                         : kFloat64;
 
 // @arguments
 struct Typed {
@@ -46,7 +59,7 @@ struct Typed {
     };
     if (dtype == kInt64) return load(static_cast<const Index*>(memory));
     return dtype == kInt32 ? load(static_cast<const int*>(memory))
-                                : load(static_cast<const unsigned char*>(memory));
+                           : load(static_cast<const unsigned char*>(memory));
   }
 
   DEVICE Index integer(Index at) const {
@@ -93,8 +106,7 @@ __device__ __noinline__ Run<C, N> loadConvertedRun(Typed from, Index at, int cou
 // `at` is a multiple of N. Elements from `count` on read as 0.
 template <class C, int N>
 DEVICE Run<C, N> loadRunAs(const Typed& from, Index at, int count) {
-  const bool isDirect = from.dtype == kDtypeOf<C> &&
-                        reinterpret_cast<Index>(from.memory) % 16 == 0;
+  const bool isDirect = from.dtype == kDtypeOf<C> && reinterpret_cast<Index>(from.memory) % 16 == 0;
   if (!isDirect || count != N) return loadConvertedRun<C, N>(from, at, count);
   return *reinterpret_cast<const Run<C, N>*>(static_cast<const C*>(from.memory) + at);
 }

@@ -36,7 +36,8 @@ struct Reduction {
   DEVICE void storeSum(double sum, double counted, bool hasFailed = false) const {
     if (!wantsSum()) return;
     const double by = divisor(counted);
-    *static_cast<C*>(loss) = hasFailed || hasFault(fault) ? notANumber<C>() : C(by == 0 ? emptyMean : sum / by);
+    *static_cast<C*>(loss) =
+        hasFailed || hasFault(fault) ? notANumber<C>() : C(by == 0 ? emptyMean : sum / by);
   }
 };
 

@@ -8,7 +8,8 @@ struct MatrixBatch {
   int* info;
   Fault* fault;
 
-  // `place` is 0, or the 1-based place at which the matrix failed. It is negated for a pivot that is not finite.
+  // `place` is 0, or the 1-based place at which the matrix failed. It is negated for a pivot that is not
+  // finite.
   DEVICE void report(Index matrix, int place) const {
     if (info) info[matrix] = abs(place);
     if (place) recordFault(fault, matrix, Index(place));

@@ -19,7 +19,9 @@ struct BlendArguments {
 template <class T>
 DEVICE void blend(const BlendArguments<T>& args) {
   fillCells(args.out, args.batch, args.n, args.n, [&](Index matrix, Index row, Index column) {
-    const Real<T> direct = column < row ? args.lower.direct : column > row ? args.upper.direct : args.diagonal.direct;
+    const Real<T> direct = column < row   ? args.lower.direct
+                           : column > row ? args.upper.direct
+                                          : args.diagonal.direct;
     const Real<T> mirrored = column < row   ? args.lower.mirrored
                              : column > row ? args.upper.mirrored
                                             : args.diagonal.mirrored;

@@ -87,7 +87,8 @@ DEVICE void choleskyInverseBackward(const FactorGradientArguments<T>& args) {
   loadColumn(x, args.gradOutput + group.task * n * n + group.lane, n, 0, n);
 #pragma unroll 1
   for (int step = 0; step < 2; step++) {
-    mixWithAdjoint(group, x, [&](int, T direct, T mirrored) { return step == 0 ? direct + mirrored : mirrored; });
+    mixWithAdjoint(group, x,
+                   [&](int, T direct, T mirrored) { return step == 0 ? direct + mirrored : mirrored; });
     substituteForward(x, group.triangle, group.kPitch, n);
   }
   substituteAdjoint(x, group.triangle, group.kPitch, n);
@@ -141,7 +142,8 @@ DEVICE void choleskySolveBackward(const SolveGradientsArguments<T>& args) {
 #pragma unroll 1
   for (int at = 0; at < vectors * group.kPitch; at += group.kPitch) {
     const T laneEntry = conjugate((upper ? solved : whitened)[at + lane]);
-    forPrefix<N>((upper ? whitened : solved) + at, N, [&](int i, T entry) { addProduct(x[i], entry, laneEntry); });
+    forPrefix<N>((upper ? whitened : solved) + at, N,
+                 [&](int i, T entry) { addProduct(x[i], entry, laneEntry); });
   }
   if (lane == 0) args.batch.matrices.report(group.task, place);
   storeNegatedTriangle(group, x, args.out, upper, place);
@@ -149,7 +151,7 @@ DEVICE void choleskySolveBackward(const SolveGradientsArguments<T>& args) {
 
 // @kernels FactorGradientArguments: choleskyBackward choleskyInverseBackward
 // @kernels SolveGradientsArguments: choleskySolveBackward
-#define GRADIENTS(N, dtype, T)                                       \
+#define GRADIENTS(N, dtype, T)                                                \
   SMALL_KERNEL(choleskyBackward, N, dtype, T, FactorGradientArguments)        \
   SMALL_KERNEL(choleskyInverseBackward, N, dtype, T, FactorGradientArguments) \
   SMALL_KERNEL(choleskySolveBackward, N, dtype, T, SolveGradientsArguments)

@@ -37,7 +37,8 @@ DEVICE void choleskyInverseSmall(const SmallInverseArguments<T>& args) {
   const LaneGroup<N, T> group(args.batch, args.batch.matrices.count);
   const int n = group.n, lane = group.lane;
   const Index matrix = group.task;
-  const int place = group.stageFactor(args.factor + matrix * n * n, args.batch.upper, Staging::kReversedAdjoint);
+  const int place =
+      group.stageFactor(args.factor + matrix * n * n, args.batch.upper, Staging::kReversedAdjoint);
   T x[N];
 #pragma unroll
   for (int c = 0; c < N; c++) x[c] = fromReal<T>(c == lane);

@@ -215,7 +215,7 @@ SMALL_SOLVE(32, complex128, Complex128)
 FOR_MATRIX_DTYPES(CHECK_FACTORS)
 
 // @kernels TiledSolveArguments: choleskySolveTiled choleskySolveVector
-#define TILED_SOLVE(S, dtype, T)                           \
+#define TILED_SOLVE(S, dtype, T)                                    \
   TILE_KERNEL(choleskySolveTiled, S, dtype, T, TiledSolveArguments) \
   TILE_KERNEL(choleskySolveVector, S, dtype, T, TiledSolveArguments)
 FOR_TILE_SIZES(TILED_SOLVE)

@@ -58,8 +58,8 @@ DEVICE void choleskyPacked(const PackedArguments<T>& args) {
     if (warp == 0) {
       __syncwarp();
       Real<T> root = 1;
-      const int place = factorRows<kBand>(a.square(c, c), a.kPitch, a.n - c * kBand, thread % kBand, thread < kBand,
-                                          a.spare(), root, [] { __syncwarp(); });
+      const int place = factorRows<kBand>(a.square(c, c), a.kPitch, a.n - c * kBand, thread % kBand,
+                                          thread < kBand, a.spare(), root, [] { __syncwarp(); });
       if (thread < kBand) a.segment(c * kBand + thread, c)[kBand] = fromReal<T>(root);
       if (place && !firstPlace) firstPlace = placeFrom(c * kBand, place);
       if (thread == 0) failure = firstPlace;
@@ -123,11 +123,12 @@ DEVICE void choleskyTiled(const TiledCholeskyArguments<T>& args) {
     TileProduct<T, S> product;
     product.startFrom(args.matrix.at(matrix, i * S, j * S), rows, columns, isDiagonal, -1);
     if (!isDiagonal)
-      tile.forEachCell(args.out.at(matrix, j * S, i * S), columns, rows, [](T*, T* to, int, int) { *to = T{}; });
+      tile.forEachCell(args.out.at(matrix, j * S, i * S), columns, rows,
+                       [](T*, T* to, int, int) { *to = T{}; });
     for (int done = 0; done < j;) {
       const int ready = least(args.flow.await(strip, pivots, done + 1), j);
-      product.add({args.out.at(matrix, i * S, 0), rows}, {args.out.at(matrix, j * S, 0).conjugated(), columns},
-                  done * S, ready * S, isDiagonal);
+      product.add({args.out.at(matrix, i * S, 0), rows},
+                  {args.out.at(matrix, j * S, 0).conjugated(), columns}, done * S, ready * S, isDiagonal);
       done = ready;
     }
     tile.assign(product, -1);

@@ -115,8 +115,9 @@ constexpr int kExchangeRoom = (sizeof(T) == 4   ? 1
                               16 / sizeof(T);
 
 // Factors in place. `row` is the lane's own; one that is no member only keeps the barriers. Gives the first
-// bad pivot's place as MatrixBatch::report takes it, and the lane's own diagonal entry. While a pivot's root is found, the
-// lanes sum all of the next column but its last term, so the chain from pivot to pivot is short.
+// bad pivot's place as MatrixBatch::report takes it, and the lane's own diagonal entry. While a pivot's root
+// is found, the lanes sum all of the next column but its last term, so the chain from pivot to pivot is
+// short.
 template <int N, class T, class Barrier>
 DEVICE int factorRows(T* triangle, int pitch, int n, int row, bool isMember, T* exchange, Real<T>& diagonal,
                       Barrier barrier) {
@@ -131,7 +132,8 @@ DEVICE int factorRows(T* triangle, int pitch, int n, int row, bool isMember, T* 
     if (isMember && unsigned(row - c) < 2) heads[row - c] = x[c];
     barrier();
     const Run<T, 2> head = *reinterpret_cast<const Run<T, 2>*>(heads);
-    if (failure == 0 && !isPivot(realPart(head.at[0]))) failure = __byte_perm(highWord(realPart(head.at[0])), c + 1, 0x3214);
+    if (failure == 0 && !isPivot(realPart(head.at[0])))
+      failure = __byte_perm(highWord(realPart(head.at[0])), c + 1, 0x3214);
     Real<T> root, inverse;
     rootAndReciprocal(realPart(head.at[0]), root, inverse);
     x[c] = x[c] * inverse;

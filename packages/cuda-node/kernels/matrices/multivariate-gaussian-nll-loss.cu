@@ -18,8 +18,8 @@ struct MultivariateArguments {
 // (C⁻¹ - aaᵀ) / 2, where C⁻¹ = WᵀW for W = L⁻¹. Swapping row and column swaps only factors, so it is
 // symmetric.
 template <int N, class T>
-DEVICE void storeGradients(const MultivariateArguments<T>& args, const LaneGroup<N, T>& group, T (&x)[N], const T* solved,
-                           int place) {
+DEVICE void storeGradients(const MultivariateArguments<T>& args, const LaneGroup<N, T>& group, T (&x)[N],
+                           const T* solved, int place) {
   const int n = group.n, lane = group.lane;
 #pragma unroll
   for (int i = 0; i < N; i++) x[i] = i < n ? x[i] : T(0);
@@ -82,6 +82,7 @@ DEVICE void multivariateGaussianNllLoss(const MultivariateArguments<T>& args) {
 }
 
 // @kernels MultivariateArguments: multivariateGaussianNllLoss
-#define MULTIVARIATE(N, dtype, T) SMALL_KERNEL(multivariateGaussianNllLoss, N, dtype, T, MultivariateArguments)
+#define MULTIVARIATE(N, dtype, T) \
+  SMALL_KERNEL(multivariateGaussianNllLoss, N, dtype, T, MultivariateArguments)
 FOR_FUSED_SIZES(MULTIVARIATE, float32, float)
 FOR_FUSED_SIZES(MULTIVARIATE, float64, double)

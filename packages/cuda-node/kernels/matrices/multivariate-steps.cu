@@ -1,6 +1,6 @@
 // The steps around the factor and the solves of the multivariate Gaussian loss.
-#include "../losses/loss.cuh"
 #include "../common/cells.cuh"
+#include "../losses/loss.cuh"
 
 // @arguments
 struct Vectors {
@@ -53,7 +53,8 @@ DEVICE void loss(const MultivariateLossArguments<T>& args) {
   double sum = total.value(), failures = 0;
   // With no term to carry it, a failure's NaN would be lost.
   if (count == 0 || args.reduction.divisor(0) == 0) {
-    for (Index group = gridThread(); group < args.shape.groups; group += gridThreads()) failures += hasFailed(args.factor, n, group);
+    for (Index group = gridThread(); group < args.shape.groups; group += gridThreads())
+      failures += hasFailed(args.factor, n, group);
   }
   if (gridSum(args.reduction.sums, sum, failures)) args.reduction.template storeSum<T>(sum, 0, failures > 0);
 }
@@ -113,7 +114,7 @@ DEVICE void covarianceGradient(const CovarianceGradientArguments<T>& args) {
 // @kernels MultivariateLossArguments: multivariateLoss
 // @kernels MultivariateGradientArguments: multivariateGradient
 // @kernels CovarianceGradientArguments: multivariateCovarianceGradient
-#define MULTIVARIATE(dtype, T) \
+#define MULTIVARIATE(dtype, T)                                                             \
   KERNEL(multivariateLoss_##dtype, 256, 4, MultivariateLossArguments<T>, loss)             \
   KERNEL(multivariateGradient_##dtype, 256, 4, MultivariateGradientArguments<T>, gradient) \
   KERNEL(multivariateCovarianceGradient_##dtype, 256, 4, CovarianceGradientArguments<T>, covarianceGradient)

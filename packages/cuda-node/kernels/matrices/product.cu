@@ -28,7 +28,8 @@ DEVICE void productTiled(const ProductArguments<T>& args) {
   const Index task = blockIdx.x, outMatrix = task / tiles;
   const Index part = outMatrix / args.batch, matrix = outMatrix - part * args.batch;
   // The deepest tiles of a triangular product start first.
-  const Index index = args.leftTriangle == Triangle::kLower ? (outMatrix + 1) * tiles - 1 - task : task - outMatrix * tiles;
+  const Index index =
+      args.leftTriangle == Triangle::kLower ? (outMatrix + 1) * tiles - 1 - task : task - outMatrix * tiles;
   const Index row = index / across * S, column = index % across * S;
   if (!isInTriangle(args.needed, row, column)) return;
   const int rows = clampCount(args.rows - row, S), columns = clampCount(args.columns - column, S);
@@ -64,7 +65,8 @@ template <class T>
 DEVICE void productDirect(const ProductArguments<T>& args) {
   const int columns = args.columns, size = args.rows * columns;
   for (Index task = gridThread(); task < args.batch * args.parts * size; task += gridThreads()) {
-    const Index outMatrix = task / size, part = outMatrix / args.batch, matrix = outMatrix - part * args.batch;
+    const Index outMatrix = task / size, part = outMatrix / args.batch,
+                matrix = outMatrix - part * args.batch;
     const int index = task - outMatrix * size, row = index / columns, column = index - row * columns;
     Index begin = part * args.partDepth, end = least(args.depth, begin + args.partDepth);
     narrowDepth(args.leftTriangle, row, row, begin, end);
@@ -82,6 +84,7 @@ DEVICE void productDirect(const ProductArguments<T>& args) {
 #define DIRECT_PRODUCT(dtype, T) KERNEL(productDirect_##dtype, 256, 4, ProductArguments<T>, productDirect)
 FOR_MATRIX_DTYPES(DIRECT_PRODUCT)
 
-#define TILED_PRODUCT(S, dtype, T) \
-  KERNEL(productTiled##S##_##dtype, 2 * S, sizeof(T) == 16 ? 4 : 256 / S, ProductArguments<T>, productTiled<S>)
+#define TILED_PRODUCT(S, dtype, T)                                                             \
+  KERNEL(productTiled##S##_##dtype, 2 * S, sizeof(T) == 16 ? 4 : 256 / S, ProductArguments<T>, \
+         productTiled<S>)
 FOR_TILE_SIZES(TILED_PRODUCT)

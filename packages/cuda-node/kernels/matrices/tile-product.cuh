@@ -138,8 +138,8 @@ struct Strip {
     const T* from = view.at(0, m, start + k).data;
     const Index step = AlongK ? kStepM * view.rowStride : kStepK * view.columnStride;
     const int offset = start - diagonal;
-    if (rows == S && start + kPanelDepth <= end &&
-        isInTriangle(triangle, S, offset) && isInTriangle(triangle, 0, offset + kPanelDepth)) {
+    if (rows == S && start + kPanelDepth <= end && isInTriangle(triangle, S, offset) &&
+        isInTriangle(triangle, 0, offset + kPanelDepth)) {
 #pragma unroll
       for (int i = 0; i < 8; i++, from += step)
         copyAsync(panel + Accumulator::slot(m + i * kStepM, k + i * kStepK), from);
@@ -205,7 +205,7 @@ struct TileProduct {
       const bool counts = row < rows && column < columns && !(lowerOnly && column > row);
       if (counts)
         sum = corner.load(row - firstRow() - Accumulator::laneRow(),
-                       column - firstColumn() - Accumulator::laneColumn());
+                          column - firstColumn() - Accumulator::laneColumn());
     });
     forEach([&](int, int, T& sum) { sum = sum * factor; });
   }
