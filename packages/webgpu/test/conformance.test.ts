@@ -1,16 +1,11 @@
 import { runConformance } from '@loglik/conformance';
 import { createWebGpu } from '@loglik/webgpu';
 import { expect, it } from 'vitest';
-import { gpu } from './adapter.js';
+import { gpu, LACKING_DTYPES } from './adapter.js';
 
 // A software adapter spends its time compiling, so this takes the quick tier. The stress tests take the rest.
-it
-  .skipIf(!gpu)
-  .each(['^(tensor|nllLoss|logSoftmax|focal|gaussian)', '^crossEntropy', '^(cholesky|multivariate)'])(
-  'conforms on %s',
-  async (filter) => {
-    const report = await runConformance(createWebGpu, { tier: 'quick', filter });
-    expect(report.failures).toEqual([]);
-    expect(report.passed).toBeGreaterThan(100);
-  },
-);
+it.skipIf(!gpu)('conforms on every op', { timeout: 900_000 }, async () => {
+  const report = await runConformance(createWebGpu, { tier: 'quick', mayLack: LACKING_DTYPES });
+  expect(report.failures).toEqual([]);
+  expect(report.passed).toBeGreaterThan(1500);
+});

@@ -46,6 +46,12 @@ describe.skipIf(!gpu)('hand-off', () => {
     await expect(grad.read()).rejects.toMatchObject({ code: 'INVALID_DATA', index: 1 });
   });
 
+  it('names the first bad label and its value, when several workgroups each meet one', async () => {
+    const labels = new Int32Array(9000).fill(-7, 8000).fill(77, 5000, 5001);
+    const grad = k.nllLossBackward(1, k.empty([9000, 3], 'float32'), labels, { reduction: 'sum' });
+    await expect(grad.read()).rejects.toMatchObject({ index: 5000, message: expect.stringContaining('77') });
+  });
+
   it('wraps a buffer with no copy, and leaves it alive', async () => {
     const buffer = bufferOf(Float32Array.of(1, 2, 3));
     const tensor = k.wrap({ buffer, shape: [3], dtype: 'float32' });
@@ -101,12 +107,12 @@ describe.skipIf(!gpu)('hand-off', () => {
   ]) as [keyof typeof losses, 'float32' | 'bfloat16'][];
 
   it.each(cases)("%s in place on %s leaves the owner's bytes beyond the tensor", async (name, dtype) => {
-    const own = k.tensor([1, 2, 3, -1, 0.5, 0, 4, -2, 1], { shape: [3, 3], dtype });
+    const unwrapped = k.tensor([1, 2, 3, -1, 0.5, 0, 4, -2, 1], { shape: [3, 3], dtype });
     const bytes = 9 * (dtype === 'float32' ? 4 : 2);
-    const data = new Uint8Array(await contentsOf(own.buffer, 64)).fill(0xab, bytes);
+    const data = new Uint8Array(await contentsOf(unwrapped.buffer, 64)).fill(0xab, bytes);
     const buffer = bufferOf(data);
     const input = k.wrap({ buffer, shape: [3, 3], dtype });
-    const [got, want] = [losses[name](input, { out: { grad: input } }), losses[name](own, {})];
+    const [got, want] = [losses[name](input, { out: { grad: input } }), losses[name](unwrapped, {})];
     expect(await got.loss.item()).toBeCloseTo(await want.loss.item(), 5);
     expect([...(await input.read())]).toEqual([...(await want.grad.read())].map((x) => expect.closeTo(x, 5)));
     expect(new Uint8Array(await contentsOf(buffer), bytes)).toEqual(data.slice(bytes));

@@ -1,11 +1,14 @@
 import { runConformance } from '@loglik/conformance';
 import { variants } from '@loglik/webgpu/variants';
 import { expect, it } from 'vitest';
-import { gpu } from './adapter.js';
+import { gpu, isSoftware, LACKING_DTYPES } from './adapter.js';
 
-it.skipIf(!gpu).each(variants)('conforms with $name', { timeout: 3_600_000 }, async ({ create }) => {
-  const isSoftware = (await gpu!.requestAdapter())!.info.isFallbackAdapter;
-  const report = await runConformance(create, { tier: isSoftware ? 'quick' : 'full' });
+it.skipIf(!gpu).each(variants)('conforms with $name', { timeout: 3_600_000 }, async (variant) => {
+  const softwareTier = variant === variants[0] ? 'default' : 'quick';
+  const report = await runConformance(variant.create, {
+    tier: isSoftware ? softwareTier : 'full',
+    mayLack: LACKING_DTYPES,
+  });
   expect(report.failures).toEqual([]);
-  expect(report.passed).toBeGreaterThan(900);
+  expect(report.passed).toBeGreaterThan(1500);
 });

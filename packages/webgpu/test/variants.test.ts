@@ -1,24 +1,32 @@
 import { runConformance } from '@loglik/conformance';
 import { variants } from '@loglik/webgpu/variants';
 import { expect, it } from 'vitest';
-import { gpu } from './adapter.js';
+import { gpu, LACKING_DTYPES } from './adapter.js';
 
-/** Shapes that reach what the variants force: streamed rows, looping workgroups, split sums and panels. */
-const filter = new RegExp(
-  [
-    String.raw`^(crossEntropyWithGrad|logSoftmax) sweep \w+\[(300,30|3,4100|3,70,5)\]`,
-    '^nllLoss many ignored',
-    String.raw`^choleskySolve sweep complex64\[2,70,70\]`,
-    String.raw`^focalLossWithGrad labels \w+\[50,80\]`,
-    String.raw`^gaussianNllLossWithGrad sweep float32`,
-    String.raw`^cholesky(Inverse)? sweep float32\[19,7,7\]`,
-    String.raw`^cholesky(Inverse|Solve)? sweep float32\[2,70,70\]`,
-  ].join('|'),
-);
+/** The cases, of whichever op, that reach what the variants force. The stress tests give each variant all of them. */
+const REGIMES = {
+  'staged rows': String.raw`sweep \w+\[300,30\]`,
+  'streamed rows': String.raw`sweep float32\[3,4100\]`,
+  'strided rows': String.raw`sweep \w+\[3,70,5\]`,
+  'looping workgroups': String.raw`\[(20011|20011,2|50,80)\]`,
+  'split sums': String.raw`sweep float32\[37,70\]`,
+  'tiny matrices': String.raw`sweep float32\[19,7,7\]`,
+  panels: String.raw`sweep \w+\[2,70,70\]`,
+};
 
 // The first variant is what `createWebGpu()` gives.
 it.skipIf(!gpu).each(variants.slice(1))('conforms with $name', async ({ create }) => {
-  const report = await runConformance(create, { tier: 'quick', filter, print: false });
+  const names: string[] = [];
+  const report = await runConformance(create, {
+    tier: 'quick',
+    filter: Object.values(REGIMES).join('|'),
+    mayLack: LACKING_DTYPES,
+    onProgress: ({ name }) => names.push(name),
+    print: false,
+  });
   expect(report.failures).toEqual([]);
-  expect(report.passed).toBeGreaterThan(15);
+  const unreached = Object.entries(REGIMES).filter(
+    ([, pattern]) => !names.some((name) => name.match(pattern)),
+  );
+  expect(unreached).toEqual([]);
 });

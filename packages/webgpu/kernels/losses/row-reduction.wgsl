@@ -32,7 +32,8 @@ fn rebased(sums: Exponentials, before: f32, largest: f32) -> Exponentials {
 fn softmaxOf(row: Row) -> Softmax {
   var largest = LOWEST;
   var sums = Exponentials();
-  // The logits' sum, scaled so that it cannot overflow, ends as NaN or +Infinity only if one of them is.
+  // The logits' sum, scaled so that it cannot overflow, ends as NaN or +Infinity only if one of them is. Each has
+  // its own scale, since a compiler may take a common one out of the sum.
   var trace = 0.0;
   #loop chunk CHUNKS
   loadLogits(row, chunk);
@@ -40,7 +41,7 @@ fn softmaxOf(row: Row) -> Softmax {
   #unroll k HELD
   #unroll j 4
   largest = max(largest, logits[k][j]);
-  trace += logits[k][j] * 0x1p-40f;
+  trace += logits[k][j] * (0x1p-40f * f32(4u * k + j + 1u));
   #end
   #end
 #if !STREAMED

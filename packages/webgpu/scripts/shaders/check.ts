@@ -18,7 +18,8 @@ const WGSL_NAMES = ['workgroup_size', 'workgroup_id', 'num_workgroups', 'local_i
 
 /** UPPER_CASE names, and those that a template's `$` went into. */
 const SUBSTITUTED_NAME = /(?<![\w.])(?:[A-Z][A-Z\d_]*|[a-z][A-Za-z\d]*_\w+)\b/g;
-const WGSL_DECLARATION = /\b(?:const|fn|alias|let|var(?:<\w+>)?) (\w+)/g;
+const INDEXED_NAME = /(?<![\w.])\w+(?=\[)/g;
+const WGSL_DECLARATION = /(?<=\b(?:const|fn|alias|let|var(?:<\w+>)?) )\w+|\w+(?=:)/g;
 
 interface Names {
   switches: Map<string, SwitchType>;
@@ -48,10 +49,10 @@ function namesOf(lines: readonly Line[]): Names {
     else if (line.kind === 'include' && line.isOptional) switches.set(presenceSwitch(line), 'bool');
     else if (line.kind === 'param') params.add(line.name);
     else if (line.kind === 'buffer') {
-      code.add(`${line.name}_load`);
+      code.add(line.name).add(`${line.name}_load`);
       if (line.isOptional) params.add(line.name);
       if (!line.isWritten) switches.set(`${line.name}_IN_PLACE`, 'bool');
-    } else for (const [, name] of line.text.matchAll(WGSL_DECLARATION)) code.add(name!);
+    } else for (const [name] of line.text.matchAll(WGSL_DECLARATION)) code.add(name);
   }
   for (const [name, type] of switches) if (typeof type === 'string') code.add(name);
   return { switches, params, code };
@@ -73,7 +74,7 @@ function checkCode(line: Line, text: string, { params, code }: Names): void {
   for (const [use, name] of text.matchAll(/\bparams\.(\w+)/g)) {
     if (!params.has(name!)) fail(line, `${use} is not a parameter`);
   }
-  for (const [name] of text.matchAll(SUBSTITUTED_NAME))
+  for (const [name] of [...text.matchAll(SUBSTITUTED_NAME), ...text.matchAll(INDEXED_NAME)])
     if (!code.has(name)) fail(line, `${name} is not declared`);
 }
 
