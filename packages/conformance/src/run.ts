@@ -70,7 +70,6 @@ async function runCase({ suite, each, methods }: Selected, subjects: Subject[]):
   let trial: Trial | undefined;
   for (const subject of subjects) {
     const { backend } = subject;
-    if (each.overflows && backend.name === 'webgpu') continue;
     const runnable = methods.filter(({ name }) => {
       const lack = subject.lackForCase(name, each) ?? subject.lackedDtype((call ??= each.build()));
       if (lack) subject.recordUnsupported(name, each, lack);

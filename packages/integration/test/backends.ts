@@ -3,6 +3,9 @@ import { createCpu } from '@loglik/cpu';
 import { createCuda } from '@loglik/cuda-node';
 import { createWebGpu } from '@loglik/webgpu';
 import { afterAll, describe } from 'vitest';
+import { usesHostMemory } from '../../conformance/src/checks/check.js';
+// It sets Dawn up so that a software GPU compiles faster.
+import '../../webgpu/test/adapter.js';
 import { skipLoudly } from './helpers.js';
 
 const FACTORIES = {
@@ -18,6 +21,8 @@ export interface Subject {
   /** Shared by the suite's tests. */
   k: Backend;
   create(options?: BackendOptions): Promise<Backend>;
+  /** It takes about a second to compile the shaders of a new call. */
+  isSoftwareGpu: boolean;
 }
 
 /** Declares a suite once for each backend. */
@@ -30,6 +35,6 @@ export function eachBackend(declare: (subject: Subject) => void): void {
     });
     if (!k) return;
     afterAll(() => k.dispose());
-    declare({ name, k, create });
+    declare({ name, k, create, isSoftwareGpu: name === 'webgpu' && usesHostMemory(k) });
   });
 }

@@ -40,7 +40,12 @@ export function withPage(
     // Playwright turns the sandbox off by itself, which root needs.
     const browser = await chromium.launch({
       executablePath,
-      args: ['--enable-unsafe-webgpu', '--disable-background-networking'],
+      args: [
+        '--enable-unsafe-webgpu',
+        '--disable-background-networking',
+        // With it, a software GPU takes several times as long to compile a shader.
+        '--disable-dawn-features=use_vulkan_zero_initialize_workgroup_memory_extension',
+      ],
     });
     open = async (before) => {
       const page = await browser.newPage();

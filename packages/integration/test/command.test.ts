@@ -3,19 +3,18 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { METHOD_DTYPES } from '@loglik/conformance';
 import { afterAll, expect, test } from 'vitest';
-import { usesHostMemory } from '../../conformance/src/checks/check.js';
 import { eachBackend } from './backends.js';
-import { CONFORMANCE, program, runNode } from './run-node.js';
+import { CONFORMANCE, conformanceOf, program, runNode } from './run-node.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'loglik-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 
-eachBackend(({ name, k }) => {
+eachBackend((subject) => {
   test('passes the quick robustness checks', async () => {
-    // A software GPU would spend minutes compiling for the checks that run every case.
-    const filter = name === 'webgpu' && usesHostMemory(k) ? '^(?!the same bits)' : '';
+    // Of the checks that compile every op, a software GPU runs the one that no CPU engine can. The rest are stress tests.
+    const filter = subject.isSoftwareGpu ? '^(?!the same bits|.*every op)|passes on' : '';
     const exit = await runNode(
-      [CONFORMANCE, name, '--robustness', '--tier', 'quick', '--filter', filter],
+      [...conformanceOf(subject), '--robustness', '--tier', 'quick', '--filter', filter],
       280_000,
     );
     expect(exit).toEqual({ code: 0, output: expect.stringMatching(/\d+ passed, 0 failed/) });

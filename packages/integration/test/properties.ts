@@ -2,7 +2,6 @@ import { LoglikError, type Backend, type Dtype } from '@loglik/core';
 import { createCpu } from '@loglik/cpu';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { usesHostMemory } from '../../conformance/src/checks/check.js';
 import { encode, sizeOf } from '../../conformance/src/host-array.js';
 import { invoke, readNumbers } from '../../conformance/src/invoke.js';
 import { METHOD_DTYPES, OPS } from '../../conformance/src/ops/index.js';
@@ -64,13 +63,10 @@ const junk = fc.oneof(
 
 /** Declares the properties. `effort` multiplies the number of random calls. */
 export function testProperties(effort: number): void {
-  eachBackend(({ name, k, create }) => {
-    // A software GPU compiles a shader for nearly every new call.
-    const compilesSlowly = name === 'webgpu' && usesHostMemory(k);
-
+  eachBackend(({ name, k, create, isSoftwareGpu }) => {
     function agreesWithReference(backend: Backend, op: TestedOp, runs: number): Promise<void> {
       const dtypes = op.dtypes.filter((dtype) => name !== 'webgpu' || !isDouble(dtype));
-      const methods = compilesSlowly ? [fullestMethod(op)] : op.methods;
+      const methods = isSoftwareGpu ? [fullestMethod(op)] : op.methods;
       const property = fc.asyncProperty(randomCalls(op, dtypes, 40), async ({ build }) => {
         const errors = await new Trial(op, build()).run(backend, methods);
         expect(errors.filter(Boolean)).toEqual([]);
@@ -79,7 +75,7 @@ export function testProperties(effort: number): void {
     }
 
     test.for(OPS)('$name agrees with the reference on random shapes, axes and options', (op) =>
-      agreesWithReference(k, op, compilesSlowly ? 1 : 40),
+      agreesWithReference(k, op, isSoftwareGpu ? 1 : 40),
     );
 
     if (name === 'wasm')

@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
+import type { Subject } from './backends.js';
 
 export interface Exit {
   /** `null` if it crashed, or was killed for not exiting. */
@@ -21,3 +22,10 @@ export const program = (name: string): string => fileURLToPath(new URL(`programs
 export const CONFORMANCE = createRequire(import.meta.url)
   .resolve('@loglik/conformance')
   .replace(/index\.cjs$/, 'cli.js');
+
+const ADAPTER = new URL('../../webgpu/test/adapter.ts', import.meta.url).href;
+
+/** Node's arguments for the conformance command on a backend. A software GPU is set up as it is in these tests. */
+export function conformanceOf({ name, isSoftwareGpu }: Subject): string[] {
+  return [...(isSoftwareGpu ? ['--import', 'tsx', '--import', ADAPTER] : []), CONFORMANCE, name];
+}

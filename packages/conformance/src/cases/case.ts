@@ -17,8 +17,6 @@ export function readTier(name: string): Tier {
 
 /** Where a case does not apply. */
 interface Conditions {
-  /** An intermediate value may overflow, which WebGPU leaves unspecified. */
-  overflows?: boolean;
   /** Only a driver that lists this extension promises the case's accuracy. */
   promisedBy?: PlanExtension;
 }
@@ -52,7 +50,7 @@ export interface Topic<S extends Spec> extends Conditions {
   with?: Partial<S> | ((choose: Random, spec: S) => Partial<S>);
   /** Plants special values in the random data. */
   edit?(call: TestCall, spec: S): void;
-  /** The edit plants nothing extreme or bad. */
+  /** Default: there is no `edit`. */
   isOrdinary?: boolean;
   dtypes?: readonly Dtype[];
 }
@@ -113,9 +111,9 @@ export class CaseTable<S extends Spec> {
       topic.edit?.(call, spec);
       return call;
     };
-    const { edit, overflows, isOrdinary = !edit && !overflows, promisedBy } = topic;
+    const { edit, isOrdinary = !edit, promisedBy } = topic;
     const size = sizeOf(spec.shape);
-    this.cases.push({ title, dtype: spec.dtype, tier, size, isOrdinary, overflows, promisedBy, build });
+    this.cases.push({ title, dtype: spec.dtype, tier, size, isOrdinary, promisedBy, build });
   }
 }
 

@@ -96,7 +96,7 @@ export function addLossOptionCases<S extends LossSpec>(
     .add(
       'vast normalizer',
       { default: vary(row, { normalizer: 2e38, gradOutput: 1e38 }) },
-      { overflows: true },
+      { isOrdinary: false },
     )
     .add('normalizer', {
       quick: vary(row, { normalizer: 'int32' }),

@@ -147,7 +147,6 @@ function chooseRightHandSides(choose: Random, { shape }: Spec): Partial<SolveSpe
 /** A factor whose entries' squares are out of range, with right-hand sides that keep the solution within it. */
 function extremeFactor(sign: 1 | -1): Topic<SolveSpec> {
   return {
-    overflows: sign === 1,
     edit(call, { dtype }) {
       plantAnyDiagonal(call);
       scaleOperand(call, sign * (isDouble(dtype) ? 520 : 70));

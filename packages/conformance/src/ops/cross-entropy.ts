@@ -177,7 +177,6 @@ function cases(): Case[] {
     .add('vast logits', CLASS_REGIMES, {
       with: { reduction: 'none', labelSmoothing: 0.1 },
       edit: plantVastRows,
-      overflows: true,
     })
     .add('near-certain', NEAR_CERTAIN_REGIMES, nearCertain({}))
     .add('near-certain', CLASS_REGIMES, nearCertain({ labelSmoothing: 1e-6 }))

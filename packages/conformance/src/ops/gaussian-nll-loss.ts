@@ -222,25 +222,19 @@ const RANGES: Record<string, Topic<GaussianSpec>> = {
     [[0, 1e-30], [2e-15, 1e-30], [2e-17, 1e-33]],
     [[0, 1e-310], [2e-155, 1e-310], [0, Number.MIN_VALUE], [2e-150, 1e-300]],
   ),
-  'intermediates out of range': {
-    ...atPairs(
-      { eps: 0, gradOutput: 1e-6 },
-      [[1e25, 1e30], [3e-10, 1e-30], [3e-20, 2e-38]],
-      [[1e200, 1e250], [3e-45, 1e-200], [3e-156, 1e-310]],
-    ),
-    overflows: true,
-  },
+  'intermediates out of range': atPairs(
+    { eps: 0, gradOutput: 1e-6 },
+    [[1e25, 1e30], [3e-10, 1e-30], [3e-20, 2e-38]],
+    [[1e200, 1e250], [3e-45, 1e-200], [3e-156, 1e-310]],
+  ),
   'infinite operands': atPairs({}, [[1, Infinity], [Infinity, 2], [1, 2]]),
   'log variance is not clamped': atPairs({ logVariance: true }, [[1e-5, -25], [0, -30], [1e-15, -70], [1e15, 70]]),
   'infinite log variance': atPairs({ logVariance: true }, [[0, -Infinity], [1, Infinity], [1, 0]]),
-  'log variance out of range': {
-    ...atPairs(
-      { logVariance: true },
-      [[1e-22, -100], [0, -200], [0, -1e4], [1e22, 100]],
-      [[1e-160, -740], [0, -1e4], [1e160, 740]],
-    ),
-    overflows: true,
-  },
+  'log variance out of range': atPairs(
+    { logVariance: true },
+    [[1e-22, -100], [0, -200], [0, -1e4], [1e22, 100]],
+    [[1e-160, -740], [0, -1e4], [1e160, 740]],
+  ),
 };
 
 function cases(): Case[] {

@@ -118,7 +118,7 @@ function cases(): Case[] {
     )
     .add('tails', pairs, atLogRates(...bothSigns([0, 1e-3, 10, 20, 40, 80]), -200, -1e4))
     .add('infinite log rates', pairs, atLogRates(-Infinity, Infinity))
-    .add('the rate overflows', pairs, { ...atLogRates(89, 100, 710, 1e4), overflows: true }).cases;
+    .add('the rate overflows', pairs, atLogRates(89, 100, 710, 1e4)).cases;
 }
 
 export const poissonNllLoss = lossOp('poissonNllLoss', {

@@ -1,0 +1,3 @@
+import { testWorkspace } from './workspace.js';
+
+testWorkspace(() => true);
