@@ -58,8 +58,8 @@ class Engine : public Napi::ObjectWrap<Engine> {
  public:
   static Napi::Function define(Napi::Env env) {
     return DefineClass(env, "Engine",
-                       {InstanceMethod<&Engine::run>("run"), InstanceMethod<&Engine::allocate>("allocate"),
-                        InstanceMethod<&Engine::free>("free"), InstanceMethod<&Engine::dispose>("dispose")});
+                       {InstanceMethod<&Engine::allocate>("allocate"), InstanceMethod<&Engine::free>("free"),
+                        InstanceMethod<&Engine::dispose>("dispose")});
   }
 
   explicit Engine(const Napi::CallbackInfo& info) : ObjectWrap(info) {
@@ -70,14 +70,28 @@ class Engine : public Napi::ObjectWrap<Engine> {
                 }};
     auto mailbox = Napi::ArrayBuffer::New(info.Env(), sizeof(Mailbox));
     mailbox_ = static_cast<Mailbox*>(mailbox.Data());
-    info.This().As<Napi::Object>().DefineProperty(Napi::PropertyDescriptor::Value("mailbox", mailbox));
+    // As a method it would first look its engine up, which costs as much as a small kernel.
+    napi_value bound_run;
+    NAPI_THROW_IF_FAILED_VOID(
+        info.Env(), napi_create_function(info.Env(), "run", NAPI_AUTO_LENGTH, run, this, &bound_run));
+    // The function keeps its engine alive.
+    Napi::Object(info.Env(), bound_run)
+        .DefineProperty(Napi::PropertyDescriptor::Value("engine", info.This()));
+    info.This().As<Napi::Object>().DefineProperties({Napi::PropertyDescriptor::Value("mailbox", mailbox),
+                                                     Napi::PropertyDescriptor::Value("run", bound_run)});
   }
 
   void Finalize(Napi::BasicEnv env) override { release(env); }
 
  private:
-  Napi::Value run(const Napi::CallbackInfo& info) {
-    return Napi::Number::New(info.Env(), run_(*mailbox_, threads_));
+  static napi_value run(napi_env env, napi_callback_info info) {
+    void* data;
+    napi_get_cb_info(env, info, nullptr, nullptr, nullptr, &data);
+    Engine& engine = *static_cast<Engine*>(data);
+    const double wanted_bytes = engine.run_(*engine.mailbox_, engine.threads_);
+    napi_value result = nullptr;
+    if (wanted_bytes != 0) napi_create_double(env, wanted_bytes, &result);
+    return result;
   }
 
   Napi::Value allocate(const Napi::CallbackInfo& info) {

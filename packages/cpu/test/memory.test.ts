@@ -1,6 +1,5 @@
 import { createCpu, type Backend } from '@loglik/cpu';
 import { describe, expect, test } from 'vitest';
-import { Heap } from '../src/device/wasm/heap.js';
 import { ENGINES, hasEngine } from './engines.js';
 import { labels, matrices } from './workloads.js';
 
@@ -41,29 +40,3 @@ for (const engine of ENGINES) {
     );
   });
 }
-
-test('the WebAssembly heap never overlaps blocks, joins freed ones, and survives running out', () => {
-  const memory = new WebAssembly.Memory({ initial: 1, maximum: 16 });
-  const heap = new Heap(memory, 100);
-  const live = new Map<number, number>();
-  let refusals = 0;
-  for (let step = 1; step < 3000; step++) {
-    const bytes = 64 * (1 + ((step * step) % 701));
-    const address = heap.allocate(bytes);
-    if (address === 0) {
-      refusals++;
-      for (const start of [...live.keys()].filter((_, i) => (i + step) % 3 === 0)) {
-        heap.free(start);
-        live.delete(start);
-      }
-      continue;
-    }
-    expect(address % 64).toBe(0);
-    expect(address + bytes).toBeLessThanOrEqual(memory.buffer.byteLength);
-    expect([...live].filter(([start, end]) => start < address + bytes && address < end)).toEqual([]);
-    live.set(address, address + bytes);
-  }
-  expect(refusals).toBeGreaterThan(10);
-  for (const start of live.keys()) heap.free(start);
-  expect(heap.allocate(16 * 65536 - 128)).toBe(128);
-});

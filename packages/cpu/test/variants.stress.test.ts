@@ -1,15 +1,10 @@
 import { runVariants } from '@loglik/conformance';
 import { expect, test } from 'vitest';
-import { ENGINES, hasEngine, variantsOf } from './engines.js';
+import { PRESENT_ENGINES, runnableVariants } from './engines.js';
 
-for (const engine of ENGINES) {
-  test.runIf(hasEngine[engine])(
-    `every ${engine} variant conforms at all but the largest sizes`,
-    { timeout: 1_800_000 },
-    async () => {
-      const reports = await runVariants(variantsOf(engine));
-      expect(reports.flatMap((report) => report.failures)).toEqual([]);
-      expect(reports.length).toBeGreaterThanOrEqual(3);
-    },
-  );
-}
+test.runIf(PRESENT_ENGINES.length > 0)('every variant conforms at all but the largest sizes', async () => {
+  const variants = await runnableVariants();
+  const reports = await runVariants(variants, { mayLack: [] });
+  expect(reports.flatMap((report) => report.failures)).toEqual([]);
+  expect(reports.map((report) => report.name)).toEqual(variants.map(({ name }) => name));
+});

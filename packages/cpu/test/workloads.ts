@@ -36,6 +36,11 @@ export const WORKLOADS: Record<string, (k: Backend) => () => unknown> = {
   'crossEntropy, NCHW': (k) =>
     k.crossEntropyWithGrad.bind(k, values(k, [3, 19, 5001]), labels(k, [3, 5001], 19), { axis: 1 }),
   focalLoss: (k) => k.focalLossWithGrad.bind(k, values(k, [3001, 80]), labels(k, [3001], 80)),
+  binaryCrossEntropy: (k) =>
+    k.binaryCrossEntropyWithGrad.bind(k, values(k, [3001, 30]), labels(k, [3001, 30], 2), {
+      weight: variances(k, [30]),
+    }),
+  logSumExp: (k) => k.logSumExp.bind(k, values(k, [9001, 30])),
   'gaussianNllLoss, a variance a row': (k) =>
     k.gaussianNllLossWithGrad.bind(k, values(k, [9001, 30]), variances(k, [9001, 30]), variances(k, [9001])),
   'gaussianNllLoss, a variance a column': (k) =>

@@ -34,6 +34,8 @@ constexpr Index size_of(Dtype dtype) {
 template <class T>
 constexpr Dtype kDtypeOf = kIsFloat<T> ? Dtype::kFloat32 : Dtype::kFloat64;
 
+constexpr Dtype kIndexDtype = sizeof(Index) == 8 ? Dtype::kInt64 : Dtype::kInt32;
+
 // Memory and its dtype. `memory` is null for an absent operand.
 // @arguments
 struct Typed {

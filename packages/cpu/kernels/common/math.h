@@ -104,24 +104,27 @@ LOGLIK_INLINE V without_headroom(V value) {
   return kHeadroom ? value * (T(1) / T(uint64_t(1) << kHeadroom)) : value;
 }
 
-// For x between `kExpLowest` and `kExpHighest`.
+// value · 2ⁿ, even where 2ⁿ is out of range.
 template <class V, class T = LaneOf<V>>
-LOGLIK_INLINE V exp_clamped(V x) {
-  using C = MathConstants<T>;
-  const ExpArgument<V, 2 * C::kBias> argument(x);
-  const V fraction = polynomial(C::kExp, argument.r);
+LOGLIK_INLINE V times_power(V value, const ExpArgument<V, 2 * MathConstants<T>::kBias>& argument) {
 #if defined(__AVX512F__)
-  return each(fraction, argument.n, [](Vec<T> value, Vec<T> n) LOGLIK_LAMBDA -> Vec<T> {
+  return each(value, argument.n, [](Vec<T> value, Vec<T> n) LOGLIK_LAMBDA -> Vec<T> {
     if constexpr (kIsFloat<T>) return _mm512_maskz_scalef_ps(0xffff, value, n);
     if constexpr (!kIsFloat<T>) return _mm512_maskz_scalef_pd(0xff, value, n);
   });
 #else
-  // 2ⁿ may be out of range, so it is applied in two halves.
-  return each(fraction, argument.encoded, [](Vec<T> value, Vec<T> encoded) LOGLIK_LAMBDA {
-    const auto whole = (typename C::Bits)encoded, half = whole >> 1;
+  return each(value, argument.encoded, [](Vec<T> value, Vec<T> encoded) LOGLIK_LAMBDA {
+    const auto whole = (typename MathConstants<T>::Bits)encoded, half = whole >> 1;
     return value * power_of_two((Vec<T>)half) * power_of_two((Vec<T>)(whole - half));
   });
 #endif
+}
+
+// For x between `kExpLowest` and `kExpHighest`.
+template <class V, class T = LaneOf<V>>
+LOGLIK_INLINE V exp_clamped(V x) {
+  const ExpArgument<V, 2 * MathConstants<T>::kBias> argument(x);
+  return times_power(polynomial(MathConstants<T>::kExp, argument.r), argument);
 }
 
 template <class V, class T = LaneOf<V>>
@@ -139,13 +142,17 @@ LOGLIK_INLINE V exp_nonpositive(V x) {
   return without_headroom(polynomial(C::kExp, argument.r) * power_of_two(argument.encoded));
 }
 
-// exp(x) as power · (1 + excess), for x ≤ 0. Near 0 the power is 1, and the excess has all of exp(x) - 1.
+// exp(x) as power · (1 + excess). Near 0 the power is 1, and the excess has all of exp(x) - 1. The power is
+// the nearest, so it overflows up to √2 times sooner than exp(x).
 template <class V, class T = LaneOf<V>>
 struct ExpParts {
   explicit LOGLIK_INLINE ExpParts(V x) {
     using C = MathConstants<T>;
-    const ExpArgument<V, C::kBias + C::kExpHeadroom> argument(max(all<V>(C::kExpUnderflow), x));
-    power = without_headroom(power_of_two(argument.encoded));
+    x = min(all<V>(C::kExpHighest), max(all<V>(C::kExpUnderflow), x));
+    // Only a double's power may be subnormal, which takes more steps.
+    const ExpArgument<V, (kIsFloat<T> ? 1 : 2) * C::kBias> argument(x);
+    if constexpr (kIsFloat<T>) power = power_of_two(argument.encoded);
+    if constexpr (!kIsFloat<T>) power = times_power(all<V>(1), argument);
     excess = polynomial<1>(C::kExp, argument.r) * argument.r;
   }
 

@@ -79,10 +79,23 @@ struct Constant {
   constexpr operator int() const { return kValue; }
 };
 
+template <int... kValues>
+struct Constants {};
+
+template <int kCount, int... kValues>
+struct CountUp : CountUp<kCount - 1, kCount - 1, kValues...> {};
+template <int... kValues>
+struct CountUp<0, kValues...> : Constants<kValues...> {};
+
+template <class Body, int... kValues>
+LOGLIK_INLINE void for_constants(Constants<kValues...>, [[maybe_unused]] Body& body) {
+  (body(Constant<kValues>{}), ...);
+}
+
 // Calls body(Constant<i>{}) for each i below the count. Arrays indexed so are sure to live in registers.
 template <int kCount, class Body>
 LOGLIK_INLINE void unrolled(Body body) {
-  if constexpr (kCount > 0) unrolled<kCount - 1>(body), body(Constant<kCount - 1>{});
+  for_constants(CountUp<kCount>{}, body);
 }
 
 // With a NaN on either side these give `b`, which is what one x86 or WebAssembly instruction does.

@@ -23,12 +23,11 @@ class Tile {
     if (!plan_.labels.array) return;
     const LabelCounts found = plan_.labels.decode(labels_, first, count, tally);
     const T* weights = static_cast<const T*>(plan_.weight);
-    const T unsmoothed = T(1 - smoothing_);
     Labels::weigh<T>(is_counted_, labels_, count, found, nullptr);
-    if (weights) Labels::weigh(label_shares_, labels_, count, found, weights);
-    for_vectors<T>(count, [&](auto at) LOGLIK_LAMBDA {
-      at.put(label_shares_, times(splat(unsmoothed), at.get(weights ? label_shares_ : is_counted_)));
-    });
+    if (weights) Labels::weigh(label_weights_, labels_, count, found, weights);
+    has_few_classes_ = plan_.layout.classes <= kLanes<T> && smoothing_ == 0;
+    if (has_few_classes_)
+      read_into(label_numbers_, {reinterpret_cast<char*>(labels_), kIndexDtype}, 0, count);
   }
 
   template <bool kAlong>
@@ -48,12 +47,23 @@ class Tile {
       return weights ? where(probability != T(0), times(cell.of_class(weights), probability)) : probability;
     };
 
-    const V picked = has_labels ? group.pick(labels_) : zero;
+    // Of few classes, comparing each with the labels is quicker than visiting the lanes one by one.
+    const bool compares_labels = !kAlong && has_few_classes_;
+    V picked = zero;
+    if constexpr (!kAlong) {
+      if (compares_labels) {
+        const V label = group.gather(label_numbers_);
+        picked =
+            group.sum([&](auto cell) LOGLIK_LAMBDA { return where(cell.is_class(label), cell.first()); });
+      }
+    }
+    if (has_labels && !compares_labels) picked = group.pick(labels_);
     const Peak<V> peak = group.peak();
-    const V label_share = has_labels ? group.gather(label_shares_) : zero;
-    V mass = label_share, loss = times(label_share, peak.value - picked);
+    const V label_weight = !has_labels ? zero : weights ? group.gather(label_weights_) : is_counted;
+    const V label_share = has_shares ? times(all<V>(unsmoothed), label_weight) : label_weight;
+    V shares = zero, loss = times(label_share, peak.value - picked);
     if (has_shares) {
-      mass = mass + group.sum(share);
+      shares = group.sum(share);
       const auto cost = [&](auto cell)
                             LOGLIK_LAMBDA { return times(share(cell), peak.value - cell.first()); };
       if (plan_.loss.out) loss = loss + group.sum(cost);
@@ -62,42 +72,69 @@ class Tile {
     // The output holds the exponentials until their sum is known.
     const bool is_saved = plan_.loss.grad && group.is_resident();
     const ExponentialSums<V> sums = group.sum_exponentials(peak, is_saved);
+    const V mass = label_share + shares;
     const auto has_mass = mass != zero;
     if (plan_.loss.out) group.scatter(losses, loss + where(has_mass, mass * log1p_nonnegative(sums.others)));
     if (!plan_.loss.grad) return;
 
     const V scale = group.gather(scales_), factor = mass * scale / sums.total;
-    V label_grad = times(label_share, scale), certain_exponential = all<V>(-1), certain_grad = zero;
-    // At a near-certain class, mass · softmax and the share cancel. So its gradient is made from the others'.
-    if (peak.may_be_certain) {
-      const auto is_certain = has_mass & (sums.total < T(kCertainTotal));
-      V other_mass = where(picked != peak.value, label_share);
-      if (has_shares) {
-        other_mass = other_mass + group.sum([&](auto cell) LOGLIK_LAMBDA {
-          return where(is_saved ? cell.out() != T(1) : cell.first() != peak.value, share(cell));
-        });
-      }
-      certain_exponential = select(is_certain, all<V>(1), certain_exponential);
-      certain_grad = fnma(factor, sums.others, times(other_mass, scale));
-      label_grad = where(~(is_certain & (picked == peak.value)), label_grad);
+    // At a near-certain class, mass · softmax and the share can cancel. Its gradient is then made from the
+    // mass of the other classes, and their exponentials.
+    const auto is_certain = [&]() LOGLIK_LAMBDA { return has_mass & (sums.total < T(kCertainTotal)); };
+    const auto certain_grad = [&](V other_mass) LOGLIK_LAMBDA {
+      return fnma(factor, sums.others, times(other_mass, scale));
+    };
+    const bool mends_probabilities = sums.may_be_certain && !has_labels;
+    V other_mass = zero;
+    if (mends_probabilities) {
+      other_mass = group.sum([&](auto cell) LOGLIK_LAMBDA {
+        return where(is_saved ? cell.out() != T(1) : cell.first() != peak.value, share(cell));
+      });
     }
+
+    // What becomes of the softmax's part at each label: it is retained and added to, or replaced.
+    const auto is_label_certain = [&]() LOGLIK_LAMBDA { return is_certain() & (picked == peak.value); };
+    const auto retained = [&]() LOGLIK_LAMBDA { return where(~is_label_certain(), all<V>(1)); };
+    const auto added = [&]() LOGLIK_LAMBDA {
+      return select(is_label_certain(), certain_grad(shares - spread * label_weight),
+                    -times(label_share, scale));
+    };
 
     group.write([&](const Slab<T>& slab) LOGLIK_LAMBDA {
       if (!is_saved) group.put_exponentials(slab, peak.value);
       const auto softmax = [&](auto cell) LOGLIK_LAMBDA { return where(has_mass, cell.out() * factor); };
-      const auto unless_certain = [&](auto cell, auto grad) LOGLIK_LAMBDA {
-        return select(cell.out() == certain_exponential, decltype(grad)(certain_grad), grad);
-      };
-      if (has_shares) {
+      if constexpr (!kAlong) {
+        if (compares_labels) {
+          const V label = group.gather(label_numbers_), label_factor = retained(), label_term = added();
+          return group.put(slab, [&](auto cell) LOGLIK_LAMBDA {
+            return select(cell.is_class(label), softmax(cell) * label_factor + label_term, softmax(cell));
+          });
+        }
+      }
+      const auto grad = [&](auto cell) LOGLIK_LAMBDA { return softmax(cell) - times(share(cell), scale); };
+      if (mends_probabilities) {
+        const V marker = select(is_certain(), all<V>(1), all<V>(-1)), mended = certain_grad(other_mass);
         group.put(slab, [&](auto cell) LOGLIK_LAMBDA {
-          return unless_certain(cell, softmax(cell) - times(share(cell), scale));
+          return select(cell.out() == marker, decltype(cell.out())(mended), grad(cell));
         });
-      } else if (peak.may_be_certain || any(~has_mass)) {
-        group.put(slab, [&](auto cell) LOGLIK_LAMBDA { return unless_certain(cell, softmax(cell)); });
+      } else if (has_shares) {
+        group.put(slab, grad);
+      } else if (any(~has_mass)) {
+        group.put(slab, softmax);
       } else {
         group.put(slab, [&](auto cell) LOGLIK_LAMBDA { return cell.out() * factor; });
       }
-      if (has_labels) group.subtract_at(slab, labels_, label_grad);
+      if (!has_labels) return;
+
+      using LaneValues = typename Group<T, kAlong>::LaneValues;
+      if (sums.may_be_certain) {
+        const LaneValues factors(retained()), terms(added());
+        group.at_classes(slab, labels_,
+                         [&](T& out, Index i) LOGLIK_LAMBDA { out = out * factors[i] + terms[i]; });
+      } else {
+        const LaneValues terms(times(label_share, scale));
+        group.at_classes(slab, labels_, [&](T& out, Index i) LOGLIK_LAMBDA { out -= terms[i]; });
+      }
     });
   }
 
@@ -119,7 +156,8 @@ class Tile {
   alignas(kCacheLine) Index labels_[kLabelTile];
   // 1 or 0.
   T is_counted_[kLabelTile];
-  T label_shares_[kLabelTile], loss_buffer_[kLabelTile];
+  bool has_few_classes_ = false;
+  T label_numbers_[kLabelTile], label_weights_[kLabelTile], loss_buffer_[kLabelTile];
 };
 
 template <class T>

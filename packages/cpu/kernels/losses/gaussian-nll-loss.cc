@@ -114,6 +114,8 @@ class Worker {
     const V inverse = T(1) / v, base = fma(log(v), half, splat(T(plan_.constant)));
     FiniteCheck check;
     const auto element = [&](auto at) LOGLIK_LAMBDA {
+      at.prefetch(tile.inputs, kTile<T>), at.prefetch(tile.targets, kTile<T>),
+          at.prefetch(tile.grads, kTile<T>);
       const V difference = at.get(tile.inputs) - at.get(tile.targets), slope = difference * inverse;
       at.put(tile.losses, fma(difference * half, slope, base));
       at.put(tile.grads, slope * at.get(tile.scales));
@@ -135,7 +137,7 @@ class Worker {
     const bool are_variances_ordinary = start_losses(tile, variances);
     FiniteCheck check;
     for_vectors<T, 2>(tile.count, [&](auto at) LOGLIK_LAMBDA {
-      at.prefetch(variances, kTile<T>);
+      at.prefetch(variances, kTile<T>), at.prefetch(tile.grads, kTile<T>), at.prefetch(tile.terms, kTile<T>);
       const auto inverse = T(1) / max(eps, at.or_else(at.get(variances), 1)), scale = at.get(tile.scales);
       const auto difference = at.get(tile.inputs) - at.get(tile.targets), slope = difference * inverse;
       at.put(tile.losses, fma(difference * half, slope, at.get(tile.losses)));
@@ -151,6 +153,7 @@ class Worker {
     FiniteCheck check;
     for_vectors<T, 2>(tile.count, [&](auto at) LOGLIK_LAMBDA {
       at.prefetch(logs, kTile<T>), at.prefetch(tile.inputs, kTile<T>), at.prefetch(tile.targets, kTile<T>);
+      at.prefetch(tile.grads, kTile<T>), at.prefetch(tile.terms, kTile<T>);
       const auto s = at.get(logs), scale = at.get(tile.scales);
       const auto difference = at.get(tile.inputs) - at.get(tile.targets), slope = difference * exp(-s);
       const auto half_square = difference * half * slope;

@@ -29,14 +29,9 @@ struct Backward {
       group.put(slab, [&](auto cell) LOGLIK_LAMBDA {
         cell.look_ahead(ahead);
         cell.look_ahead(second_ahead, ahead.step);
-        const auto output = cell.second();
         // At a near-certain class the first subtraction cancels exactly, and the second has all the digits.
-        const auto [power, excess] = ExpParts(output);
-        const auto grad = fnma(power * excess, finite_total, fnma(power, total, cell.first()));
-        const auto is_positive = output > T(0);
-        if (LOGLIK_UNLIKELY(any(is_positive)))
-          return select(is_positive, fnma(exp(output), total, cell.first()), grad);
-        return grad;
+        const auto [power, excess] = ExpParts(cell.second());
+        return fnma(power * excess, finite_total, fnma(power, total, cell.first()));
       });
     });
   }

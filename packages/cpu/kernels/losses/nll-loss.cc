@@ -35,6 +35,8 @@ struct Picks {
 template <class T>
 Totals make_losses(const Context& context, const ClassLoss& plan) {
   const Schedule schedule = context.schedule(plan.layout.positions, 3.0 * plan.layout.positions);
+  // Where a row fits in a line, every line is wanted, whatever the labels.
+  const bool is_sequential = plan.layout.inner == 1 && plan.layout.classes <= kCacheLine / Index(sizeof(T));
   return tally_ranges(context, schedule, [&](Index begin, Index end, int, Tally& tally) {
     T buffer[kLabelTile];
     for (Index first = begin, count; first < end; first += count) {
@@ -44,7 +46,15 @@ Totals make_losses(const Context& context, const ClassLoss& plan) {
       // A loop of bare loads keeps many cache misses in flight.
       if (plan.layout.classes > 0 && plan.loss.input.dtype == kDtypeOf<T>) {
         const T* input = plan.loss.input.as<T>();
-        for (Index i = 0; i < count; i++) buffer[i] = input[picks.offsets[i]];
+        const uintptr_t tile_bytes = kLabelTile * sizeof(T) * plan.layout.classes;
+        if (is_sequential) {
+          for (Index i = 0; i < count; i++) {
+            prefetch(uintptr_t(input + picks.offsets[i]) + tile_bytes);
+            buffer[i] = input[picks.offsets[i]];
+          }
+        } else {
+          for (Index i = 0; i < count; i++) buffer[i] = input[picks.offsets[i]];
+        }
       } else if (plan.layout.classes > 0) {
         uint16_t halves[kLabelTile];
         for (Index i = 0; i < count; i++) halves[i] = plan.loss.input.as<uint16_t>()[picks.offsets[i]];
@@ -61,9 +71,9 @@ Totals make_losses(const Context& context, const ClassLoss& plan) {
 
 // Writes the gradient's nonzero elements into cleared memory.
 template <class T, class Element>
-void scatter(const ClassLoss& plan, Index first, Index count, Scales<T>& scales, Element* to, Index origin) {
-  Tally unused;
-  Picks<T> picks(plan, first, count, unused);
+void scatter(const ClassLoss& plan, Index first, Index count, Scales<T>& scales, Element* to, Index origin,
+             Tally& tally) {
+  Picks<T> picks(plan, first, count, tally);
   const T* scale = scales.read(first, count);
   for_vectors<T>(count, [&](auto at) LOGLIK_LAMBDA {
     at.put(picks.weights, times(-at.get(picks.weights), at.get(scale)));
@@ -93,7 +103,7 @@ Index clear_positions(const ClassLoss& plan, Index first, Index most, Element* t
 }
 
 template <class T, class Element>
-void make_gradient(const Context& context, const ClassLoss& plan) {
+Totals make_gradient(const Context& context, const ClassLoss& plan) {
   const Index position_bytes = plan.layout.classes * sizeof(Element);
   const double bytes = double(position_bytes) * plan.layout.positions;
   const bool is_streamed = kCanStream && plan.layout.inner == 1 && bytes >= context.tuning().stream_bytes;
@@ -105,7 +115,7 @@ void make_gradient(const Context& context, const ClassLoss& plan) {
                                               : max(kLabelTile, kClearedBytes / position_bytes);
   const Schedule schedule =
       context.schedule(plan.layout.positions, 0.05 * bytes + 2.0 * plan.layout.positions);
-  context.for_ranges(schedule, [&](Index begin, Index end, int) {
+  return tally_ranges(context, schedule, [&](Index begin, Index end, int, Tally& tally) {
     alignas(kCacheLine) Element staged[kStagedBytes / sizeof(Element)];
     Scales<T> scales(plan.loss.reduction);
     for (Index first = begin, count; first < end; first += count) {
@@ -119,7 +129,7 @@ void make_gradient(const Context& context, const ClassLoss& plan) {
         count = clear_positions(plan, first, count, to);
       }
       for (Index i = 0; i < count; i += kLabelTile)
-        scatter(plan, first + i, min(kLabelTile, count - i), scales, to, origin);
+        scatter(plan, first + i, min(kLabelTile, count - i), scales, to, origin, tally);
       if (is_staged)
         stream_bytes(reinterpret_cast<char*>(target), reinterpret_cast<char*>(staged),
                      count * position_bytes);
@@ -134,21 +144,24 @@ void make_gradient(const Context& context, const ClassLoss& plan) {
 void nll_loss(Context& context, ClassLoss& plan) {
   with_compute_type(plan.loss.input.dtype, [&](auto zero) {
     using T = decltype(zero);
+    const bool has_gradient = plan.loss.grad && plan.layout.size() > 0;
+    // The gradient's pass checks the labels too, so they need a pass of their own only for their weight.
+    const bool needs_survey = !has_gradient || plan.total_weight || plan.loss.reduction.divides_by_count;
     double sum = 0;
     if (plan.loss.out) {
       const Totals totals = make_losses<T>(context, plan);
       if (plan.labels.report(context, totals)) return;
       plan.set_total_weight<T>(totals.weight);
       sum = totals.loss;
-    } else if (!plan.survey<T>(context)) {
+    } else if (needs_survey && !plan.survey<T>(context)) {
       return;
     }
-    if (plan.loss.grad && plan.layout.size() > 0) {
-      if (plan.loss.input.dtype == kDtypeOf<T>) {
-        make_gradient<T, T>(context, plan);
-      } else if constexpr (kIsFloat<T>) {
-        make_gradient<T, uint16_t>(context, plan);
+    if (has_gradient) {
+      auto make = make_gradient<T, T>;
+      if constexpr (kIsFloat<T>) {
+        if (plan.loss.grad.dtype != Dtype::kFloat32) make = make_gradient<T, uint16_t>;
       }
+      if (plan.labels.report(context, make(context, plan))) return;
     }
     plan.loss.finish(sum, plan.layout.size());
   });

@@ -17,6 +17,9 @@ struct Cell {
   LOGLIK_INLINE V out() const { return at.get(slab.out); }
   LOGLIK_INLINE void put(V value) const { at.put(slab.out, value); }
 
+  // Across positions, where a cell has one class.
+  LOGLIK_INLINE auto is_class(V classes) const { return classes == T(int(slab.begin + number)); }
+
   // From an array with one element a class.
   LOGLIK_INLINE V of_class(const T* values) const {
     return kAlong ? at.get(values + slab.begin) : all<V>(values[slab.begin + number]);
@@ -53,6 +56,8 @@ struct Peak {
 template <class V>
 struct ExponentialSums {
   V total, others;
+  // False if no total is below `kCertainTotal`.
+  bool may_be_certain;
 };
 
 // One position with its classes along the lanes, or a position in each lane of several vectors.
@@ -78,6 +83,13 @@ struct Group {
     for (Index lane = 0; !is_whole() && lane < positions(); lane++) values[place + lane * step] = lanes[lane];
   }
 
+  struct LaneValues {
+    explicit LOGLIK_INLINE LaneValues(V value) { Lanes{}.put(lanes, value); }
+    LOGLIK_INLINE T operator[](Index lane) const { return lanes[lane]; }
+
+    T lanes[sizeof(V) / sizeof(T)];
+  };
+
   // The first operand at each position's class. Where that is negative, the lane holds anything.
   LOGLIK_INLINE V pick(const Index* classes) const {
     T lanes[kPositions];
@@ -99,14 +111,13 @@ struct Group {
     return Lanes{}.get(lanes);
   }
 
-  // Subtracts from the slab's output at each position's class.
-  LOGLIK_INLINE void subtract_at(const Slab<T> slab, const Index* classes, V amounts) const {
-    T lanes[sizeof(V) / sizeof(T)];
-    Lanes{}.put(lanes, amounts);
+  // Calls update(output, lane) for the slab's output at each position's class.
+  template <class Update>
+  LOGLIK_INLINE void at_classes(const Slab<T> slab, const Index* classes, Update update) const {
     classes += place;
     for (Index lane = 0, end = positions(), stride = step; lane < end; lane++) {
       const Index c = classes[lane * stride] - slab.begin;
-      if (size_t(c) < size_t(slab.count)) slab.out[c * slab.stride + lane] -= lanes[lane];
+      if (size_t(c) < size_t(slab.count)) update(slab.out[c * slab.stride + lane], lane);
     }
   }
 
@@ -149,18 +160,21 @@ struct Group {
                    LOGLIK_LAMBDA { return exponential(cell, peak, is_saved, ahead); });
   }
 
-  // The same, and the part of the other classes. No bit depends on `may_be_certain`.
+  // The same, and the part of the other classes. Each way gives the same bits.
   LOGLIK_INLINE ExponentialSums<V> sum_exponentials(const Peak<V>& peak, bool is_saved) const {
-    if (!peak.may_be_certain) {
-      const V total = total_exponential(peak.value, is_saved);
-      return {total, total - T(1)};
-    }
+    const auto unless_peak = [](auto e) LOGLIK_LAMBDA { return where(e != T(1), e); };
     V totals[2];
-    sums(totals, [&, ahead = ahead](auto cell, auto add) LOGLIK_LAMBDA {
-      const auto e = exponential(cell, peak.value, is_saved, ahead);
-      add(0, e), add(1, where(e != T(1), e));
-    });
-    return {totals[0], select(totals[0] < T(kCertainTotal), totals[1], totals[0] - T(1))};
+    if (is_saved || !peak.may_be_certain) {
+      totals[0] = total_exponential(peak.value, is_saved);
+      if (!is_saved || !any(totals[0] < T(kCertainTotal))) return {totals[0], totals[0] - T(1), false};
+      totals[1] = sum([&](auto cell) LOGLIK_LAMBDA { return unless_peak(cell.out()); });
+    } else {
+      sums(totals, [&, ahead = ahead](auto cell, auto add) LOGLIK_LAMBDA {
+        const auto e = exponential(cell, peak.value, false, ahead);
+        add(0, e), add(1, unless_peak(e));
+      });
+    }
+    return {totals[0], select(totals[0] < T(kCertainTotal), totals[1], totals[0] - T(1)), true};
   }
 
   static LOGLIK_NOINLINE void put_exponentials(const Slab<T> slab, V peak) {

@@ -12,25 +12,23 @@ struct TinyInverse {
   template <class V, int kOrder>
   static LOGLIK_INLINE V apply(V (&l)[kOrder][kOrder]) {
     V places{}, w[kOrder][kOrder];
-    unrolled<kOrder>([&](auto i) LOGLIK_LAMBDA {
+    for_range<kOrder>(0, kOrder, [&](int i) LOGLIK_LAMBDA {
       note_failures(places, is_invertible(Number<V, 1>{{l[i][i]}}), i + 1);
       w[i][i] = LaneOf<V>(1) / l[i][i];
     });
     // Σ term(k) for k from `begin` up to `end`, where term adds to the sum that it is given.
-    const auto total = [](auto begin, auto end, auto term) LOGLIK_LAMBDA {
+    const auto total = [](int begin, int end, auto term) LOGLIK_LAMBDA {
       V sum{};
-      unrolled<decltype(end){} - decltype(begin){}>([&](auto k)
-                                                        LOGLIK_LAMBDA { sum = term(begin + k, sum); });
+      for_range<kOrder>(begin, end, [&](int k) LOGLIK_LAMBDA { sum = term(k, sum); });
       return sum;
     };
-    for_triangle<kOrder>([&](auto i, auto j) LOGLIK_LAMBDA {
+    for_triangle<kOrder>([&](int i, int j) LOGLIK_LAMBDA {
       if (i == j) return;
       w[i][j] =
           total(j, i, [&](int k, V sum) LOGLIK_LAMBDA { return fnma(l[i][k], w[k][j], sum); }) * w[i][i];
     });
-    for_triangle<kOrder>([&](auto i, auto j) LOGLIK_LAMBDA {
-      l[i][j] = total(i, Constant<kOrder>{},
-                      [&](int k, V sum) LOGLIK_LAMBDA { return fma(w[k][i], w[k][j], sum); });
+    for_triangle<kOrder>([&](int i, int j) LOGLIK_LAMBDA {
+      l[i][j] = total(i, kOrder, [&](int k, V sum) LOGLIK_LAMBDA { return fma(w[k][i], w[k][j], sum); });
       l[j][i] = l[i][j];
     });
     return places;

@@ -12,9 +12,9 @@ struct TinyFactor {
   template <int kOrder>
   LOGLIK_INLINE Vec<T> apply(Vec<T> (&l)[kOrder][kOrder]) const {
     Vec<T> places{}, inverses[kOrder];
-    for_triangle<kOrder>([&](auto i, auto j) LOGLIK_LAMBDA {
+    for_triangle<kOrder>([&](int i, int j) LOGLIK_LAMBDA {
       Vec<T> rest = i == j ? l[i][j] + jitter : l[i][j];
-      unrolled<decltype(j){}>([&](auto k) LOGLIK_LAMBDA { rest = fnma(l[i][k], l[j][k], rest); });
+      for_range<kOrder>(0, j, [&](int k) LOGLIK_LAMBDA { rest = fnma(l[i][k], l[j][k], rest); });
       if (i != j) return l[j][i] = Vec<T>{}, void(l[i][j] = rest * inverses[j]);
       note_bad_pivots(places, rest, j + 1);
       l[j][j] = sqrt(rest), inverses[j] = T(1) / l[j][j];

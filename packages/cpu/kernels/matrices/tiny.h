@@ -12,9 +12,22 @@ constexpr int kTinyOrder = 8;
 // Calls body(row, column) for the cells of a lower triangle, row by row.
 template <int kOrder, class Body>
 LOGLIK_INLINE void for_triangle(Body body) {
-  unrolled<kOrder>([&](auto row) LOGLIK_LAMBDA {
-    unrolled<decltype(row){} + 1>([&](auto column) LOGLIK_LAMBDA { body(row, column); });
-  });
+  LOGLIK_UNROLL
+  for (int row = 0; row < kOrder; row++) {
+    LOGLIK_UNROLL
+    for (int column = 0; column < kOrder; column++) {
+      if (column <= row) body(row, column);
+    }
+  }
+}
+
+// Calls body(k) for each k from `begin` up to `end`. Fixed bounds let the loop unroll before its caller does.
+template <int kOrder, class Body>
+LOGLIK_INLINE void for_range(int begin, int end, Body body) {
+  LOGLIK_UNROLL
+  for (int k = 0; k < kOrder; k++) {
+    if (k >= begin && k < end) body(k);
+  }
 }
 
 // Moves a vector's worth of matrices of `kSize` elements between memory and lanes.

@@ -29,16 +29,18 @@ function readFault(mailbox: DataView): Fault | undefined {
 export class Launcher {
   readonly #engine: Engine;
   readonly #smallWorkspace: Memory;
+  readonly #largestCount: number;
 
   constructor(engine: Engine, smallWorkspace: Memory, tuning: Tuning) {
     this.#engine = engine;
     this.#smallWorkspace = smallWorkspace;
+    this.#largestCount = engine.addressBytes === 4 ? 2 ** 31 - 1 : Number.MAX_SAFE_INTEGER;
     writeTuning(engine.mailbox, MAILBOX.tuning, tuning);
   }
 
   /** An empty tensor's other axes can be longer than the kernels can count. */
   clamp(count: number): number {
-    return Math.min(count, this.#engine.addressBytes === 4 ? 2 ** 31 - 1 : Number.MAX_SAFE_INTEGER);
+    return count < this.#largestCount ? count : this.#largestCount;
   }
 
   run<Arguments>(

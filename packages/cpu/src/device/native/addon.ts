@@ -3,7 +3,8 @@ import { unavailable } from '../unavailable.js';
 
 interface AddonEngine {
   readonly mailbox: ArrayBuffer;
-  run(): number;
+  /** `undefined` stands for 0. */
+  readonly run: () => number | undefined;
   allocate(bytes: number): number;
   free(address: number): void;
   dispose(): void;
