@@ -19,16 +19,22 @@ const withGrad: TimedMethod = {
     const positions = positionsOf(workload);
     return {
       'closed form'(x, target) {
+        const targets = oneHot(target, shape);
         const shifted = tf.sub(x, tf.max(x, 1, true));
         const exps = tf.exp(shifted);
         const sums = tf.sum(exps, 1, true);
-        const loss = tf.sub(mean(tf.log(sums)), mean(atLabels(shifted, target)));
-        return [loss, tf.div(tf.sub(tf.div(exps, sums), oneHot(target, shape)), positions)];
+        const losses = tf.sub(tf.log(sums), tf.sum(tf.mul(shifted, targets), 1, true));
+        return [mean(losses), tf.div(tf.sub(tf.div(exps, sums), targets), positions)];
       },
       ...(shape.length === 2 && {
         'built in': (x, target) =>
           differentiate((logits) => tf.losses.softmaxCrossEntropy(oneHot(target, shape), logits), x),
-        softmax(x, target) {
+        'softmax, masked'(x, target) {
+          const [probabilities, targets] = [tf.softmax(x), oneHot(target, shape)];
+          const loss = tf.neg(mean(tf.log(tf.sum(tf.mul(probabilities, targets), 1))));
+          return [loss, tf.div(tf.sub(probabilities, targets), positions)];
+        },
+        'softmax, gathered'(x, target) {
           const probabilities = tf.softmax(x);
           const loss = tf.neg(mean(tf.log(atLabels(probabilities, target))));
           return [loss, tf.div(tf.sub(probabilities, oneHot(target, shape)), positions)];

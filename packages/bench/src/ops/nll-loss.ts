@@ -46,18 +46,16 @@ const forward: TimedMethod = {
   operands: (workload) => [logProbs(workload), labels(workload)],
   cost: (workload) => ({ bytes: gatheredBytes(workload), flops: 0 }),
   run: (k, [input, target]) => [k.nllLoss(input, target, { axis: 1 })],
-  tfjs: ({ tf, mean, atLabels }) => ({ gathered: (x, target) => [tf.neg(mean(atLabels(x, target)))] }),
+  tfjs: ({ tf, mean, total, atLabels, oneHot }, workload) => ({
+    gathered: (x, target) => [tf.neg(mean(atLabels(x, target)))],
+    masked: (x, target) => [tf.div(total(tf.mul(x, oneHot(target, workload.shape))), -positionsOf(workload))],
+  }),
   jaxJs: ({ mean, total, atLabels, oneHot }, workload) => ({
     gathered: (x, target) => [mean(atLabels(x, target)).neg()],
     masked: (x, target) => [total(x.mul(oneHot(target, workload.shape))).div(-positionsOf(workload))],
   }),
-  numpyTs: ({ scalar, values, forEachLabel }, workload) => ({
-    loop(x, target) {
-      const data = values(x);
-      let sum = 0;
-      forEachLabel(target, workload.shape, (index) => (sum -= data[index]!));
-      return [scalar(sum / positionsOf(workload))];
-    },
+  numpyTs: ({ scalar, values, sumAtLabels }, workload) => ({
+    loop: (x, target) => [scalar(-sumAtLabels(values(x), target, workload.shape) / positionsOf(workload))],
   }),
 };
 
@@ -79,13 +77,11 @@ const backward: TimedMethod = {
       return [oneHot(target, workload.shape).mul(scale.ndim > 0 ? np.expandDims(scale, 1) : scale)];
     },
   }),
-  numpyTs: ({ np, values, forEachLabel }, workload) => ({
+  numpyTs: ({ np, values, setAtLabels }, workload) => ({
     loop(gradOutput, _, target) {
       const grad = np.zeros(workload.shape, 'float32');
-      const [data, scales] = [values(grad), values(gradOutput)];
-      const divisor = isMean(workload) ? -positionsOf(workload) : -1;
-      const step = scales.length > 1 ? 1 : 0;
-      forEachLabel(target, workload.shape, (index, row) => (data[index] = scales[row * step]! / divisor));
+      const scale = isMean(workload) ? -1 / positionsOf(workload) : -1;
+      setAtLabels(values(grad), target, workload.shape, values(gradOutput), scale);
       return [grad];
     },
   }),
@@ -99,11 +95,15 @@ const withGrad: TimedMethod = {
     const { loss, grad } = k.nllLossWithGrad(input, target, { axis: 1 });
     return [loss, grad];
   },
-  tfjs: ({ tf, mean, atLabels, oneHot }, workload) => ({
-    'closed form': (x, target) => [
+  tfjs: ({ tf, mean, total, atLabels, oneHot }, workload) => ({
+    gathered: (x, target) => [
       tf.neg(mean(atLabels(x, target))),
       tf.div(oneHot(target, workload.shape), -positionsOf(workload)),
     ],
+    masked(x, target) {
+      const grad = tf.div(oneHot(target, workload.shape), -positionsOf(workload));
+      return [total(tf.mul(x, grad)), grad];
+    },
   }),
   jaxJs: ({ mean, atLabels, oneHot }, workload) => ({
     'closed form': (x, target) => [
@@ -111,16 +111,12 @@ const withGrad: TimedMethod = {
       oneHot(target, workload.shape).div(-positionsOf(workload)),
     ],
   }),
-  numpyTs: ({ np, scalar, values, forEachLabel }, workload) => ({
+  numpyTs: ({ np, scalar, values, setAtLabels, sumAtLabels }, workload) => ({
     loop(x, target) {
       const grad = np.zeros(workload.shape, 'float32');
-      const [data, gradData, scale] = [values(x), values(grad), -1 / positionsOf(workload)];
-      let sum = 0;
-      forEachLabel(target, workload.shape, (index) => {
-        sum += data[index]!;
-        gradData[index] = scale;
-      });
-      return [scalar(sum * scale), grad];
+      const scale = -1 / positionsOf(workload);
+      setAtLabels(values(grad), target, workload.shape, Float32Array.of(1), scale);
+      return [scalar(sumAtLabels(values(x), target, workload.shape) * scale), grad];
     },
   }),
 };

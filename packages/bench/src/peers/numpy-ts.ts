@@ -18,18 +18,45 @@ const total = (x: T): number =>
   Number(np.sum(temporary(np.sum(x.reshape(x.size % 16 ? x.shape[0]! : 16, -1), 1))));
 
 /** Visits the flat index of each position's label. A loop over the data is faster than any of its ops. */
-function forEachLabel(labels: T, shape: number[], visit: (index: number, position: number) => void): void {
+function forEachLabel(labels: T, shape: number[], visit: (index: number) => void): void {
   const data = labels.data as Int32Array;
   const [classes, inner] = [shape[1]!, sizeOf(shape.slice(2))];
   for (let outer = 0, position = 0; outer < shape[0]!; outer++) {
     for (let i = 0; i < inner; i++, position++) {
       const label = data[position]!;
-      if (label >= 0) visit((outer * classes + label) * inner + i, position);
+      if (label >= 0) visit((outer * classes + label) * inner + i);
     }
   }
 }
 
-const helpers = { temporary, scalar, values, total, forEachLabel };
+// NLL is nothing but these two loops, so they do without a callback.
+
+function sumAtLabels(data: Float32Array, labels: T, shape: number[]): number {
+  const at = labels.data as Int32Array;
+  const [outers, classes, inner] = [shape[0]!, shape[1]!, sizeOf(shape.slice(2))];
+  let sum = 0;
+  for (let outer = 0, position = 0; outer < outers; outer++)
+    for (let i = 0; i < inner; i++) sum += data[(outer * classes + at[position++]!) * inner + i]!;
+  return sum;
+}
+
+/** `source` has one value, or one a position. */
+function setAtLabels(
+  data: Float32Array,
+  labels: T,
+  shape: number[],
+  source: Float32Array,
+  scale: number,
+): void {
+  const at = labels.data as Int32Array;
+  const [outers, classes, inner] = [shape[0]!, shape[1]!, sizeOf(shape.slice(2))];
+  const step = source.length > 1 ? 1 : 0;
+  for (let outer = 0, position = 0; outer < outers; outer++)
+    for (let i = 0; i < inner; i++, position++)
+      data[(outer * classes + at[position]!) * inner + i] = source[position * step]! * scale;
+}
+
+const helpers = { sumAtLabels, setAtLabels, temporary, scalar, values, total, forEachLabel };
 export type NumpyTsKit = typeof helpers & { np: typeof np };
 export const kit: NumpyTsKit = { np, ...helpers };
 
