@@ -24,7 +24,10 @@ const send = (message: Ready | Outcome): void => console.log(JSON.stringify(mess
 function hostOperands({ operands }: Job): HostData[] {
   return operands.map((spec, seed) => {
     const data = generate(spec, seed);
-    return data instanceof BigInt64Array ? Int32Array.from(data, Number) : (data as HostData);
+    if (!(data instanceof BigInt64Array)) return data as HostData;
+    const [words, lowWords] = [new Int32Array(data.buffer), new Int32Array(data.length)];
+    for (let i = 0; i < data.length; i++) lowWords[i] = words[2 * i]!;
+    return lowWords;
   });
 }
 
