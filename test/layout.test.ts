@@ -1,0 +1,53 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { createCpu } from '@loglik/cpu';
+import { describe, expect, test } from 'vitest';
+import { ROOT } from '../scripts/lib/process.js';
+
+const k = await createCpu();
+const OPS = Object.keys(k)
+  .filter((name) => k.supports(name, 'float32') && !/(Backward|WithGrad)$/.test(name))
+  .map((name) => name.replaceAll(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`));
+k.dispose();
+const PRIMITIVES = ['product', 'blend', 'convert', 'strided-sum', 'scaled-sum'];
+const BACKENDS = { cpu: 'cc', webgpu: 'wgsl', 'cuda-node': 'cu' };
+
+const missingIn = (folder: string, names: string[], extension: string) =>
+  names.filter((name) => !existsSync(join(ROOT, folder, `${name}.${extension}`)));
+
+test('the ops are found', () => {
+  expect(OPS).toEqual(expect.arrayContaining(['nll-loss', 'log-sum-exp', 'cholesky-inverse']));
+});
+
+test.for(['core', 'conformance', 'bench'])('%s has a file for each op', (name) => {
+  expect(missingIn(`packages/${name}/src/ops`, OPS, 'ts')).toEqual([]);
+});
+
+test('the docs have a page for each op', () => {
+  expect(missingIn('apps/docs/pages/ops', OPS, 'md')).toEqual([]);
+});
+
+/** Where a backend keeps the kernel of each op and primitive. */
+function kernelFolders(backend: string, extension: string) {
+  const files = readdirSync(join(ROOT, 'packages', backend, 'kernels'), { recursive: true }) as string[];
+  return [...OPS, ...PRIMITIVES].map((name) => {
+    const found = files.find((file) => basename(file) === `${name}.${extension}`);
+    return found?.slice(0, -extension.length - 1) ?? `no kernel for ${name} in ${backend}`;
+  });
+}
+
+describe.for(Object.entries(BACKENDS))('%s', ([backend, extension]) => {
+  test('has the common rooms, and a launcher for each op and primitive', () => {
+    expect(missingIn(`packages/${backend}/src`, ['driver', 'tuning', 'variants', 'ops/index'], 'ts')).toEqual(
+      [],
+    );
+    expect(readdirSync(join(ROOT, 'packages', backend, 'src'))).toContain('device');
+    expect(missingIn(`packages/${backend}/src/ops`, [...OPS, ...PRIMITIVES], 'ts')).toEqual([]);
+  });
+
+  test('keeps each kernel where the others do', () => {
+    const folders = kernelFolders(backend, extension);
+    expect(folders.filter((path) => !/^(common|losses|matrices|series)\//.test(path))).toEqual([]);
+    expect(folders).toEqual(kernelFolders('cpu', BACKENDS.cpu));
+  });
+});
