@@ -1,4 +1,4 @@
-# What is too slow for every push: the stress tier, and the CUDA kernels for every architecture.
+# What is too slow for every push: the stress tier, the thread sanitizer, and the builds for arm64 and for every GPU.
 name: Nightly
 
 on:
@@ -28,6 +28,8 @@ jobs:
         # The environment is not activated, so that Debian's compilers build the addons.
         run: |
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
-          export PATH="$PATH:$MAMBA_ROOT_PREFIX/envs/tools/bin"
-          node scripts/main.mjs setup
+          export PATH="$PATH:$PWD/node_modules/.bin:$MAMBA_ROOT_PREFIX/envs/tools/bin"
+          node scripts/main.mjs setup arm64
           npm run test:stress
+          npm run test:tsan --prefix packages/cpu
+          npm run build:arm64 --prefix packages/cpu
