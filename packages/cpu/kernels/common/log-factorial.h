@@ -36,10 +36,12 @@ struct FactorialConstants<double> {
 // ln Γ(t + 1), for t from 0 to `kStirlingStart`. It is exactly 0 at 0 and at 1.
 template <class V, class T = LaneOf<V>>
 LOGLIK_INLINE V small_log_factorial(V t) {
-  V product = all<V>(1), f = t;
-  unrolled<kStirlingStart - 1>([&](auto) LOGLIK_LAMBDA {
-    product = product * max(f, all<V>(1));
-    f = f - where(f >= T(1), all<V>(1));
+  constexpr T kRounder = MathConstants<T>::kRounder;
+  const V offset = t - ((t + kRounder) - kRounder), f = offset + where(offset < T(0), all<V>(1));
+  V product = max(t, all<V>(1));
+  unrolled<kStirlingStart - 2>([&](auto) LOGLIK_LAMBDA {
+    t = t - T(1);
+    product = product * max(t, all<V>(1));
   });
   return fma(f * (f - T(1)), polynomial(FactorialConstants<T>::kFraction, f - T(0.5)), log_normal(product));
 }

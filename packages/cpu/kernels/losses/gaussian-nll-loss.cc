@@ -79,9 +79,12 @@ class Worker {
     const bool is_ordinary = plan_.is_log_variance ? with_log_variances(tile, variances_.read(first, count))
                              : plan_.variance_size == 1 ? with_one_variance(tile)
                                                         : with_variances(tile, variances_.read(first, count));
-    if (LOGLIK_UNLIKELY(!is_ordinary)) mend(tile, first);
+    // A slope that overflows shows in the variance's gradient, or without one in the sum of the losses.
+    const bool needs_sum = !plan_.grad_variance || (loss.out && !loss.reduction.is_none);
+    double sum = needs_sum ? sum_of(tile.losses, count) : 0;
+    if (LOGLIK_UNLIKELY(!is_ordinary || !is_finite(sum))) mend(tile, first), sum = sum_of(tile.losses, count);
 
-    loss.collect(tally_, first, tile.losses, count);
+    tally_.loss.add(sum);
     is_in_place ? write_from(loss.grad, first, tile.grads, count)
                 : commit(loss.grad, first, tile.grads, count);
     if (has_variance_each) commit(plan_.grad_variance, first, tile.terms, count);
@@ -127,7 +130,7 @@ class Worker {
         at.put(tile.terms, check(fnma(slope, slope, inverse) * half * at.get(tile.scales)));
       });
     } else {
-      for_vectors<T>(tile.count, [&](auto at) LOGLIK_LAMBDA { check(element(at)); });
+      for_vectors<T>(tile.count, [&](auto at) LOGLIK_LAMBDA { element(at); });
     }
     return variance >= 0 && !any(is_extreme(v)) && check.passed();
   }
@@ -189,7 +192,7 @@ class Worker {
   // Finds negative variances, and makes again each element in which a value may have left the range.
   LOGLIK_NOINLINE void mend(const Tile tile, Index first) {
     const T* variances = variances_.read(first, tile.count);
-    const T* sensitive = plan_.grad_variance ? tile.terms : tile.grads;
+    const T* sensitive = plan_.grad_variance ? tile.terms : tile.losses;
     for (Index start = 0; start < tile.count; start += kLanes<T>) {
       const PartVector<T> at{start, min<Index>(kLanes<T>, tile.count - start)};
       const Mask<T> is_doubtful = is_extreme(at.get(variances)) | ~(abs(at.get(sensitive)) < kInfinity<T>) |

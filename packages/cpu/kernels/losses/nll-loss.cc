@@ -35,8 +35,9 @@ struct Picks {
 template <class T>
 Totals make_losses(const Context& context, const ClassLoss& plan) {
   const Schedule schedule = context.schedule(plan.layout.positions, 3.0 * plan.layout.positions);
-  // Where a row fits in a line, every line is wanted, whatever the labels.
-  const bool is_sequential = plan.layout.inner == 1 && plan.layout.classes <= kCacheLine / Index(sizeof(T));
+  // Where a row fits in a line, every line is wanted, whatever the labels. Still shorter rows arrive in time.
+  const double row_bytes = double(plan.layout.classes) * sizeof(T);
+  const bool looks_ahead = plan.layout.inner == 1 && row_bytes > kCacheLine / 4 && row_bytes <= kCacheLine;
   return tally_ranges(context, schedule, [&](Index begin, Index end, int, Tally& tally) {
     T buffer[kLabelTile];
     for (Index first = begin, count; first < end; first += count) {
@@ -47,7 +48,7 @@ Totals make_losses(const Context& context, const ClassLoss& plan) {
       if (plan.layout.classes > 0 && plan.loss.input.dtype == kDtypeOf<T>) {
         const T* input = plan.loss.input.as<T>();
         const uintptr_t tile_bytes = kLabelTile * sizeof(T) * plan.layout.classes;
-        if (is_sequential) {
+        if (looks_ahead) {
           for (Index i = 0; i < count; i++) {
             prefetch(uintptr_t(input + picks.offsets[i]) + tile_bytes);
             buffer[i] = input[picks.offsets[i]];
