@@ -12,9 +12,9 @@ async function create() {
   return (await import('@loglik/cpu')).createCpu({ engine: name === 'cpu' ? 'native' : 'wasm' });
 }
 
-/** Large enough to wake a thread pool. Its loss is `value`. */
+/** Its loss is `value`. On the CPU it is large enough to wake the thread pool. */
 function step(k, value = 1) {
-  const rows = 2 ** 16;
+  const rows = name === 'webgpu' ? 2 ** 12 : 2 ** 16;
   return k.nllLossWithGrad(
     { data: new Float32Array(rows * 16).fill(-value), shape: [rows, 16] },
     new Uint8Array(rows),
