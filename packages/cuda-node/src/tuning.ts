@@ -12,9 +12,11 @@ export interface Tuning {
   readonly minNllPlane: number;
   /** The most bytes of NLL's gradient that a block takes at once. At least 512. */
   readonly nllPieceBytes: number;
-  /** From this many labels on, NLL's loss and its gradient take a launch each. */
-  readonly minSeparateNllLabels: number;
-  /** @deprecated It has no effect: NLL's gradient is written in one way at every class count. */
+  /** From this many bytes a row on, which is at least 16, each thread loads the labels for its own part of NLL's gradient. */
+  readonly minNllRowBytes: number;
+  /** From this many bytes fetched on, NLL's forward keeps its input out of L2, and has a launch to itself. */
+  readonly minStreamedNllBytes: number;
+  /** @deprecated It has no effect. */
   readonly minSparseNllBytes?: number;
   /** Up to this many classes, which is at most 8, a thread holds a position of a plane in registers. */
   readonly maxFewClasses: number;
@@ -57,7 +59,8 @@ export const DEFAULT_TUNING: Tuning = {
   maxLabelsCountedInBlock: 1024,
   minNllPlane: 256,
   nllPieceBytes: 16384,
-  minSeparateNllLabels: 262144,
+  minNllRowBytes: 16,
+  minStreamedNllBytes: 32 * 2 ** 20,
   maxFewClasses: 8,
   minLongRow: 512,
   packsPerThread: 12,
@@ -100,7 +103,7 @@ export const VARIANT_TUNINGS: Readonly<Record<string, Partial<Tuning>>> = {
     overlapsLaunches: false,
     maxLossBlocks: 64,
     nllPieceBytes: 512,
-    minSeparateNllLabels: 0,
+    minStreamedNllBytes: 0,
     maxFewClasses: 0,
     minLongRow: 0,
     packsPerThread: 2,
@@ -118,7 +121,7 @@ export const VARIANT_TUNINGS: Readonly<Record<string, Partial<Tuning>>> = {
     maxSmallMatrix: 0,
     maxLossBlocks: 3,
     minFocalBlocks: 0,
-    minSeparateNllLabels: Infinity,
+    minNllRowBytes: Infinity,
   },
   sm_80: { capability: 80 },
   sm_75: { capability: 75 },

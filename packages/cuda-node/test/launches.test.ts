@@ -95,6 +95,7 @@ function sweepMatrices(k: Backend): void {
 
 /** A shape for each layout of the losses. */
 function sweepRows(k: Backend): void {
+  const unreduced = { axis: 1, reduction: 'none' } as const;
   for (const dtype of ['float16', 'bfloat16', 'float32', 'float64'] as const) {
     for (const [classes, inner] of [
       [3, 64],
@@ -114,11 +115,11 @@ function sweepRows(k: Backend): void {
         k.nllLossWithGrad(x, labels, { axis: 1 });
         for (const labelSmoothing of [0, 0.1]) k.crossEntropy(x, labels, { axis: 1, labelSmoothing });
         k.crossEntropy(x, x, { axis: 1 });
-        k.gaussianNllLossWithGrad(
-          x,
-          x,
-          k.tensor(new Float32Array(classes), { shape: [1, classes, 1], dtype }),
-        );
+        k.nllLossBackward(k.nllLoss(x, labels, unreduced), x, labels, unreduced);
+        k.nllLossBackward(1, x, labels, { axis: 1, reduction: 'sum' });
+        const perClass = k.tensor(new Float32Array(classes), { shape: [1, classes, 1], dtype });
+        for (const variance of [x, perClass, 1])
+          for (const logVariance of [false, true]) k.gaussianNllLossWithGrad(x, x, variance, { logVariance });
       });
     }
   }

@@ -1,5 +1,6 @@
 // A position's weighted target is `hard` at its label, plus q at every class for smoothing or probabilities.
-// With Q their total, the loss is -Σ target · log p, and the gradient Q · p - target.
+// With Q their total, the loss is -Σ target · log p, and the gradient Q · p - target. Both cancel as p nears
+// 1, so one class is kept out of the sums: the label, or with probabilities the likeliest.
 #include "labels.cuh"
 #include "row-reduction.cuh"
 
@@ -25,13 +26,14 @@ struct CrossEntropy : RowOpDefaults<T> {
   using Extra = C;
   using Arguments = CrossEntropyArguments<T>;
   static constexpr bool kIsSoft = Kind != Target::kLabels, kHasExtra = Kind == Target::kProbabilities;
-  using Sums = RowSums<C, true, kIsSoft>;
+  static constexpr bool kMasksPicked = !kIsSoft;
+  using Sums = RowSums<C, true, kIsSoft, kHasExtra>;
   struct Row {
     int picked;
-    C weight, scale, max, perExponential, atLabel;
-    // The logit of the one most likely class, or NaN, and its gradient without the label and with it.
-    C topLogit, atTop, atTopLabel;
-    // The whole gradient is `atLabel`: 0 or NaN.
+    C weight, scale, max, perExponential;
+    // The gradient of the class that is kept apart. With probabilities that has `topLogit`, if it is not NaN.
+    C apart, topLogit;
+    // The whole gradient is `apart`: 0 or NaN.
     bool isConstant;
   };
 
@@ -39,6 +41,8 @@ struct CrossEntropy : RowOpDefaults<T> {
   const GradientScale<C> scale;
   const C targetShare, uniformShare;
   ClassLossTotals<C> totals;
+  // Of the position in hand.
+  int label = kIgnored;
 
   DEVICE explicit CrossEntropy(const Arguments& arguments)
       : args(arguments),
@@ -63,10 +67,10 @@ struct CrossEntropy : RowOpDefaults<T> {
 
   DEVICE C loadExtra(Index at) const { return kHasExtra ? loadAs<C>(args.probabilities, at) : C(0); }
 
-  DEVICE Row begin(Index position) const {
+  DEVICE Row begin(Index position) {
     Row row{};
     row.scale = scale.at(args.reduction, position);
-    row.picked = kHasExtra ? kBackground : args.labels.read(position, args.reduction.fault);
+    label = row.picked = kHasExtra ? kBackground : args.labels.read(position, args.reduction.fault);
     row.weight = row.picked >= 0 ? args.labels.template weight<C>(row.picked) : C(kHasExtra ? 1 : 0);
     return row;
   }
@@ -79,50 +83,60 @@ struct CrossEntropy : RowOpDefaults<T> {
   }
 
   DEVICE void add(Sums& sums, C x, C probability, int c) const {
-    sums.addLogit(x);
+    if constexpr (kHasExtra) {
+      sums.addLogit(x);
+    } else {
+      const C share = exponential(x - sums.max);
+      if (kMasksPicked || c != label) sums.sum.others += share;
+    }
     if constexpr (kIsSoft) {
       const C q = softTarget(probability, c);
-      sums.mass.add(x == sums.max, q);
+      sums.mass.add(kHasExtra && x == sums.max, q);
       if (q != 0) sums.dot += q * (x - sums.max);
     }
   }
 
-  DEVICE void finish(Row& row, const Sums& sums, C pickedValue, Index position, bool isLeader) {
+  DEVICE void finish(Row& row, Sums sums, C pickedValue, Index position, bool isLeader) {
     const bool isFaulty = row.picked == kFaulty, isSkipped = isFaulty || row.picked == kIgnored;
     const C hard = kHasExtra ? C(0) : kIsSoft ? targetShare * row.weight : row.weight;
-    const C constant = isFaulty ? notANumber<C>() : C(0), excess = sums.excess();
-    SplitSum<C> mass{};
-    if constexpr (kIsSoft) mass = sums.mass;
+    if (kMasksPicked) sums.raise(fmax(sums.max, pickedValue));
+    // The exponential and the soft target of the class that is kept apart, and those of the rest.
+    const C share = kHasExtra ? C(1) : exponential(pickedValue - sums.max);
+    const C otherShares = kHasExtra ? sums.excess() : sums.sum.others;
+    C mass = 0, soft = 0, otherMass = 0;
+    if constexpr (kIsSoft) {
+      mass = sums.mass.total();
+      soft = kHasExtra ? sums.mass.top : row.picked >= 0 ? softTarget(0, row.picked) : C(0);
+      otherMass = kHasExtra ? sums.mass.others : mass - soft;
+    }
+    const C excess = otherShares + (share - 1), constant = isFaulty ? notANumber<C>() : C(0);
     if (isLeader && args.reduction.loss) {
       const C logSum = logOnePlus(excess);
       C loss = timesUnlessZero(hard, logSum - (pickedValue - sums.max));
-      if constexpr (kIsSoft) loss += timesUnlessZero(mass.total(), logSum) - sums.dot;
+      if constexpr (kIsSoft) loss += timesUnlessZero(mass, logSum) - sums.dot;
       totals.add(args.reduction, position, isSkipped ? constant : loss, row.weight);
     }
-    const C total = kIsSoft ? hard + mass.total() : hard, perTarget = row.scale * quickReciprocal(1 + excess);
+    const C total = kIsSoft ? hard + mass : hard, perTarget = row.scale * quickReciprocal(1 + excess);
     row.max = sums.max;
     row.perExponential = timesUnlessZero(total, perTarget);
     row.isConstant = isSkipped || scale.isVoid || (!kIsSoft && hard == 0);
-    row.atLabel = row.isConstant ? constant : row.scale * hard;
-    // Q · p - target cancels as p nears 1. It equals p times the other targets, less 1 - p times this one.
-    row.topLogit = !kIsSoft || (sums.sum.top == 1 && total != 0) ? sums.max : notANumber<C>();
-    row.atTop = perTarget * (mass.others + hard - mass.top * excess);
-    row.atTopLabel =
-        kIsSoft ? perTarget * (mass.others - (mass.top + hard) * excess) : 0 - excess * row.perExponential;
+    row.topLogit = sums.sum.top == 1 && total != 0 ? sums.max : notANumber<C>();
+    // p times the other targets, less 1 - p times its own.
+    const C apart = !kIsSoft     ? 0 - otherShares * row.perExponential
+                    : total == 0 ? 0 - row.scale * (hard + soft)
+                                 : perTarget * (otherMass * share - (hard + soft) * otherShares);
+    row.apart = row.isConstant ? constant : apart;
   }
 
   DEVICE C emit(const Row& row, C x, C probability, int c) const {
     const C share = exponential(x - row.max) * row.perExponential;
     if constexpr (!kIsSoft) return share;
     const C gradient = (row.perExponential == 0 ? C(0) : share) - row.scale * softTarget(probability, c);
-    return x == row.topLogit ? row.atTop : gradient;
+    return kHasExtra && x == row.topLogit ? row.apart : gradient;
   }
 
-  DEVICE C amend(const Row& row, C gradient, C x, int c) const {
-    if (row.isConstant) return row.atLabel;
-    return kHasExtra || c != row.picked ? gradient
-           : x == row.topLogit          ? row.atTopLabel
-                                        : gradient - row.atLabel;
+  DEVICE C amend(const Row& row, C gradient, int c) const {
+    return row.isConstant || (!kHasExtra && c == row.picked) ? row.apart : gradient;
   }
 
   DEVICE void end() const { totals.store(args.reduction, args.totalWeight); }

@@ -34,6 +34,8 @@ struct Focusing {
 template <class C>
 struct FocalCells {
   const C gamma, logitShift, halfSmoothing;
+  // Keeps 0 · Infinity out of a logit of -Infinity, where there is no smoothing or the focus vanishes.
+  const C mostFromSmoothing = halfSmoothing == 0 ? C(0) : gamma == 0 ? C(INFINITY) : -lowestFinite<C>();
 
   DEVICE explicit FocalCells(const Focusing& given)
       : gamma(given.gamma), logitShift(given.logitShift), halfSmoothing(given.halfSmoothing) {}
@@ -45,10 +47,12 @@ struct FocalCells {
     const C shifted = z - logitShift;
     const Sigmoid<C> s(shifted);
     const C focus = gamma == 0 ? C(1) : exponential(-gamma * (fmax(-shifted, C(0)) + s.tail));
-    // fmax drops the NaN of no smoothing times an infinite logit.
-    const C entropy = (z >= 0 ? (1 - halfSmoothing) * z : fmax(-halfSmoothing * z, C(0))) + s.tail;
-    const C slope = timesUnlessZero(gamma * s.q, entropy) + (s.p - halfSmoothing);
-    return {timesUnlessZero(focus, entropy), timesUnlessZero(focus, slope)};
+    const C entropy = fmax((1 - halfSmoothing) * z, fmin(-halfSmoothing * z, mostFromSmoothing)) + s.tail;
+    const C slope = s.p - halfSmoothing;
+    if constexpr (sizeof(C) == 8)
+      return {focus * entropy, timesUnlessZero(focus, timesUnlessZero(gamma * s.q, entropy) + slope)};
+    // Beyond this bound either q or the focus is 0, and within it no gamma overflows.
+    return {focus * entropy, focus * fma(gamma * s.q, fmin(entropy, C(1e18)), slope)};
   }
 };
 

@@ -14,8 +14,6 @@ struct Gaussian {
   Typed variance;
   void* gradVariance;
   double varianceValue, eps, constant;
-  // The variance is given as its logarithm.
-  bool isLog;
 
   DEVICE C varianceAt(Index at) const {
     if (!variance.memory) return C(varianceValue);
@@ -33,23 +31,23 @@ struct Gaussian {
 };
 
 // What one variance gives to each element that it serves. A negative one makes all of it NaN.
-template <class C>
+template <class C, bool IsLog>
 struct Spread {
   // The square root of the range of C.
   static constexpr C kFar = C(sizeof(C) == 4 ? 0x1p64 : 0x1p512);
   // 1 / variance is rescale · inverse, which are both in range even where their product is not.
   C rescale, inverse, offset;
-  bool isLog, isFaulty;
+  bool isFaulty;
 
   template <class T>
-  DEVICE Spread(const Gaussian<T>& args, C variance) : isLog(args.isLog), isFaulty(!isLog && variance < 0) {
+  DEVICE Spread(const Gaussian<T>& args, C variance) : isFaulty(!IsLog && variance < 0) {
     C logarithm = variance;
-    if (isLog) {
+    if (IsLog) {
       rescale = inverse = exp(C(-0.5) * variance);
     } else {
       const C clamped = isFaulty ? notANumber<C>() : variance < C(args.eps) ? C(args.eps) : variance;
       rescale = clamped < 1 / kFar ? kFar : clamped > kFar ? 1 / kFar : C(1);
-      inverse = 1 / (clamped * rescale);
+      inverse = quickReciprocal(clamped * rescale);
       if (args.reduction.loss) logarithm = log(clamped);
     }
     offset = C(0.5) * logarithm + C(args.constant);
@@ -60,16 +58,16 @@ template <class C>
 struct Element {
   C loss, gradient, gradVariance;
 
-  DEVICE Element(C difference, const Spread<C>& spread, C scale, bool isVoid) {
+  template <bool IsLog>
+  DEVICE Element(C difference, const Spread<C, IsLog>& spread, C scale, bool isVoid) {
     // exp(-ln v) may overflow, which an exact prediction must not feel.
-    const bool isExact = spread.isLog && difference == 0, isZero = isVoid && !spread.isFaulty;
+    const bool isExact = IsLog && difference == 0, isZero = isVoid && !spread.isFaulty;
     const C slope = difference * spread.inverse, rescaled = scale * spread.rescale;
     const C halfSquare = isExact ? C(0) : slope * (difference * (C(0.5) * spread.rescale));
     loss = spread.offset + halfSquare;
     gradient = isZero || isExact ? C(0) : rescaled * slope;
-    gradVariance = isZero ? C(0)
-                          : (spread.isLog ? scale : rescaled) * (C(0.5) - halfSquare) *
-                                (spread.isLog ? C(1) : spread.inverse);
+    gradVariance =
+        isZero ? C(0) : (IsLog ? scale : rescaled) * (C(0.5) - halfSquare) * (IsLog ? C(1) : spread.inverse);
   }
 };
 
@@ -81,7 +79,7 @@ struct GaussianFlatArguments {
 };
 
 // The target has the input's shape, and the variance either has it too or is one value.
-template <bool VarianceVaries, class T>
+template <bool VarianceVaries, bool IsLog, class T>
 DEVICE void gaussianFlat(const GaussianFlatArguments<T>& parameters) {
   using C = Compute<T>;
   constexpr int P = kPack<T>, kInFlight = sizeof(T) == 4 ? 2 : 1, kStride = 256 * P;
@@ -89,7 +87,7 @@ DEVICE void gaussianFlat(const GaussianFlatArguments<T>& parameters) {
   const Reduction& reduction = args.reduction;
   const GradientScale<C> scale(reduction);
   const C oneVariance = VarianceVaries ? C(1) : args.varianceAt(0);
-  const Spread<C> oneSpread(args, oneVariance);
+  const Spread<C, IsLog> oneSpread(args, oneVariance);
   if (oneSpread.isFaulty && threadIdx.x == 0) recordFault(reduction.fault, 0, double(oneVariance));
   Total<C> loss, gradVariance;
 
@@ -115,7 +113,7 @@ DEVICE void gaussianFlat(const GaussianFlatArguments<T>& parameters) {
       C lossSum = 0, gradVarianceSum = 0;
 #pragma unroll
       for (int i = 0; i < P; i++) {
-        const Spread<C> spread = VarianceVaries ? Spread<C>(args, v.at[i]) : oneSpread;
+        const Spread<C, IsLog> spread = VarianceVaries ? Spread<C, IsLog>(args, v.at[i]) : oneSpread;
         if (VarianceVaries && spread.isFaulty) recordFault(reduction.fault, at + i, double(v.at[i]));
         const Element<C> element(x.at[i] - t.at[i], spread, scaleVaries ? scales.at[i] : scale.shared,
                                  scale.isVoid);
@@ -156,7 +154,7 @@ struct GaussianBroadcastArguments {
 };
 
 // A team takes a variance and every element that it serves, so its gradient is summed in the same pass.
-template <class T>
+template <bool IsLog, class T>
 DEVICE void gaussianBroadcast(const GaussianBroadcastArguments<T>& parameters) {
   using C = Compute<T>;
   constexpr int kInFlight = 4;
@@ -170,7 +168,7 @@ DEVICE void gaussianBroadcast(const GaussianBroadcastArguments<T>& parameters) {
     const Index split = task / groups, index = (task - split * groups) * teams.count() + teams.team();
     const bool isReal = index < varying.size;
     const C variance = isReal ? args.varianceAt(index) : C(1);
-    const Spread<C> spread(args, variance);
+    const Spread<C, IsLog> spread(args, variance);
     if (spread.isFaulty) recordFault(reduction.fault, index, double(variance));
     Index origin[2] = {};
     if (summed.size > 0) varying.advance(index, origin);
@@ -226,11 +224,15 @@ DEVICE void gaussianMergeSplits(const GaussianBroadcastArguments<T>& args) {
 }
 
 // @kernels GaussianFlatArguments: gaussianOneVariance gaussianElementwise
-// @kernels GaussianBroadcastArguments: gaussianBroadcast gaussianMergeSplits
+// @kernels GaussianFlatArguments: gaussianLogOneVariance gaussianLogElementwise
+// @kernels GaussianBroadcastArguments: gaussianBroadcast gaussianLogBroadcast gaussianMergeSplits
 #define GAUSSIAN_KERNEL(name, T, ...) KERNEL(name, 256, sizeof(T) == 8 ? 3 : 4, __VA_ARGS__)
-#define GAUSSIAN_NLL_LOSS(dtype, T)                                                              \
-  GAUSSIAN_KERNEL(gaussianOneVariance_##dtype, T, GaussianFlatArguments<T>, gaussianFlat<false>) \
-  GAUSSIAN_KERNEL(gaussianElementwise_##dtype, T, GaussianFlatArguments<T>, gaussianFlat<true>)  \
-  KERNEL(gaussianBroadcast_##dtype, 256, 3, GaussianBroadcastArguments<T>, gaussianBroadcast)    \
+#define GAUSSIAN_FORM(name, IsLog, dtype, T)                                                          \
+  GAUSSIAN_KERNEL(name##OneVariance_##dtype, T, GaussianFlatArguments<T>, gaussianFlat<false, IsLog>) \
+  GAUSSIAN_KERNEL(name##Elementwise_##dtype, T, GaussianFlatArguments<T>, gaussianFlat<true, IsLog>)  \
+  KERNEL(name##Broadcast_##dtype, 256, 3, GaussianBroadcastArguments<T>, gaussianBroadcast<IsLog>)
+#define GAUSSIAN_NLL_LOSS(dtype, T)          \
+  GAUSSIAN_FORM(gaussian, false, dtype, T)   \
+  GAUSSIAN_FORM(gaussianLog, true, dtype, T) \
   GAUSSIAN_KERNEL(gaussianMergeSplits_##dtype, T, GaussianBroadcastArguments<T>, gaussianMergeSplits)
 FOR_REAL_DTYPES(GAUSSIAN_NLL_LOSS)

@@ -11,7 +11,7 @@ struct NllLossArguments {
   T* grad;
   Compute<T>* totalWeight;
   Index inner;
-  // For the slabs kernels: by inner, and by classes · inner, which is at most 2^30.
+  // For the slabs and rows kernels: by inner, and by classes · inner, which is at most 2^30.
   FastDivisor byInner, bySlab;
   // Of one block's piece: classes for the planes kernels, elements for the slabs kernels.
   Index span;
@@ -41,31 +41,106 @@ struct NllPosition {
   }
 };
 
-// The loss alone: one gathered element a position. It leaves the divisor for a gradient that follows.
 template <class T>
+DEVICE T loadStreaming(const T* from) {
+  if constexpr (sizeof(T) == 2)
+    return {__ldcs(&from->bits)};
+  else
+    return __ldcs(from);
+}
+
+// The loss alone: one element a position. It leaves the divisor for a gradient that follows. An input that
+// `Streams` is too large for L2, and is the first that L2 gives up, so that the labels stay there.
+template <bool Streams, class T>
 DEVICE void nllLossForward(const NllLossArguments<T>& args) {
+  constexpr int kPositions = Streams ? 2 : 8;
   ClassLossTotals<Compute<T>> totals;
-  const Index count = args.labels.count;
-  for (Index first = Index(blockIdx.x) * kThreads * kInFlight + threadIdx.x; first < count;
-       first += gridThreads() * kInFlight) {
-    const auto values = args.labels.template batch<kInFlight>(first, kThreads, count);
-    T picked[kInFlight];
+  const Index step = gridThreads(), count = args.labels.count;
+  for (Index first = gridThread(); first < count; first += kPositions * step) {
+    const auto values = args.labels.template batch<kPositions>(first, step, count);
+    T picked[kPositions];
 #pragma unroll
-    for (int i = 0; i < kInFlight; i++) {
-      const Index position = first + i * kThreads, slab = args.inner == 1 ? position : position / args.inner;
+    for (int i = 0; i < kPositions; i++) {
+      const Index position = first + i * step, slab = args.inner == 1 ? position : position / args.inner;
       const int label = args.labels.classify(values.at[i]);
-      picked[i] = label >= 0 && args.input
-                      ? args.input[position + (slab * (args.labels.classes - 1) + label) * args.inner]
-                      : T{};
+      const T* from = args.input + position + (slab * (args.labels.classes - 1) + label) * args.inner;
+      picked[i] = label < 0 || !args.input ? T{} : Streams ? loadStreaming(from) : *from;
     }
 #pragma unroll
-    for (int i = 0; i < kInFlight; i++) {
-      const Index position = first + i * kThreads;
+    for (int i = 0; i < kPositions; i++) {
+      const Index position = first + i * step;
       const NllPosition<T> at(args, args.labels.check(position, values.at[i], args.reduction.fault));
       if (position < count) totals.add(args.reduction, position, at.loss(picked[i]), at.weight);
     }
   }
   totals.store(args.reduction, args.totalWeight);
+}
+
+// A pack of the gradient, an element at a time. It starts `column` elements into `row`.
+template <class T>
+DEVICE void storeCheckedPack(const NllLossArguments<T>& args, const GradientScale<Compute<T>>& scale, T* to,
+                             Index row, int column, int count) {
+#pragma unroll 1
+  for (int i = 0; i < count; i++, column++) {
+    if (column == args.labels.classes) column = 0, row++;
+    const NllPosition<T> at(args, args.labels.read(row, args.reduction.fault));
+    const Compute<T> gradient = at.label == column ? at.gradient(scale, scale.at(args.reduction, row)) : 0;
+    to[i] = narrow<T>(at.label == kFaulty ? notANumber<Compute<T>>() : gradient);
+  }
+}
+
+constexpr int kRowThreads = 128;
+
+// The gradient alone, of aligned rows of at least a pack, so that a pack meets at most two labels. It is a
+// fill with no barrier: each thread loads the labels of its own packs, which its neighbours share through L1.
+template <bool ScaleVaries, class T>
+DEVICE void nllLossRows(const NllLossArguments<T>& args) {
+  using C = Compute<T>;
+  constexpr int P = kPack<T>, kStride = kRowThreads * P;
+  const Index start = Index(blockIdx.x) * kInFlight * kStride;
+  const unsigned classes = args.bySlab.value;
+  const Index firstRow = start >> 31 ? start / classes : args.bySlab.quotient(start);
+  const unsigned lead = unsigned(start) - unsigned(firstRow) * classes + threadIdx.x * P;
+  const int left = clampCount(args.labels.count * classes - start, kInFlight * kStride) - threadIdx.x * P;
+  const unsigned lastRow = clampCount(args.labels.count - 1 - firstRow, 1 << 30);
+  const auto rowOf = [&](int i) {
+    return least(args.bySlab.quotient(lead + i / 2 * kStride) + i % 2, lastRow);
+  };
+  const auto columnOf = [&](int k) { return int(lead + k * kStride - rowOf(2 * k) * classes); };
+
+  C scales[2 * kInFlight];
+#pragma unroll
+  for (int i = 0; ScaleVaries && i < 2 * kInFlight; i++)
+    scales[i] = (static_cast<const C*>(args.reduction.gradOutput.memory) + firstRow)[rowOf(i)];
+  const auto values =
+      args.labels.values.template integers<2 * kInFlight>([&](int i) { return firstRow + rowOf(i); });
+  const GradientScale<C> scale(args.reduction);
+  T* const out = args.grad + start + threadIdx.x * P;
+  unsigned unfinished = 0;
+#pragma unroll
+  for (int k = 0; k < kInFlight; k++) {
+    const NllPosition<T> first(args, args.labels.classify(values.at[2 * k])),
+        second(args, args.labels.classify(values.at[2 * k + 1]));
+    // A row with no class has a gradient of 0, which may go to any of its places.
+    const int firstPlace = first.ownerClass() - columnOf(k),
+              secondPlace = second.ownerClass() + int(classes) - columnOf(k);
+    const C firstGradient = first.gradient(scale, ScaleVaries ? scales[2 * k] : scale.shared),
+            secondGradient = second.gradient(scale, ScaleVaries ? scales[2 * k + 1] : scale.shared);
+    Values<T> run;
+#pragma unroll
+    for (int i = 0; i < P; i++)
+      run.at[i] = i == firstPlace ? firstGradient : i == secondPlace ? secondGradient : C(0);
+    if (k * kStride + P <= left && first.label != kFaulty && second.label != kFaulty)
+      storeStreaming(out + k * kStride, pack<T>(run));
+    else
+      unfinished |= 1 << k;
+  }
+#pragma unroll 1
+  for (int k = 0; unfinished >> k; k++) {
+    if (unfinished >> k & 1)
+      storeCheckedPack(args, scale, out + k * kStride, firstRow + rowOf(2 * k), columnOf(k),
+                       clampCount(left - k * kStride, P));
+  }
 }
 
 // A flat piece of the gradient, and the positions of the [classes, inner] slabs that it touches.
@@ -210,12 +285,18 @@ DEVICE void nllLossPlanes(const NllLossArguments<T>& args) {
 }
 
 // @kernels NllLossArguments: nllLossForward nllLossSlabs nllLossBackwardSlabs nllLossPlanes
-// @kernels NllLossArguments: nllLossPackedPlanes
-#define NLL_LOSS(dtype, T)                                                                         \
-  KERNEL(nllLossForward_##dtype, 256, sizeof(T) == 8 ? 4 : 5, NllLossArguments<T>, nllLossForward) \
-  KERNEL(nllLossSlabs_##dtype, 256, 4, NllLossArguments<T>, nllLossSlabs<true>)                    \
-  KERNEL(nllLossBackwardSlabs_##dtype, 256, sizeof(T) == 8 ? 4 : 5, NllLossArguments<T>,           \
-         nllLossSlabs<false>)                                                                      \
-  KERNEL(nllLossPlanes_##dtype, 256, 4, NllLossArguments<T>, nllLossPlanes<1>)                     \
+// @kernels NllLossArguments: nllLossPackedPlanes nllLossStreamedForward nllLossRows nllLossScaledRows
+#define NLL_LOSS(dtype, T)                                                                     \
+  KERNEL(nllLossForward_##dtype, 256, 4, NllLossArguments<T>, nllLossForward<false>)           \
+  KERNEL(nllLossStreamedForward_##dtype, 256, sizeof(T) == 8 ? 5 : 6, NllLossArguments<T>,     \
+         nllLossForward<true>)                                                                 \
+  KERNEL(nllLossRows_##dtype, kRowThreads, sizeof(T) == 8 ? 10 : 12, NllLossArguments<T>,      \
+         nllLossRows<false>)                                                                   \
+  KERNEL(nllLossScaledRows_##dtype, kRowThreads, sizeof(T) == 8 ? 8 : 10, NllLossArguments<T>, \
+         nllLossRows<true>)                                                                    \
+  KERNEL(nllLossSlabs_##dtype, 256, 4, NllLossArguments<T>, nllLossSlabs<true>)                \
+  KERNEL(nllLossBackwardSlabs_##dtype, 256, sizeof(T) == 8 ? 4 : 5, NllLossArguments<T>,       \
+         nllLossSlabs<false>)                                                                  \
+  KERNEL(nllLossPlanes_##dtype, 256, 4, NllLossArguments<T>, nllLossPlanes<1>)                 \
   KERNEL(nllLossPackedPlanes_##dtype, 256, 3, NllLossArguments<T>, nllLossPlanes<kPack<T>>)
 FOR_REAL_DTYPES(NLL_LOSS)

@@ -94,6 +94,13 @@ DEVICE void rootAndReciprocal(R x, R& root, R& inverse) {
   inverse = fma(fma(-root, inverse, R(1)), inverse, inverse);
 }
 
+template <class R>
+DEVICE void rootOfSubnormal(R x, R& root, R& inverse) {
+  rootAndReciprocal(x * R(0x1p64), root, inverse);
+  root *= R(0x1p-32);
+  inverse *= R(0x1p32);
+}
+
 // The word that holds the sign and the exponent, and the exponent's bits there.
 DEVICE unsigned highWord(float x) { return __float_as_uint(x); }
 DEVICE unsigned highWord(double x) { return __double2hiint(x); }
@@ -102,7 +109,7 @@ constexpr unsigned kExponentBits = sizeof(R) == 4 ? 0x7f800000u : 0x7ff00000u;
 
 // A positive, finite, normal number.
 template <class R>
-DEVICE bool isPivot(R x) {
+DEVICE bool isNormalPivot(R x) {
   constexpr unsigned kLeastNormal = kExponentBits<R> & -kExponentBits<R>;
   return highWord(x) - kLeastNormal < kExponentBits<R> - kLeastNormal;
 }
@@ -123,7 +130,7 @@ DEVICE int factorRows(T* triangle, int pitch, int n, int row, bool isMember, T* 
                       Barrier barrier) {
   T x[N] = {};
   if (isMember) loadRow(x, triangle + row * pitch);
-  // The bad pivot's high word with its place in the lowest byte, which one instruction records.
+  // The bad pivot's high word with its place in the lowest byte.
   unsigned failure = 0;
 #pragma unroll
   for (int c = 0; c < N; c++) {
@@ -132,21 +139,24 @@ DEVICE int factorRows(T* triangle, int pitch, int n, int row, bool isMember, T* 
     if (isMember && unsigned(row - c) < 2) heads[row - c] = x[c];
     barrier();
     const Run<T, 2> head = *reinterpret_cast<const Run<T, 2>*>(heads);
-    if (failure == 0 && !isPivot(realPart(head.at[0])))
-      failure = __byte_perm(highWord(realPart(head.at[0])), c + 1, 0x3214);
+    const Real<T> pivot = realPart(head.at[0]);
     Real<T> root, inverse;
-    rootAndReciprocal(realPart(head.at[0]), root, inverse);
-    x[c] = x[c] * inverse;
-    if (row == c) diagonal = root;
+    rootAndReciprocal(pivot, root, inverse);
+    const int next = c + 1 < N ? c + 1 : 0;
     if (c + 1 < N) {
-      const int next = c + 1 < N ? c + 1 : 0;
       // A row past the last pair is not the triangle's.
       const T* const nextRow = triangle + (isPastEnd(next, n) ? c : next) * pitch;
       T sums[2] = {x[next], {}};
       forPrefix<N>(nextRow, c, [&](int k, T entry) { addProduct(sums[k & 1], -x[k], conjugate(entry)); });
       x[next] = c > 1 ? sums[0] + sums[1] : sums[0];
-      addProduct(x[next], -x[c], conjugate(head.at[1] * inverse));
     }
+    if (__builtin_expect(!isNormalPivot(pivot), 0)) {
+      if (failure == 0 && !(pivot > 0 && pivot < 1)) failure = __byte_perm(highWord(pivot), c + 1, 0x3214);
+      rootOfSubnormal(pivot, root, inverse);
+    }
+    x[c] = x[c] * inverse;
+    if (row == c) diagonal = root;
+    if (c + 1 < N) addProduct(x[next], -x[c], conjugate(head.at[1] * inverse));
     if (isMember) triangle[row * pitch + c] = row == c ? fromReal<T>(inverse) : x[c];
   }
   barrier();

@@ -12,8 +12,9 @@ export function clamp(value: number, least: number, most: number): number {
 export function fastDivisor(value: number): FastDivisor {
   const shift = 32 - Math.clz32(value - 1);
   // floor(2^32 · (2^shift - value) / value) + 1, in two steps that each stay within 53 bits.
-  const scaled = (2 ** shift - value) * 65536;
-  const multiplier = Math.floor(scaled / value) * 65536 + Math.floor(((scaled % value) * 65536) / value) + 1;
+  const scaled = (((1 << shift) >>> 0) - value) * 65536;
+  const high = Math.floor(scaled / value);
+  const multiplier = high * 65536 + Math.floor(((scaled - high * value) * 65536) / value) + 1;
   return { value, multiplier, shift };
 }
 

@@ -9,6 +9,19 @@ const THREADS = 256;
 
 type Plan = GaussianNllLossPlan<Pointer>;
 
+const PLAIN = {
+  oneVariance: kernels.gaussianOneVariance,
+  elementwise: kernels.gaussianElementwise,
+  broadcast: kernels.gaussianBroadcast,
+};
+const LOG = {
+  oneVariance: kernels.gaussianLogOneVariance,
+  elementwise: kernels.gaussianLogElementwise,
+  broadcast: kernels.gaussianLogBroadcast,
+};
+
+const formOf = (plan: Plan) => (plan.isLogVariance ? LOG : PLAIN);
+
 function commonArguments(gpu: Gpu, plan: Plan): Gaussian {
   const { variance } = plan;
   return {
@@ -21,7 +34,6 @@ function commonArguments(gpu: Gpu, plan: Plan): Gaussian {
     varianceValue: typeof variance === 'number' ? variance : 0,
     eps: plan.eps,
     constant: plan.constant,
-    isLog: plan.isLogVariance === true,
   };
 }
 
@@ -55,7 +67,7 @@ function broadcast(gpu: Gpu, plan: Plan, scratch: Scratch<Pointer>): void {
     splits,
     partials,
   };
-  gpu.load(kernels.gaussianBroadcast, dtype).launch(args, lossBlocks(gpu, groups * splits), THREADS);
+  gpu.load(formOf(plan).broadcast, dtype).launch(args, lossBlocks(gpu, groups * splits), THREADS);
   if (partials !== null)
     gpu.load(kernels.gaussianMergeSplits, dtype).launch(args, (varianceSize * 32) / THREADS, THREADS);
 }
@@ -66,6 +78,6 @@ export function gaussianNllLoss(gpu: Gpu, plan: Plan, scratch: Scratch<Pointer>)
   if (size === 0 || axes.length > 1 || (targetStride === 0 && size > 1)) return broadcast(gpu, plan, scratch);
   const bytes = BYTES_PER_ELEMENT[dtype];
   const blocks = lossBlocks(gpu, (size * bytes) / (16 * THREADS * (bytes === 4 ? 2 : 1)));
-  const kernel = varianceStride ? kernels.gaussianElementwise : kernels.gaussianOneVariance;
+  const kernel = varianceStride ? formOf(plan).elementwise : formOf(plan).oneVariance;
   gpu.load(kernel, dtype).launch({ common: commonArguments(gpu, plan), size }, blocks, THREADS);
 }

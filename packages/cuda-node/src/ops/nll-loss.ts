@@ -1,4 +1,4 @@
-import { BYTES_PER_ELEMENT, dividesByCount, divisorOf, type NllLossPlan } from '@loglik/core/backend';
+import { BYTES_PER_ELEMENT, computeDtype, divisorOf, type NllLossPlan } from '@loglik/core/backend';
 import type { Pointer } from '../device/addon.js';
 import type { Gpu } from '../device/gpu.js';
 import { kernels, type Labels, type NllLossArguments } from '../generated/arguments.js';
@@ -11,15 +11,21 @@ type Plan = NllLossPlan<Pointer>;
 const THREADS = 256;
 /** A block has this many labels in flight at once. */
 const BLOCK_LABELS = 4 * THREADS;
+const ROW_THREADS = 128;
+/** Four packs a thread. */
+const ROW_BLOCK_BYTES = 4 * 16 * ROW_THREADS;
+/** What memory moves to serve one element. */
+const FETCH_BYTES = 64;
 /** Pieces start on a cache line. */
 const LINE_BYTES = 128;
 /** The slabs kernels count within a slab in 32 bits. */
 const MAX_SLAB = 2 ** 30;
+const BY_ONE = fastDivisor(1);
 const CLASSES_PER_PLANE_TASK = 64;
 
 function argumentsOf(gpu: Gpu, plan: Plan, labels: Labels, divisor: Divisor, span: number): NllLossArguments {
   const { input, grad, totalWeight, inner } = plan;
-  const byInner = fastDivisor(clamp(inner, 1, MAX_SLAB));
+  const byInner = inner <= 1 ? BY_ONE : fastDivisor(Math.min(inner, MAX_SLAB));
   const bySlab = fastDivisor(clamp(plan.classes * inner, 1, MAX_SLAB));
   return {
     reduction: reductionArguments(gpu, plan, divisor),
@@ -34,11 +40,39 @@ function argumentsOf(gpu: Gpu, plan: Plan, labels: Labels, divisor: Divisor, spa
   };
 }
 
+/** Whether the forward's reads are scattered, and more than L2 holds. */
+function streams(gpu: Gpu, { dtype, classes }: Plan, labels: Labels): boolean {
+  const bytes = Math.min(classes * BYTES_PER_ELEMENT[dtype], FETCH_BYTES);
+  return bytes > FETCH_BYTES / 2 && labels.count * bytes >= gpu.tuning.minStreamedNllBytes;
+}
+
 function forward(gpu: Gpu, plan: Plan, labels: Labels, divisor: Divisor): void {
-  const blocks = lossBlocks(gpu, labels.count / BLOCK_LABELS);
+  const isStreamed = streams(gpu, plan, labels);
+  const pieces = isStreamed
+    ? labels.count / (2 * THREADS)
+    : Math.min(labels.count / THREADS, 4 * gpu.multiprocessors);
+  const kernel = isStreamed ? kernels.nllLossStreamedForward : kernels.nllLossForward;
   gpu
-    .load(kernels.nllLossForward, plan.dtype)
-    .launch(argumentsOf(gpu, plan, labels, divisor, 0), blocks, THREADS);
+    .load(kernel, plan.dtype)
+    .launch(argumentsOf(gpu, plan, labels, divisor, 0), lossBlocks(gpu, pieces), THREADS);
+}
+
+/** False for a gradient that these kernels do not take. */
+function gradientByRows(gpu: Gpu, plan: Plan, labels: Labels, divisor: Divisor): boolean {
+  const { dtype, classes, gradOutput } = plan;
+  const rowBytes = classes * BYTES_PER_ELEMENT[dtype];
+  const scaleVaries = plan.reduction === 'none' && typeof gradOutput === 'object';
+  if (plan.inner !== 1 || rowBytes < gpu.tuning.minNllRowBytes || plan.grad! % 16 !== 0) return false;
+  if (
+    plan.loss !== null ||
+    divisor === 'counted' ||
+    (scaleVaries && gradOutput.dtype !== computeDtype(dtype))
+  )
+    return false;
+  const blocks = (labels.count * rowBytes) / ROW_BLOCK_BYTES;
+  const kernel = scaleVaries ? kernels.nllLossScaledRows : kernels.nllLossRows;
+  gpu.load(kernel, dtype).launch(argumentsOf(gpu, plan, labels, divisor, 0), blocks, ROW_THREADS);
+  return true;
 }
 
 function gradientByPlanes(gpu: Gpu, plan: Plan, labels: Labels, divisor: Divisor): void {
@@ -69,24 +103,22 @@ function gradientBySlabs(gpu: Gpu, plan: Plan, labels: Labels, divisor: Divisor)
   else gpu.load(kernels.nllLossSlabs, dtype).launch(args, lossBlocks(gpu, pieces), THREADS, pieceBytes);
 }
 
+function gradient(gpu: Gpu, plan: Plan, labels: Labels, divisor: Divisor): void {
+  const { classes, inner } = plan;
+  if (inner >= gpu.tuning.minNllPlane || classes * inner > MAX_SLAB)
+    gradientByPlanes(gpu, plan, labels, divisor);
+  else if (!gradientByRows(gpu, plan, labels, divisor)) gradientBySlabs(gpu, plan, labels, divisor);
+}
+
 export function nllLoss(gpu: Gpu, plan: Plan): void {
   const labels = classLabels(plan, plan.labels);
   const divisor = divisorOf(plan, 'counted' as const);
   if (plan.grad === null || labels.count * plan.classes === 0) return forward(gpu, plan, labels, divisor);
-  const { tuning } = gpu;
-  const gradient =
-    plan.inner >= tuning.minNllPlane || plan.classes * plan.inner > MAX_SLAB
-      ? gradientByPlanes
-      : gradientBySlabs;
-  const countsAhead = dividesByCount(plan) && labels.count > tuning.maxLabelsCountedInBlock;
-  if (plan.loss === null || !(countsAhead || labels.count >= tuning.minSeparateNllLabels))
+  const countsAhead = divisor === 'counted' && labels.count > gpu.tuning.maxLabelsCountedInBlock;
+  if (plan.loss === null || !(countsAhead || streams(gpu, plan, labels)))
     return gradient(gpu, plan, labels, labelDivisor(gpu, plan, labels));
   // The forward counts the divisor at no cost, and memory serves reads and writes faster apart than mixed.
   forward(gpu, plan, labels, divisor);
-  gradient(
-    gpu,
-    { ...plan, input: null, loss: null, totalWeight: null },
-    labels,
-    divisor === 'counted' ? countedDivisor(gpu) : divisor,
-  );
+  const rest = { ...plan, input: null, loss: null, totalWeight: null };
+  gradient(gpu, rest, labels, divisor === 'counted' ? countedDivisor(gpu) : divisor);
 }

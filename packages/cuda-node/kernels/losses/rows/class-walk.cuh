@@ -82,7 +82,7 @@ struct ClassWalk {
 #pragma unroll
           for (int j = 0; j < V; j++) {
             const auto value = op.emit(row, chunk.x.at[j], chunk.extra.at[j], first + c + j);
-            chunk.x.at[j] = row.isConstant ? op.amend(row, 0, 0, -1) : value;
+            chunk.x.at[j] = row.isConstant ? op.amend(row, 0, -1) : value;
           }
           storeRun(values + slot, chunk.x);
         });

@@ -39,15 +39,18 @@ DEVICE void fewClasses(const typename Op::Arguments& args) {
     auto row = op.begin(position);
     // From L1: a search of the registers would move them to local memory.
     const C picked = row.picked >= 0 ? widen(op.input()[origin + row.picked * inner]) : C(0);
+    const auto summand = [&](int c) {
+      return Op::kMasksPicked && c == row.picked ? -C(INFINITY) : widen(inputs[c]);
+    };
     Sums sums = Sums::empty();
     if (Sums::kShifted) forFewClasses(classes, [&](int c) { sums.max = fmax(sums.max, widen(inputs[c])); });
-    forFewClasses(classes, [&](int c) { op.add(sums, widen(inputs[c]), widen(extras[c]), c); });
+    forFewClasses(classes, [&](int c) { op.add(sums, summand(c), widen(extras[c]), c); });
     op.finish(row, sums, picked, position, true);
     if (T* to = op.out()) {
       to += origin;
       forFewClasses(classes, [&](int c) {
         const C x = widen(inputs[c]);
-        *to = narrow<T>(op.amend(row, op.emit(row, x, widen(extras[c]), c), x, c));
+        *to = narrow<T>(op.amend(row, op.emit(row, x, widen(extras[c]), c), c));
         to += inner;
       });
     }

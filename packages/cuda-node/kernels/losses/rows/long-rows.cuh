@@ -65,6 +65,14 @@ struct RowShare {
       InputStaging<Op>::finishPack(stash + i * blockDim.x);
   }
 
+  // If class c is in this round's packs.
+  DEVICE void mask(int c, int first, int count) const {
+    const unsigned ahead = c - classOf(first), index = ahead >> log2Exact(classStep),
+                   offset = ahead & (classStep - 1);
+    if (c >= classOf(first) && int(index) < count && offset < P)
+      maskLogit(reinterpret_cast<T*>(stash + index * blockDim.x) + offset);
+  }
+
   DEVICE Extras extras(int slot) const { return Op::kHasExtra ? extraStash[slot * blockDim.x] : Extras{}; }
 
   DEVICE void accumulate(const Op& op, Sums& sums, int first, int count) const {
@@ -98,7 +106,7 @@ struct RowShare {
       for (int j = 0; j < P; j++) y.at[j] = op.emit(row, x.at[j], widen(extra.at[j]), c + j);
       if (row.isConstant || (row.picked >= 0 && unsigned(row.picked - c) < P) || !aligned) {
 #pragma unroll
-        for (int j = 0; j < P; j++) y.at[j] = op.amend(row, y.at[j], x.at[j], c + j);
+        for (int j = 0; j < P; j++) y.at[j] = op.amend(row, y.at[j], c + j);
         storePack(to, pack<T>(y));
       } else {
         storeGlobal(to, pack<T>(y));
@@ -146,16 +154,17 @@ DEVICE void longRows(const typename Op::Arguments& args) {
     const C edgeExtra = hasEdge ? widen(op.loadExtra(share.rowStart + edgeClass)) : C(0);
     auto row = isReal ? op.begin(position) : typename Op::Row{};
     const bool isLeader = isReal && member == 0;
-    const C picked = isLeader && row.picked >= 0 ? widen(op.input()[share.rowStart + row.picked]) : C(0);
+    const C picked = isReal && row.picked >= 0 ? widen(op.input()[share.rowStart + row.picked]) : C(0);
 
     Sums sums = Sums::empty();
     if (hasEdge) {
       sums.max = fmax(sums.max, edge);
-      op.add(sums, edge, edgeExtra, edgeClass);
+      op.add(sums, Op::kMasksPicked && edgeClass == row.picked ? -C(INFINITY) : edge, edgeExtra, edgeClass);
     }
     int first = 0;
     for (;; first += capacity) {
       share.awaitStage(least(mine - first, capacity));
+      if (Op::kMasksPicked) share.mask(row.picked, first, least(mine - first, capacity));
       share.accumulate(op, sums, first, least(mine - first, capacity));
       if (first + capacity >= mine) break;
       share.stage(op, first + capacity, least(mine - first - capacity, capacity));
@@ -166,7 +175,7 @@ DEVICE void longRows(const typename Op::Arguments& args) {
 
     if (hasEdge)
       op.out()[share.rowStart + edgeClass] =
-          narrow<T>(op.amend(row, op.emit(row, edge, edgeExtra, edgeClass), edge, edgeClass));
+          narrow<T>(op.amend(row, op.emit(row, edge, edgeExtra, edgeClass), edgeClass));
     // Backwards: the last round is still here, and the ones before it are the likeliest to be in L2.
     for (;; first -= capacity) {
       share.emit(op, row, first, least(mine - first, capacity));

@@ -9,10 +9,11 @@
 //   input(), out()       out() is null if there is nothing to write
 //   stageExtra, loadExtra    a pack of the second operand, and one element
 //   begin(position)      a Row, whose `picked` is a class to fetch for finish, or negative
+//   kMasksPicked         add sees -Infinity in place of the picked class
 //   add(sums, x, extra, class)
 //   finish(row, sums, pickedValue, position, isLeader)
 //   emit(row, x, extra, class)
-//   amend(row, value, x, class)    corrects what emit gave, for the picked class and a row that `isConstant`
+//   amend(row, value, class)    corrects what emit gave, for the picked class and a row that `isConstant`
 //   end()                called by every thread of the grid
 #pragma once
 
@@ -55,8 +56,9 @@ template <class C>
 struct TargetSums<C, false> {};
 
 // If Shifted, sum = Σ exp(x - max), whose top part counts the classes at the maximum. Else it is a plain sum.
-// src/ops/row-reduction.ts makes room for 3 numbers, or for 6 with Soft targets.
-template <class C, bool Shifted, bool Soft>
+// An op that knows which class to keep apart has no top parts. src/ops/row-reduction.ts makes room for 3
+// numbers, or for 6 with Soft targets.
+template <class C, bool Shifted, bool Soft, bool HasTop = true>
 struct RowSums : TargetSums<C, Soft> {
   static constexpr bool kShifted = Shifted;
   C max;
@@ -65,7 +67,13 @@ struct RowSums : TargetSums<C, Soft> {
   // The maximum starts finite, so that a masked logit gives exp(-inf), not exp(-inf + inf).
   DEVICE static RowSums empty(C max = lowestFinite<C>()) { return {{}, max, {}}; }
 
-  DEVICE void addLogit(C x) { sum.add(x == max, x == max ? C(1) : exponential(x - max)); }
+  DEVICE void addLogit(C x) {
+    const C share = exponential(x - max);
+    if (x == max)
+      sum.top += 1;
+    else
+      sum.others += share;
+  }
 
   // Σ exp(x - max) - 1, with no cancellation. NaN for a row with +Infinity, which has no softmax.
   DEVICE C excess() const { return sum.others + (sum.top - 1) + (max - max); }
@@ -99,9 +107,9 @@ struct RowSums : TargetSums<C, Soft> {
     }
     for (int step = lanes >> 1; step > 0; step >>= 1) {
       const auto partner = [step](C value) { return __shfl_xor_sync(kWholeWarp, value, step); };
-      sum.add({partner(sum.top), partner(sum.others)});
+      sum.add({HasTop ? partner(sum.top) : C(0), partner(sum.others)});
       if constexpr (Soft) {
-        this->mass.add({partner(this->mass.top), partner(this->mass.others)});
+        this->mass.add({HasTop ? partner(this->mass.top) : C(0), partner(this->mass.others)});
         this->dot += partner(this->dot);
       }
     }
@@ -141,17 +149,24 @@ struct InputStaging {
   }
 };
 
+template <class T>
+DEVICE void maskLogit(T* logit) {
+  *logit = narrow<T>(-Compute<T>(INFINITY));
+  // It is read back as part of a wider type.
+  asm volatile("" ::: "memory");
+}
+
 // What an op without a second operand, or a final step, inherits.
 template <class T>
 struct RowOpDefaults {
   using Value = T;
   using Input = T;
   using Extra = T;
-  static constexpr bool kHasExtra = false;
+  static constexpr bool kHasExtra = false, kMasksPicked = false;
   DEVICE void stageExtra(Extra*, Index) const {}
   DEVICE Extra loadExtra(Index) const { return {}; }
   template <class Row>
-  DEVICE Compute<T> amend(const Row&, Compute<T> value, Compute<T>, int) const {
+  DEVICE Compute<T> amend(const Row&, Compute<T> value, int) const {
     return value;
   }
   DEVICE void end() const {}

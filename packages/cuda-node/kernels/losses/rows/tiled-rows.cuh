@@ -197,6 +197,10 @@ DEVICE void tiledRows(const typename Op::Arguments& args) {
     for (;; first += capacity) {
       awaitStage(first);
       if (holdsPicked(first)) picked = widen(values[pickedSlot(first)]);
+      if constexpr (Op::kMasksPicked) {
+        if (lanes > 1) __syncthreads();
+        if (holdsPicked(first) && tile.owns(walk, row.picked - first)) maskLogit(values + pickedSlot(first));
+      }
       tile.withStyle([&](auto style) {
         walk.accumulate(style, op, values, extras, isReal ? tile.count(walk, first) : 0, first, sums);
       });
@@ -216,8 +220,7 @@ DEVICE void tiledRows(const typename Op::Arguments& args) {
         walk.emit(style, op, row, values, extras, isReal ? tile.count(walk, first) : 0, first);
       });
       if (holdsPicked(first) && tile.owns(walk, row.picked - first)) {
-        values[pickedSlot(first)] =
-            narrow<T>(op.amend(row, op.emit(row, picked, 0, row.picked), picked, row.picked));
+        values[pickedSlot(first)] = narrow<T>(op.amend(row, op.emit(row, picked, 0, row.picked), row.picked));
       }
       __syncthreads();
       tile.forEachPiece(
