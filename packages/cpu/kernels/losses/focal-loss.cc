@@ -121,8 +121,7 @@ LOGLIK_NOINLINE void dense_cells(const FocalLoss& plan, const Cells<T> cells, co
       focus = exp(log_miss * gamma);
       focus_slope = focus * ratio * (u - t) * gamma;
     }
-    // Only smoothing can make the entropy infinite where the focus is 0.
-    at.put(cells.losses, times(weight, floor == 0 ? focus * entropy : times(focus, entropy)));
+    at.put(cells.losses, times(weight, times(focus, entropy)));
     at.put(cells.grads,
            times(weight, fma(focus_slope, finite(entropy), focus * slope) * at.get(cells.scales)));
   });
