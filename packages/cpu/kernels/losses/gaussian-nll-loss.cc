@@ -117,8 +117,6 @@ class Worker {
     const V inverse = T(1) / v, base = fma(log(v), half, splat(T(plan_.constant)));
     FiniteCheck check;
     const auto element = [&](auto at) LOGLIK_LAMBDA {
-      at.prefetch(tile.inputs, kTile<T>), at.prefetch(tile.targets, kTile<T>),
-          at.prefetch(tile.grads, kTile<T>);
       const V difference = at.get(tile.inputs) - at.get(tile.targets), slope = difference * inverse;
       at.put(tile.losses, fma(difference * half, slope, base));
       at.put(tile.grads, slope * at.get(tile.scales));

@@ -36,7 +36,6 @@ LabelCounts decode_labels(Index* to, const Label* from, Index count, const Label
   if (ignore == labels.ignore_index && background == labels.background_index) {
     Codes fits = ~Codes{}, bad{}, ignored{};
     for (; i + kLanes<Index> <= count; i += kLanes<Index>) {
-      prefetch(uintptr_t(from + i) + 2 * kLabelTile * sizeof(Label));
       const Codes label = load_labels(from + i, fits);
       const Codes is_class = (Codes)((label >= 0) & (label < labels.classes));
       const Codes is_ignored = (Codes)(label == ignore), is_background = (Codes)(label == background);
