@@ -18,8 +18,10 @@ export type JaxJsArray = T;
 /** In two stages: one long sum would run on a single workgroup, or lose its accuracy in WebAssembly. */
 function total(x: T): T {
   if (x.size <= 1e5) return x.sum();
-  const rows = [8192, 8000, 1000].find((count) => x.size % count === 0) ?? x.shape[0]!;
-  return x.reshape([rows, -1]).sum(1).sum();
+  const rows = [8192, 8000, 1000].find((count) => x.size % count === 0);
+  if (rows) return x.reshape([rows, -1]).sum(1).sum();
+  // With a few thousand sums, a GPU does best when its threads read side by side.
+  return x.sum(defaultDevice() === 'webgpu' ? 0 : -1).sum();
 }
 
 function mean(x: T): T {
