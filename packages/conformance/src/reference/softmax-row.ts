@@ -90,7 +90,9 @@ export function writeLogitGradient(
       const others = coefficients.with(c, 0);
       const shortfall = -Math.expm1(logProbability);
       value = sum(others) - total * shortfall;
-      scale = sumOfMagnitudes(others) + magnitude * shortfall * exponentialGrowth(Math.log(shortfall));
+      // A backward may be given a log-probability above 0.
+      const gap = Math.abs(shortfall);
+      scale = sumOfMagnitudes(others) + magnitude * gap * exponentialGrowth(Math.log(gap));
     }
     grad.data[index] = factor * value;
     grad.scale[index] = Math.abs(factor) * scale + (logProbability === -Infinity ? 0 : INEXACT);
