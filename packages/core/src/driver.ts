@@ -28,6 +28,8 @@ export interface Driver<M> {
   readonly fused?: Partial<FusedKernels<M>>;
   /** How many terms of a product one part should take. Less than its depth has core split the product. */
   partDepth?(product: Product<M>): number;
+  /** How much workspace an op that core composes in chunks should take. Default 64 MiB. */
+  readonly chunkBytes?: number;
   /** The cap on freed memory that core's pool keeps for reuse. */
   readonly maxIdleBytes: number;
 

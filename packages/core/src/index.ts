@@ -23,8 +23,16 @@ export type {
   GaussianNllLossOptions,
   GaussianNllLossResult,
 } from './ops/gaussian-nll-loss.js';
+export type { GramOptions } from './ops/gram.js';
 export type { OpName } from './ops/index.js';
+export type {
+  LinearCrossEntropyOptions,
+  LinearCrossEntropyResult,
+  LinearGradients,
+} from './ops/linear-cross-entropy.js';
 export type { LossOptions, WithGradOptions } from './ops/loss.js';
+export type { MahalanobisOptions } from './ops/mahalanobis.js';
+export type { MatmulOptions } from './ops/matmul.js';
 export type { FactorOptions, FailureOptions } from './ops/matrix.js';
 export type {
   MultivariateGaussianGradients,
@@ -34,4 +42,5 @@ export type {
 export type { PoissonNllLossOptions } from './ops/poisson-nll-loss.js';
 export type { LossResult, OutOption, OutsOption } from './ops/results.js';
 export type { SoftmaxOptions } from './ops/softmax.js';
+export type { TriangularSolveOptions } from './ops/triangular-solve.js';
 export type { Reduction } from './plans/index.js';

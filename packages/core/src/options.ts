@@ -9,6 +9,8 @@ const NO_OPTIONS: Options = {};
 /** What PyTorch, Paddle and apex call an option of ours, beyond its spelling. */
 const FOREIGN_NAMES: Readonly<Record<string, string>> = {
   dim: 'axis',
+  adjoint: 'transpose',
+  trans: 'transpose',
   logvar: 'logVariance',
   positiveweight: 'posWeight',
   weights: 'weight',

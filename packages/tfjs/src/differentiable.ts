@@ -1,9 +1,15 @@
 import { type Backend, LoglikError, type Tensor } from '@loglik/core';
-import { type Derivative, readOptions } from '@loglik/core/backend';
+import { type Derivative, type OperandRole, readOptions } from '@loglik/core/backend';
 import * as tf from '@tensorflow/tfjs-core';
 import type { Bridge } from './bridge.js';
 
 type Methods = Readonly<Record<string, (...args: unknown[]) => unknown>>;
+
+const REFUSED_OPTIONS = {
+  out: 'tfjs tensors cannot be written to',
+  info: 'tfjs tensors cannot be written to',
+  wrt: 'tfjs expects every gradient',
+};
 
 const isTensor = (value: unknown): value is tf.Tensor => value instanceof tf.Tensor;
 
@@ -43,16 +49,15 @@ export function differentiable(
   k: Backend,
   bridge: Bridge,
   op: string,
-  { operands, optionNames, takesOutput }: Derivative,
+  { operands, variableOptions = [], optionNames, takesOutput }: Derivative,
 ): (...args: unknown[]) => tf.Tensor {
   const methods = k as unknown as Methods;
   const count = operands.length;
 
   return (...args) => {
     const given = readOptions(op, args[count], optionNames);
-    for (const name of ['out', 'info'])
-      if ((given[name] ?? null) !== null)
-        refuse(op, `${name} is not an option here, since tfjs tensors cannot be written to`);
+    for (const [name, reason] of Object.entries(REFUSED_OPTIONS))
+      if ((given[name] ?? null) !== null) refuse(op, `${name} is not an option here, since ${reason}`);
 
     // Operands and options form one list, so that all of their tensors are saved and converted alike.
     const names = [...operands.map(({ name }) => name), ...Object.keys(given)];
@@ -90,9 +95,10 @@ export function differentiable(
       });
     }
 
-    const variables = operands.flatMap(({ gradient }, i) =>
-      gradient !== null && isTensor(values[i]) ? [{ gradient, tensor: tensorAt(i) }] : [],
-    );
+    const variables = [...operands, ...variableOptions].flatMap((role) => {
+      const tensor = values[names.indexOf(role.name)];
+      return role.gradient !== null && isTensor(tensor) ? [{ ...role, gradient: role.gradient, tensor }] : [];
+    });
     const inputs = variables.map(({ tensor }) => tensor);
     const resultNames = variables.map(({ gradient }) => gradient).filter((name) => name !== 'negatedGrad');
     return tf.customGrad((...inputsAndSave) => {
@@ -106,11 +112,18 @@ export function differentiable(
         const results = run(`${op}Backward`, [gradOutput], restored, (result) =>
           resultNames.map((name) => byName(result)[name]!),
         );
+        function ofSubtracted({ name, swapsWithFirst }: OperandRole, { shape }: tf.Tensor): tf.Tensor {
+          if (!swapsWithFirst || tf.util.arraysEqual(shape, tensorAt(0).shape))
+            return tf.neg(sumToShape(results[0]!, shape));
+          const at = names.indexOf(name);
+          const swapped = restored.with(0, restored[at]).with(at, restored[0]);
+          return run(`${op}Backward`, [gradOutput], swapped, (result) => [byName(result).grad!])[0]!;
+        }
         return variables
-          .map(({ gradient, tensor }) =>
-            gradient === 'negatedGrad'
-              ? tf.neg(sumToShape(results[0]!, tensor.shape))
-              : results[resultNames.indexOf(gradient)]!,
+          .map((variable) =>
+            variable.gradient === 'negatedGrad'
+              ? ofSubtracted(variable, variable.tensor)
+              : results[resultNames.indexOf(variable.gradient)]!,
           )
           .map((gradient) => refuseSecondDerivative(op, gradient, [gradOutput, ...inputs]));
       }

@@ -1,9 +1,9 @@
 import type { Backend, GaussianNllLossOptions, OpName } from '@loglik/core';
 import type { Tensor } from '@tensorflow/tfjs-core';
 
-/** An op's options, where weights and `normalizer` may be tfjs tensors. They get no gradient. */
+/** An op's options, where weights, `normalizer` and `bias` may be tfjs tensors. Only `bias` gets a gradient. */
 export type TfjsOptions<O> = {
-  [Name in Exclude<keyof O, 'info'>]?: Name extends 'weight' | 'posWeight' | 'normalizer'
+  [Name in Exclude<keyof O, 'info' | 'wrt'>]?: Name extends 'bias' | 'weight' | 'posWeight' | 'normalizer'
     ? O[Name] | Tensor
     : O[Name];
 };

@@ -157,6 +157,19 @@ export function adapterSuite(getOps: () => TfjsOps) {
         [wave([2, 3], 0), wave([2, 3], 1), wave([3, 3], 2)],
       ));
 
+    it('multivariateGaussianNllLoss with means and data that both broadcast', () =>
+      expectFiniteDifferences(
+        (x, y, root) => getOps().multivariateGaussianNllLoss(x, y, covarianceOf(root), { reduction: 'none' }),
+        [wave([2, 1, 2], 0), wave([3, 2], 1), wave([2, 1, 2, 2], 2)],
+      ));
+
+    it('linearCrossEntropy with a bias', () =>
+      expectSameAsComposed(
+        (x, w, bias) => getOps().linearCrossEntropy(x, w, labels(), { bias }),
+        (x, w, bias) => tf.losses.softmaxCrossEntropy(oneHot(), tf.add(tf.matMul(x, w, false, true), bias)),
+        [wave([3, 4], 0), wave([5, 4], 1), wave([5], 2)],
+      ));
+
     it('an input that tfjs is still computing, and a target disposed before the backward', () => {
       const large = () => tf.mul(wave([300, 7], 0), 3);
       const target = () => tf.softmax(wave([300, 7], 1));

@@ -52,6 +52,7 @@ export function createBackend<M, H = unknown>(driver: Driver<M>, options: Backen
     supports(op: string, dtype: Dtype): boolean {
       const definition = definitions.get(op);
       if (!definition?.dtypes.includes(dtype) || !driver.dtypes.includes(dtype)) return false;
+      if (definition.extensions?.some((extension) => !driver.extensions?.includes(extension))) return false;
       return definition.kernels.every((kernel) => runtime.kernels[kernel] !== undefined);
     },
     tensor: bind(runtime, 'tensor', copyToTensor),

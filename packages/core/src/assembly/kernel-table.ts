@@ -39,6 +39,7 @@ export const unsupportedKernels: Readonly<Record<KernelName, 'unsupported'>> = {
 const EXTENSION_OPTIONS: Readonly<Record<PlanExtension, string>> = {
   'logSoftmax.widens': 'a dtype other than that of input',
   'gaussianNllLoss.isLogVariance': 'logVariance',
+  'product.half': 'a product of 16-bit floats',
 };
 
 type Lacks = (what: string) => never;

@@ -1,7 +1,8 @@
 import type { Operand } from '../api/operand.js';
 import type { Owned } from '../api/tensor.js';
 import { MATRIX_DTYPES, type MatrixDtype } from '../dtype.js';
-import { readOptions } from '../options.js';
+import { type Options, readOptions } from '../options.js';
+import type { CholeskySolvePlan } from '../plans/index.js';
 import type { OpCall } from '../runtime/op-call.js';
 import { adjoint, denseView } from '../views/matrix-view.js';
 import type { Definitions } from './definition.js';
@@ -17,7 +18,7 @@ import {
 } from './matrix.js';
 import { checkShape, sharedDtype } from './operands.js';
 import { bundle, type Given, type OutOption, type OutsOption, readOuts } from './results.js';
-import { SolveLayout } from './solve-layout.js';
+import { solveLayout } from './solve-layout.js';
 
 export interface CholeskySolveGradients<H = unknown, D extends MatrixDtype = MatrixDtype> extends Owned {
   /** Of `rhs`. */
@@ -41,8 +42,13 @@ export interface CholeskySolveOps<H> {
   ): CholeskySolveGradients<H, Matrix<X, Y>>;
 }
 
-function forward<M>(call: OpCall<M>, b: unknown, l: unknown, givenOptions: unknown): unknown {
-  const options = readOptions(call.op, givenOptions, FACTOR_OPTIONS);
+export function solveWith<M>(
+  passes: CholeskySolvePlan<M>['passes'],
+  call: OpCall<M>,
+  b: unknown,
+  l: unknown,
+  options: Options,
+): unknown {
   const rhsSource = call.take('rhs', b);
   const source = call.take('factor', l);
   const matrices = new MatrixBatch(
@@ -52,15 +58,15 @@ function forward<M>(call: OpCall<M>, b: unknown, l: unknown, givenOptions: unkno
     options,
   );
   const { dtype } = matrices;
-  const layout = new SolveLayout(call, dtype, rhsSource.shape, source.shape);
+  const { layout, columns } = solveLayout(call, dtype, rhsSource, source);
   const rhs = call.input(rhsSource, dtype);
   const factor = call.input(source, dtype);
   const { tensor, memory: out } = call.output('out', options.out, layout.shape, dtype);
   const info = matrices.info();
   if (matrices.isEmpty) return tensor;
-  const solution = layout.isFolded(layout.shape) ? out : matrices.workspace(layout.columns);
+  const solution = layout.isFolded(layout.shape) ? out : matrices.workspace(columns);
   const folded = layout.fold(rhs, rhsSource.shape, solution);
-  matrices.solve('both', factor, layout.columns, folded, solution, info, matrices.fault(explainDiagonal));
+  matrices.solve(passes, factor, columns, folded, solution, info, matrices.fault(explainDiagonal));
   if (solution !== out) layout.unfold(solution, layout.shape, out);
   return tensor;
 }
@@ -81,8 +87,7 @@ function backward<M>(call: OpCall<M>, g: unknown, b: unknown, l: unknown, givenO
   const source = call.take('factor', l);
   const dtype = sharedDtype(call, MATRIX_DTYPES, rhsSource, source, upstream);
   const matrices = new MatrixBatch(call, source, dtype, options);
-  const layout = new SolveLayout(call, dtype, rhsSource.shape, source.shape);
-  const { columns } = layout;
+  const { layout, columns } = solveLayout(call, dtype, rhsSource, source);
   checkShape(call, upstream, layout.shape, "the solution's shape");
   const gradOutput = call.input(upstream, dtype);
   const rhs = call.input(rhsSource, dtype);
@@ -146,7 +151,8 @@ export const choleskySolveOps: Definitions<CholeskySolveOps<unknown>> = {
   choleskySolve: {
     dtypes: MATRIX_DTYPES,
     kernels: ['choleskySolve', 'stridedSum'],
-    method: forward,
+    method: (call, b, l, options) =>
+      solveWith('both', call, b, l, readOptions(call.op, options, FACTOR_OPTIONS)),
     derivative: {
       operands: [
         { name: 'rhs', gradient: 'grad' },

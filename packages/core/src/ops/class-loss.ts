@@ -63,10 +63,6 @@ export function checkLabelShape<M>(
   call.refuse(`target must have ${rule}, got ${formatShape(target)}${remedy}`);
 }
 
-export function takeWeight<M>(call: OpCall<M>, given: unknown): Source<M> | null {
-  return given === undefined || given === null ? null : call.take('weight', given);
-}
-
 export function weightInput<M>(
   call: OpCall<M>,
   weight: Source<M> | null,

@@ -13,12 +13,11 @@ import {
   LABELLED_OPERANDS,
   readClassAxis,
   readIgnoreIndex,
-  takeWeight,
   weightInput,
 } from './class-loss.js';
 import type { Definitions } from './definition.js';
 import { lossDefinitions, type LossRequest, type WithGradOptions } from './loss.js';
-import { checkEmptyRows, labelInput, realInput, sharedDtype } from './operands.js';
+import { checkEmptyRows, labelInput, realInput, sharedDtype, takeOption } from './operands.js';
 import type { Given, LossTensor, OutOption, Real, RealTensor } from './results.js';
 
 export interface CrossEntropyOptions extends ClassLossOptions {
@@ -51,7 +50,7 @@ export interface CrossEntropyOps<H> {
 function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, t: unknown): void {
   const input = call.take('input', x);
   const target = call.take('target', t);
-  const weight = takeWeight(call, loss.options.weight);
+  const weight = takeOption(call, 'weight', loss.options.weight);
   const dtype = sharedDtype(call, REAL_DTYPES, input);
   const axis = readClassAxis(call, input, loss.options.axis);
   const ignoreIndex = readIgnoreIndex(call, loss.options.ignoreIndex);

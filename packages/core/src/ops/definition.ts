@@ -1,5 +1,5 @@
 import type { Dtype } from '../dtype.js';
-import type { AnyKernelName } from '../plans/index.js';
+import type { AnyKernelName, PlanExtension } from '../plans/index.js';
 import type { OpCall } from '../runtime/op-call.js';
 
 /** Takes the caller's arguments unchecked. */
@@ -19,6 +19,8 @@ export interface OperandRole {
    * subtracted from the first: it gets `-grad`, summed to its shape. `null` is for a constant.
    */
   readonly gradient: 'grad' | `grad${Capitalize<string>}` | 'negatedGrad' | null;
+  /** With `'negatedGrad'`: the first operand may broadcast too. The two can swap places, which gives this one's gradient. */
+  readonly swapsWithFirst?: true;
   /** It holds labels when its rank is lower than the first operand's. */
   readonly mayBeLabels?: true;
   /** It may be a plain number, which has no gradient. */
@@ -28,6 +30,8 @@ export interface OperandRole {
 /** What a framework's autograd needs of an op `f`, whose backward is `fBackward(gradOutput, ...operands, options)`. */
 export interface Derivative {
   readonly operands: readonly OperandRole[];
+  /** Options that are operands with a gradient. */
+  readonly variableOptions?: readonly OperandRole[];
   /** The options that both take. */
   readonly optionNames: readonly string[];
   /** The backward takes the forward's result in place of the first operand. */
@@ -39,6 +43,8 @@ export interface OpDefinition {
   readonly dtypes: readonly Dtype[];
   /** The kernels that it needs of a backend. */
   readonly kernels: readonly AnyKernelName[];
+  /** The extensions that it needs of a backend. */
+  readonly extensions?: readonly PlanExtension[];
   readonly method: Method;
   /** Given for a forward that has a backward. */
   readonly derivative?: Derivative;

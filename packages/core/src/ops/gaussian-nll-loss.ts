@@ -5,7 +5,7 @@ import { flagOption, NOT_NEGATIVE, numberOption } from '../options.js';
 import type { GaussianAxis } from '../plans/index.js';
 import type { OpCall } from '../runtime/op-call.js';
 import type { Source } from '../runtime/source.js';
-import { formatShape, sameShape, type Shape } from '../shape.js';
+import { formatShape, sameShape, type Shape, sizeOf } from '../shape.js';
 import { broadcastStrides, pairedAxes } from '../views/axes.js';
 import { type Definitions, INPUT } from './definition.js';
 import {
@@ -107,6 +107,10 @@ function alignVariance<M>(call: OpCall<M>, variance: Source<M> | number, input: 
 }
 
 function gaussianAxes(input: Shape, target: Shape, variance: Shape): GaussianAxis[] {
+  const size = sizeOf(input);
+  const varianceSize = sizeOf(variance);
+  if (size > 1 && sizeOf(target) === size && (varianceSize === size || varianceSize === 1))
+    return [{ size, targetStride: 1, varianceStride: varianceSize === 1 ? 0 : 1 }];
   return pairedAxes(input, broadcastStrides(target), broadcastStrides(variance)).map(
     ({ size, leftStride, rightStride }) => ({
       size,

@@ -1,13 +1,18 @@
 import { type BinaryCrossEntropyOps, binaryCrossEntropyOps } from './binary-cross-entropy.js';
 import { type CholeskyInverseOps, choleskyInverseOps } from './cholesky-inverse.js';
+import { type CholeskyLogDetOps, choleskyLogDetOps } from './cholesky-log-det.js';
 import { type CholeskySolveOps, choleskySolveOps } from './cholesky-solve.js';
 import { type CholeskyOps, choleskyOps } from './cholesky.js';
 import { type CrossEntropyOps, crossEntropyOps } from './cross-entropy.js';
 import type { Definitions, Derivative } from './definition.js';
 import { type FocalLossOps, focalLossOps } from './focal-loss.js';
 import { type GaussianNllLossOps, gaussianNllLossOps } from './gaussian-nll-loss.js';
+import { type GramOps, gramOps } from './gram.js';
+import { type LinearCrossEntropyOps, linearCrossEntropyOps } from './linear-cross-entropy.js';
 import { type LogSoftmaxOps, logSoftmaxOps } from './log-softmax.js';
 import { type LogSumExpOps, logSumExpOps } from './log-sum-exp.js';
+import { type MahalanobisOps, mahalanobisOps } from './mahalanobis.js';
+import { type MatmulOps, matmulOps } from './matmul.js';
 import {
   type MultivariateGaussianNllLossOps,
   multivariateGaussianNllLossOps,
@@ -15,6 +20,7 @@ import {
 import { type NllLossOps, nllLossOps } from './nll-loss.js';
 import { type PoissonNllLossOps, poissonNllLossOps } from './poisson-nll-loss.js';
 import { type SoftmaxOps, softmaxOps } from './softmax.js';
+import { type TriangularSolveOps, triangularSolveOps } from './triangular-solve.js';
 
 /** Every op. They are synchronous: they check, enqueue and return. */
 export interface Ops<H>
@@ -31,7 +37,13 @@ export interface Ops<H>
     MultivariateGaussianNllLossOps<H>,
     CholeskyOps<H>,
     CholeskyInverseOps<H>,
-    CholeskySolveOps<H> {}
+    CholeskySolveOps<H>,
+    LinearCrossEntropyOps<H>,
+    CholeskyLogDetOps<H>,
+    TriangularSolveOps<H>,
+    MatmulOps<H>,
+    GramOps<H>,
+    MahalanobisOps<H> {}
 
 export type OpName = keyof Ops<unknown>;
 
@@ -49,6 +61,12 @@ export const OPS: Definitions<Ops<unknown>> = {
   ...choleskyOps,
   ...choleskyInverseOps,
   ...choleskySolveOps,
+  ...linearCrossEntropyOps,
+  ...choleskyLogDetOps,
+  ...triangularSolveOps,
+  ...matmulOps,
+  ...gramOps,
+  ...mahalanobisOps,
 };
 
 /** The derivative rule of each op that has a backward, by the op's name. */

@@ -34,8 +34,9 @@ function backward<M>(call: OpCall<M>, g: unknown, y: unknown, givenOptions: unkn
   const options = readOptions(call.op, givenOptions, SOFTMAX_OPTIONS);
   const upstream = call.take('gradOutput', g);
   const source = call.take('output', y);
-  const { dtype, widens } = readSoftmaxDtype(call, options.dtype, source, upstream);
-  if (widens) call.refuse(`output must be float32, as logSoftmax gives with that dtype, got ${dtype}`);
+  const dtype = readSoftmaxDtype(call, options.dtype, source, upstream);
+  if (options.dtype === 'float32' && dtype !== 'float32')
+    call.refuse(`output must be float32, as logSoftmax gives with that dtype, got ${dtype}`);
   const { outer, classes, inner } = classLayout(source.shape, readClassAxis(call, source, options.axis));
   checkShape(call, upstream, source.shape, 'the shape of output');
   const gradOutput = call.input(upstream, dtype);

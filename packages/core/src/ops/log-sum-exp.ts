@@ -1,13 +1,12 @@
 import type { Operand } from '../api/operand.js';
 import { computeDtype, REAL_DTYPES } from '../dtype.js';
-import { allocateHost, STORAGE } from '../intake/typed-array.js';
 import { readOptions } from '../options.js';
-import { upload } from '../runtime/host-memory.js';
 import type { OpCall } from '../runtime/op-call.js';
 import { withoutAxis } from '../shape.js';
 import { type AxisOption, classLayout, readClassAxis } from './class-loss.js';
 import type { Definitions } from './definition.js';
 import { checkEmptyRows, sharedDtype } from './operands.js';
+import { fill } from './primitives.js';
 import type { Given, LossTensor, OutOption, Real } from './results.js';
 
 export interface LogSumExpOps<H> {
@@ -31,10 +30,7 @@ function forward<M>(call: OpCall<M>, x: unknown, givenOptions: unknown): unknown
   const input = call.input(source, dtype);
   const { tensor, memory: out } = call.output('out', options.out, positions, computeDtype(dtype));
   if (source.size > 0) call.run('logSumExp', { dtype, outer, classes, inner, input, out });
-  else if (outer * inner > 0) {
-    const emptySums = allocateHost(call.op, STORAGE[computeDtype(dtype)], outer * inner) as Float64Array;
-    upload(call.runtime.driver, out, emptySums.fill(-Infinity));
-  }
+  else fill(call, computeDtype(dtype), outer * inner, -Infinity, out);
   return tensor;
 }
 

@@ -121,6 +121,7 @@ export interface LossDefinition {
   readonly operands: readonly OperandRole[];
   /** Beyond those of every loss. */
   readonly options: readonly string[];
+  readonly variableOptions?: readonly OperandRole[];
   /** Results that come with `WithGrad` alone. */
   readonly extras?: readonly string[];
   /** Makes the results that `loss` wants. */
@@ -130,10 +131,21 @@ export interface LossDefinition {
 /** A loss's three methods. */
 export function lossDefinitions<Name extends string>(
   name: Name,
-  { dtypes, kernels, gradientKernels = [], operands, options, extras = [], run }: LossDefinition,
+  {
+    dtypes,
+    kernels,
+    gradientKernels = [],
+    operands,
+    options,
+    variableOptions = [],
+    extras = [],
+    run,
+  }: LossDefinition,
 ): Record<Name | `${Name}Backward` | `${Name}WithGrad`, OpDefinition> {
   const optionNames = ['reduction', ...options, 'normalizer', 'emptyMean', 'out'];
-  const gradients = operands.flatMap(({ gradient }) => (gradient?.startsWith('grad') ? [gradient] : []));
+  const gradients = [...operands, ...variableOptions].flatMap(({ gradient }) =>
+    gradient?.startsWith('grad') ? [gradient] : [],
+  );
   const forward: LossForm = { kind: 'forward', optionNames, resultNames: ['loss'] };
   const backward: LossForm = { kind: 'backward', optionNames, resultNames: gradients };
   const withGrad: LossForm = {
@@ -160,7 +172,7 @@ export function lossDefinitions<Name extends string>(
       dtypes,
       kernels,
       method: (call, a, b, c, d) => method(call, forward, 1, a, b, c, d),
-      derivative: { operands, optionNames },
+      derivative: { operands, variableOptions, optionNames },
     },
     [`${name}Backward`]: {
       ...withGradients,

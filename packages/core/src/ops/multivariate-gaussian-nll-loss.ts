@@ -1,14 +1,18 @@
 import type { Operand, SharedDtype } from '../api/operand.js';
 import type { Owned } from '../api/tensor.js';
 import { flagOption, NOT_NEGATIVE, numberOption } from '../options.js';
+import type { MultivariateLayout, ReductionPlan } from '../plans/index.js';
 import type { OpCall } from '../runtime/op-call.js';
-import { formatShape, sameShape, sizeOf } from '../shape.js';
+import type { Source } from '../runtime/source.js';
+import { formatShape, sameShape, type Shape, sizeOf } from '../shape.js';
 import { denseView } from '../views/matrix-view.js';
+import { broadcastBatches } from './batches.js';
 import { type Definitions, INPUT } from './definition.js';
 import { HALF_LOG_TWO_PI } from './gaussian-nll-loss.js';
+import { GroupedVectors } from './grouped-vectors.js';
 import { lossDefinitions, type LossOptions, type LossRequest, type WithGradOptions } from './loss.js';
 import { explainPivot, FAILURE_OPTIONS, type FailureOptions, MatrixBatch } from './matrix.js';
-import { checkEmptyRows, checkShape, sharedDtype } from './operands.js';
+import { checkEmptyRows, sharedDtype } from './operands.js';
 import type { Given, OutOption, OutsOption, RealTensor } from './results.js';
 
 type MultivariateDtype = 'float32' | 'float64';
@@ -25,7 +29,7 @@ export interface MultivariateGaussianGradients<
   D extends MultivariateDtype = MultivariateDtype,
 > extends Owned {
   grad: RealTensor<H, D>;
-  /** Symmetric, and summed over the vectors when the covariance is shared. */
+  /** Symmetric, and summed over the vectors that share each covariance. */
   gradCovariance: RealTensor<H, D>;
 }
 
@@ -37,7 +41,7 @@ export interface MultivariateGaussianNllLossResult<
 }
 
 export interface MultivariateGaussianNllLossOps<H> {
-  /** (ln det C + dᵀC⁻¹d) / 2 for each d = input - target. The covariance is one a vector, or a shared `[n, n]`. */
+  /** (ln det C + dᵀC⁻¹d) / 2 for each d = input - target. Batch axes broadcast, and each covariance is factored once. */
   multivariateGaussianNllLoss<
     const V extends Operand = Operand,
     const X extends Operand = Operand,
@@ -76,6 +80,13 @@ export interface MultivariateGaussianNllLossOps<H> {
 const DTYPES = ['float32', 'float64'] as const;
 const explainCovariance = explainPivot('covariance');
 
+function checkItems<M>(call: OpCall<M>, { name, shape }: Source<M>, item: Shape, input: Source<M>): void {
+  if (sameShape(shape.slice(-item.length), item)) return;
+  call.refuse(
+    `${name} must be [..., ${item.join(', ')}] for input ${formatShape(input.shape)}, got ${formatShape(shape)}`,
+  );
+}
+
 function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, t: unknown, c: unknown): void {
   const means = call.take('input', x);
   const targets = call.take('target', t);
@@ -83,19 +94,20 @@ function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, t: unknown, c
   const dtype = sharedDtype(call, DTYPES, means, targets, covariance);
   const { shape } = means;
   const n = shape.at(-1) ?? call.refuse('input must be vectors, [..., n], got the shape []');
-  checkShape(call, targets, shape, 'the shape of input');
-  const isShared = sameShape(covariance.shape, [n, n]);
-  if (!isShared && !sameShape(covariance.shape, [...shape, n])) {
-    const rule = `${formatShape([...shape, n])}, or a shared [${n}, ${n}], for input ${formatShape(shape)}`;
-    call.refuse(`covariance must be ${rule}, got ${formatShape(covariance.shape)}`);
-  }
+  checkItems(call, targets, [n], means);
+  checkItems(call, covariance, [n, n], means);
   const matrices = new MatrixBatch(call, covariance, dtype, loss.options);
   const jitter = numberOption(call.op, 'jitter', loss.options.jitter, 0, NOT_NEGATIVE);
   const constant = flagOption(call.op, 'full', loss.options.full) ? n * HALF_LOG_TWO_PI : 0;
-  const vectors = shape.slice(0, -1);
+  const isShared = covariance.shape.length === 2;
+  const isPlain = sameShape(targets.shape, shape) && (isShared || sameShape(covariance.shape, [...shape, n]));
+  const vectors = isPlain
+    ? shape.slice(0, -1)
+    : broadcastBatches(call, [means, 1], [targets, 1], [covariance, 2]);
   checkEmptyRows(call, means, vectors);
+  const grouped = isPlain ? null : new GroupedVectors(call, dtype, vectors, covariance.shape.slice(0, -2), n);
   const { batch } = matrices;
-  const columns = isShared ? sizeOf(vectors) : 1;
+  const columns = grouped?.columns ?? (isShared ? sizeOf(vectors) : 1);
 
   const input = call.input(means, dtype);
   const target = call.input(targets, dtype);
@@ -111,6 +123,7 @@ function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, t: unknown, c
   const gradCovariance = loss.output('gradCovariance', covariance.shape, dtype);
   const info = matrices.info();
   const isFused =
+    isPlain &&
     !matrices.isEmpty &&
     columns === 1 &&
     call.canFuse('multivariateGaussianNllLoss') &&
@@ -127,40 +140,60 @@ function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, t: unknown, c
     );
   if (isFused) return;
 
-  const layout = { dtype, groups: batch, n, columns };
-  const reduction = { ...layout, ...scaling };
+  // Spreading these into each plan would cost microseconds a call.
+  const reduction = <R extends object>(rest: R): MultivariateLayout & ReductionPlan<M> & R =>
+    Object.assign({ dtype, groups: batch, n, columns }, scaling, rest);
+  if (grouped && loss.reduction === 'none') scaling.gradOutput = grouped.foldScales(scaling.gradOutput);
   const factor = matrices.workspace();
   const solved = matrices.workspace(columns);
-  const lower = { dtype, batch, n, upper: false };
+  const hasVectors = batch * n * columns > 0;
 
   if (!matrices.isEmpty) {
     const fault = matrices.fault(explainCovariance);
-    call.run('cholesky', { ...lower, jitter, matrix, out: factor, info, fault });
+    call.run('cholesky', { dtype, batch, n, upper: false, jitter, matrix, out: factor, info, fault });
   }
-  if (means.size > 0) {
-    call.run('multivariateResidual', { ...layout, input, target, out: solved });
+  if (hasVectors) {
+    if (grouped) grouped.subtract(input, shape, target, targets.shape, solved);
+    else call.run('multivariateResidual', { dtype, groups: batch, n, columns, input, target, out: solved });
     matrices.solve('forward', factor, columns, solved, solved);
   }
-  if (losses !== null)
-    call.run('multivariateLoss', { ...reduction, factor, whitened: solved, constant, loss: losses });
-  if (grad === null || gradCovariance === null || matrices.isEmpty) return;
-
-  if (means.size > 0) {
-    matrices.solve('adjoint', factor, columns, solved, solved);
-    call.run('multivariateGradient', { ...reduction, factor, solved, out: grad });
+  if (losses !== null) {
+    const unfolds = grouped && loss.reduction === 'none' && !grouped.losses.isFolded(vectors);
+    const folded = unfolds ? grouped.workspace(grouped.losses) : losses;
+    call.run('multivariateLoss', reduction({ factor, whitened: solved, constant, loss: folded }));
+    if (unfolds) grouped.losses.unfold(folded, vectors, losses);
   }
-  call.run('choleskyInverse', { ...lower, factor, out: gradCovariance, info: null, fault: null });
+  if (grad === null || gradCovariance === null) return;
+
+  const unfolds = grouped && !grouped.gradients.isFolded(shape);
+  const gradients = unfolds ? grouped.workspace(grouped.gradients) : grad;
+  if (hasVectors) {
+    matrices.solve('adjoint', factor, columns, solved, solved);
+    call.run('multivariateGradient', reduction({ factor, solved, out: gradients }));
+  }
+  if (unfolds) grouped.gradients.unfold(gradients, shape, grad);
+  if (matrices.isEmpty) return;
+  call.run('choleskyInverse', {
+    dtype,
+    batch,
+    n,
+    upper: false,
+    factor,
+    out: gradCovariance,
+    info: null,
+    fault: null,
+  });
   // The factor is spent by now, so its memory takes the outer products.
   const outer = columns === 1 ? null : factor;
   if (outer !== null)
     matrices.multiply({
       left: denseView(solved, n, columns),
-      right: denseView(grad, columns, n),
+      right: denseView(gradients, columns, n),
       depth: columns,
       needed: 'lower',
       out: outer,
     });
-  call.run('multivariateCovarianceGradient', { ...reduction, outer, solved, out: gradCovariance });
+  call.run('multivariateCovarianceGradient', reduction({ outer, solved, out: gradCovariance }));
 }
 
 export const multivariateGaussianNllLossOps: Definitions<MultivariateGaussianNllLossOps<unknown>> =
@@ -170,7 +203,7 @@ export const multivariateGaussianNllLossOps: Definitions<MultivariateGaussianNll
     gradientKernels: ['multivariateGradient', 'choleskyInverse', 'product', 'multivariateCovarianceGradient'],
     operands: [
       INPUT,
-      { name: 'target', gradient: 'negatedGrad' },
+      { name: 'target', gradient: 'negatedGrad', swapsWithFirst: true },
       { name: 'covariance', gradient: 'gradCovariance' },
     ],
     options: ['jitter', 'full', ...FAILURE_OPTIONS],

@@ -1,6 +1,7 @@
 import { BYTES_PER_ELEMENT, type Dtype, isComplex, isInteger } from '../dtype.js';
 import { LoglikError } from '../errors.js';
 import { decode } from '../intake/convert-host.js';
+import type { Wanted } from '../intake/host.js';
 import { checkAttached } from '../intake/typed-array.js';
 import { MAX_EMPTY_ROWS } from '../limits.js';
 import type { Typed } from '../plans/index.js';
@@ -8,16 +9,26 @@ import type { OpCall } from '../runtime/op-call.js';
 import type { Source } from '../runtime/source.js';
 import { formatShape, sameShape, type Shape, sizeOf } from '../shape.js';
 
+/** An operand among the options, or `null` if there is none. */
+export function takeOption<M>(
+  call: OpCall<M>,
+  name: string,
+  given: unknown,
+  wanted?: Wanted,
+): Source<M> | null {
+  return given === undefined || given === null ? null : call.take(name, given, wanted);
+}
+
 /** The one dtype of operands that must share it. Plain numbers follow the typed ones. */
 export function sharedDtype<M, D extends Dtype>(
   call: OpCall<M>,
   allowed: readonly D[],
-  ...sources: Source<M>[]
+  ...sources: (Source<M> | null)[]
 ): D {
   let first: Source<M> | undefined;
   for (const source of sources) {
+    if (!source?.dtype) continue;
     const { name, dtype } = source;
-    if (dtype === null) continue;
     const remedy = 'convert it with tensor(values, { dtype })';
     if (!allowed.includes(dtype as D))
       call.refuse(`${name} must be ${allowed.join(' or ')}, got ${dtype}; ${remedy}`);

@@ -31,29 +31,31 @@ export interface SoftmaxOps<H> {
 
 export const SOFTMAX_OPTIONS = ['axis', 'dtype', 'out'];
 
-/** The dtype of the operands, which plain numbers take from the `dtype` option, and whether that option widens it. */
+/** The dtype of the operands. Plain numbers take it from the `dtype` option, which may otherwise only widen it. */
 export function readSoftmaxDtype<M>(
   call: OpCall<M>,
   given: unknown,
-  ...sources: [Source<M>, ...Source<M>[]]
-): { dtype: RealDtype; widens: boolean } {
-  const dtype = sharedDtype(call, REAL_DTYPES, ...sources);
-  if (given === undefined) return { dtype, widens: false };
+  source: Source<M>,
+  other: Source<M> | null,
+): RealDtype {
+  const dtype = sharedDtype(call, REAL_DTYPES, source, other);
+  if (given === undefined) return dtype;
   const wanted = choiceOption(call.op, 'dtype', given, REAL_DTYPES as [RealDtype, ...RealDtype[]]);
   call.runtime.checkDtype(call.op, 'dtype', wanted);
-  if (wanted === dtype || sources.every((source) => source.dtype === null))
-    return { dtype: wanted, widens: false };
-  if (wanted === 'float32' && isHalf(dtype)) return { dtype, widens: true };
-  const { name } = sources[0];
-  const rule = `${dtype}${isHalf(dtype) ? ' or float32' : ''}, since ${name} is ${dtype}`;
-  return call.refuse(`dtype must be ${rule}, got ${wanted}; convert ${name} with tensor(values, { dtype })`);
+  if (!source.dtype && !other?.dtype) return wanted;
+  if (wanted === dtype || (wanted === 'float32' && isHalf(dtype))) return dtype;
+  const rule = `${dtype}${isHalf(dtype) ? ' or float32' : ''}, since ${source.name} is ${dtype}`;
+  return call.refuse(
+    `dtype must be ${rule}, got ${wanted}; convert ${source.name} with tensor(values, { dtype })`,
+  );
 }
 
 export function softmaxMethod(kernel: 'softmax' | 'logSoftmax'): Method {
   return (call, x, givenOptions) => {
     const options = readOptions(call.op, givenOptions, SOFTMAX_OPTIONS);
     const source = call.take('input', x);
-    const { dtype, widens } = readSoftmaxDtype(call, options.dtype, source);
+    const dtype = readSoftmaxDtype(call, options.dtype, source, null);
+    const widens = options.dtype === 'float32' && isHalf(dtype);
     const { outer, classes, inner } = classLayout(source.shape, readClassAxis(call, source, options.axis));
     const input = call.input(source, dtype);
     const { tensor, memory: out } = call.output('out', options.out, source.shape, widens ? 'float32' : dtype);

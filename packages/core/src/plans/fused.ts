@@ -1,6 +1,6 @@
 import type { Scratch } from './common.js';
 import type { ReductionPlan } from './loss.js';
-import type { MatrixPlan } from './matrix.js';
+import type { BatchedRows, MatrixPlan, VectorView } from './matrix.js';
 
 /** `out` is the gradient with respect to the factor, or for `cholesky` the matrix. */
 export interface FactorGradientPlan<M> extends MatrixPlan<M> {
@@ -28,13 +28,30 @@ export interface MultivariatePlan<M> extends MatrixPlan<M>, ReductionPlan<M> {
   gradCovariance: M | null;
 }
 
+/** out[b] = Σᵣ weight[b, r] · d dᵀ, with d = x[b, r] - mean[b], exactly symmetric. A row whose weight is 0 is skipped. */
+export interface GramPlan<M> extends BatchedRows<M> {
+  weight: VectorView<M> | null;
+  out: M;
+}
+
+/** out[b, r] = |L⁻¹ (x[b, r] - mean[b])|². Core has checked the factors, and a failed one gives NaN. */
+export interface MahalanobisPlan<M> extends BatchedRows<M> {
+  upper: boolean;
+  /** One for all the batch if `sharesFactor`, and otherwise one each. */
+  factor: M;
+  sharesFactor: boolean;
+  out: M;
+}
+
 /**
- * Whole ops that core otherwise composes from several kernels, for a driver with a `faultFormat` whose launches are
- * dear. Each returns `false`, having done nothing, to leave a plan to core.
+ * Whole ops that core otherwise composes from several kernels. Each returns `false`, having done nothing, to leave a
+ * plan to core. Those whose plans have a `fault` are for a driver with a `faultFormat`.
  */
 export interface FusedKernels<M> {
   choleskyBackward(plan: FactorGradientPlan<M>): boolean;
   choleskyInverseBackward(plan: FactorGradientPlan<M>, scratch: Scratch<M>): boolean;
   choleskySolveBackward(plan: SolveGradientsPlan<M>): boolean;
   multivariateGaussianNllLoss(plan: MultivariatePlan<M>): boolean;
+  gram?(plan: GramPlan<M>, scratch: Scratch<M>): boolean;
+  mahalanobis?(plan: MahalanobisPlan<M>, scratch: Scratch<M>): boolean;
 }

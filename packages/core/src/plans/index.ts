@@ -1,6 +1,8 @@
 import type { BinaryCrossEntropyPlan } from './binary-cross-entropy.js';
 import type { BlendPlan } from './blend.js';
+import type { CentrePlan } from './centre.js';
 import type { CholeskyInversePlan } from './cholesky-inverse.js';
+import type { CholeskyLogDetPlan } from './cholesky-log-det.js';
 import type { CholeskySolvePlan } from './cholesky-solve.js';
 import type { CholeskyPlan } from './cholesky.js';
 import type { Fault, Scratch } from './common.js';
@@ -8,6 +10,7 @@ import type { ConvertPlan } from './convert.js';
 import type { CrossEntropyPlan } from './cross-entropy.js';
 import type { FocalLossPlan } from './focal-loss.js';
 import type { GaussianNllLossPlan } from './gaussian-nll-loss.js';
+import type { LinearCrossEntropyPlan } from './linear-cross-entropy.js';
 import type { LogSoftmaxBackwardPlan, LogSoftmaxPlan } from './log-softmax.js';
 import type { LogSumExpPlan } from './log-sum-exp.js';
 import type {
@@ -21,12 +24,15 @@ import type { ProductPlan } from './product.js';
 import type { ScaledSumPlan } from './scaled-sum.js';
 import type { SoftmaxPlan } from './softmax.js';
 import type { StridedSumPlan } from './strided-sum.js';
+import type { SumOfSquaresPlan } from './sum-of-squares.js';
 import type { GatherPlan, MatmulPlan, MultivariateResidualPlan } from './superseded.js';
 
 export type * from './binary-cross-entropy.js';
 export type * from './blend.js';
+export type * from './centre.js';
 export type * from './cholesky.js';
 export type * from './cholesky-inverse.js';
+export type * from './cholesky-log-det.js';
 export type * from './cholesky-solve.js';
 export type * from './class-loss.js';
 export type * from './common.js';
@@ -36,6 +42,7 @@ export type * from './elementwise-loss.js';
 export type * from './focal-loss.js';
 export type * from './fused.js';
 export type * from './gaussian-nll-loss.js';
+export type * from './linear-cross-entropy.js';
 export type * from './log-softmax.js';
 export type * from './log-sum-exp.js';
 export type * from './loss.js';
@@ -47,6 +54,7 @@ export type * from './product.js';
 export type * from './scaled-sum.js';
 export type * from './softmax.js';
 export type * from './strided-sum.js';
+export type * from './sum-of-squares.js';
 export type * from './superseded.js';
 
 /** The kernels that a driver must name, if only as `'unsupported'`. This list never grows: add to `AllPlans`. */
@@ -79,6 +87,10 @@ export interface AllPlans<M> extends Plans<M> {
   product: ProductPlan<M>;
   stridedSum: StridedSumPlan<M>;
   scaledSum: ScaledSumPlan<M>;
+  centre: CentrePlan<M>;
+  sumOfSquares: SumOfSquaresPlan<M>;
+  choleskyLogDet: CholeskyLogDetPlan<M>;
+  linearCrossEntropy: LinearCrossEntropyPlan<M>;
   softmax: SoftmaxPlan<M>;
   logSumExp: LogSumExpPlan<M>;
   binaryCrossEntropy: BinaryCrossEntropyPlan<M>;
@@ -102,4 +114,4 @@ export type CurrentKernelName = Exclude<AnyKernelName, 'gather' | 'matmul' | 'mu
 export type CurrentKernels<M> = { readonly [K in CurrentKernelName]: Kernel<M, K> };
 
 /** An optional field of a plan, as `kernel.field`. A kernel gets it set only if its driver lists it. */
-export type PlanExtension = 'logSoftmax.widens' | 'gaussianNllLoss.isLogVariance';
+export type PlanExtension = 'logSoftmax.widens' | 'gaussianNllLoss.isLogVariance' | 'product.half';

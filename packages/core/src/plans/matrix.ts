@@ -15,6 +15,20 @@ export interface MatrixView<M> {
   readonly isConjugate: boolean;
 }
 
+/** A batch of vectors within some memory, each with a stride of 1. */
+export type VectorView<M> = Pick<MatrixView<M>, 'memory' | 'offset' | 'batchStride'>;
+
+/** `batch` sets of `rows` points of length `n`, each set about its own mean. All three counts are positive. */
+export interface BatchedRows<M> {
+  dtype: 'float32' | 'float64';
+  batch: number;
+  rows: number;
+  n: number;
+  /** It has a row stride of `n` and a column stride of 1. */
+  x: MatrixView<M>;
+  mean: VectorView<M> | null;
+}
+
 /**
  * `batch` matrices of `[n, n]`; both counts are positive. A matrix that fails is a fault, and all of its output is
  * NaN, the unused triangle and imaginary parts included. The other matrices are finished regardless.

@@ -2,7 +2,7 @@ import type { ReductionPlan } from './loss.js';
 
 /**
  * The elementwise steps around the factor and the solves of the multivariate loss. There are `groups` covariances
- * of `[n, n]`, each with `columns` vectors; at least one of those two counts is 1. Any of the three may be 0.
+ * of `[n, n]`, each with `columns` vectors. Any of the three may be 0. Both counts pass 1 only for a driver with `scaledSum`.
  * The caller's vectors are `[groups, columns, n]`, and the solves' are `[groups, n, columns]`.
  */
 export interface MultivariateLayout {

@@ -1,55 +1,54 @@
+/** The idle blocks of one size, the oldest first. Those before `evicted` are gone, since `shift` takes linear time. */
+interface IdleQueue<M> {
+  blocks: Block<M>[];
+  evicted: number;
+}
+
 export interface Block<M> {
   readonly memory: M;
   readonly bytes: number;
-  /** While it is idle: its neighbours in age among all idle blocks, and among those of its size. */
-  older: Block<M> | null;
-  newer: Block<M> | null;
-  olderOfSize: Block<M> | null;
-  newerOfSize: Block<M> | null;
+  readonly queue: IdleQueue<M>;
+  idleSince: number;
 }
 
-export function newBlock<M>(memory: M, bytes: number): Block<M> {
-  return { memory, bytes, older: null, newer: null, olderOfSize: null, newerOfSize: null };
-}
-
-/** Gives the newest block of a size for reuse, and the oldest of all for eviction, each in constant time. */
+/** Gives the newest block of a size for reuse, and the oldest of all for eviction, however many there are. */
 export class IdleBlocks<M> {
   bytes = 0;
-  #oldest: Block<M> | null = null;
-  #newest: Block<M> | null = null;
-  readonly #newestOfSize = new Map<number, Block<M> | null>();
+  readonly #queues = new Map<number, IdleQueue<M>>();
+  #clock = 0;
+
+  newBlock(memory: M, bytes: number): Block<M> {
+    const queue = this.#queues.get(bytes) ?? { blocks: [], evicted: 0 };
+    this.#queues.set(bytes, queue);
+    return { memory, bytes, queue, idleSince: 0 };
+  }
 
   add(block: Block<M>): void {
     this.bytes += block.bytes;
-    block.older = this.#newest;
-    if (block.older) block.older.newer = block;
-    else this.#oldest = block;
-    this.#newest = block;
-    block.olderOfSize = this.#newestOfSize.get(block.bytes) ?? null;
-    if (block.olderOfSize) block.olderOfSize.newerOfSize = block;
-    this.#newestOfSize.set(block.bytes, block);
+    block.idleSince = this.#clock++;
+    block.queue.blocks.push(block);
   }
 
-  takeNewest(bytes: number): Block<M> | null {
-    const block = this.#newestOfSize.get(bytes);
-    return block ? this.#remove(block) : null;
+  takeNewest(bytes: number): Block<M> | undefined {
+    const queue = this.#queues.get(bytes);
+    if (!queue || queue.blocks.length === queue.evicted) return undefined;
+    this.bytes -= bytes;
+    return queue.blocks.pop();
   }
 
-  takeOldest(): Block<M> | null {
-    return this.#oldest && this.#remove(this.#oldest);
-  }
-
-  #remove(block: Block<M>): Block<M> {
-    const { older, newer, olderOfSize, newerOfSize } = block;
-    this.bytes -= block.bytes;
-    if (older) older.newer = newer;
-    else this.#oldest = newer;
-    if (newer) newer.older = older;
-    else this.#newest = older;
-    if (olderOfSize) olderOfSize.newerOfSize = newerOfSize;
-    if (newerOfSize) newerOfSize.olderOfSize = olderOfSize;
-    else this.#newestOfSize.set(block.bytes, olderOfSize);
-    block.older = block.newer = block.olderOfSize = block.newerOfSize = null;
-    return block;
+  /** There must be one. */
+  takeOldest(): Block<M> {
+    let oldest: Block<M> | undefined;
+    for (const { blocks, evicted } of this.#queues.values()) {
+      const block = blocks[evicted];
+      if (block && !(oldest && oldest.idleSince < block.idleSince)) oldest = block;
+    }
+    const { queue, bytes } = oldest!;
+    this.bytes -= bytes;
+    if (2 * ++queue.evicted >= queue.blocks.length) {
+      queue.blocks = queue.blocks.slice(queue.evicted);
+      queue.evicted = 0;
+    }
+    return oldest!;
   }
 }

@@ -15,7 +15,7 @@ import type { Source } from './source.js';
 import type { Handle, Storage } from './storage.js';
 import { DeviceTensor, proxyError } from './tensor.js';
 
-type FusedPlan<M, K extends keyof FusedKernels<M>> = Parameters<FusedKernels<M>[K]>[0];
+type FusedPlan<M, K extends keyof FusedKernels<M>> = Parameters<Required<FusedKernels<M>>[K]>[0];
 
 interface Use<M> {
   readonly name: string;

@@ -1,6 +1,6 @@
 import type { Driver } from '../driver.js';
 import { LoglikError } from '../errors.js';
-import { type Block, IdleBlocks, newBlock } from './idle-blocks.js';
+import { type Block, IdleBlocks } from './idle-blocks.js';
 
 const GRAIN = 64;
 const LEAST_IDLE_CAP = 32 * 2 ** 20;
@@ -47,7 +47,7 @@ export class Pool<M> {
 
   /** Frees the oldest idle blocks, down to that many bytes. */
   trim(cap = 0): void {
-    while (this.#idle.bytes > cap) this.#free(this.#idle.takeOldest()!);
+    while (this.#idle.bytes > cap) this.#free(this.#idle.takeOldest());
   }
 
   dispose(): void {
@@ -74,7 +74,7 @@ export class Pool<M> {
       this.trim();
       memory = this.#driver.allocate(bytes);
     }
-    const block = newBlock(memory, bytes);
+    const block = this.#idle.newBlock(memory, bytes);
     this.#blocks.add(block);
     return block;
   }

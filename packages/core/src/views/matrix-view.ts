@@ -39,6 +39,11 @@ export function adjoint<M>(view: MatrixView<M>): MatrixView<M> {
   return viewOf(memory, offset, batchStride, columnStride, rowStride, !isConjugate);
 }
 
+/** The same matrices, from another offset and at another distance from each other. */
+export function placed<M>(view: MatrixView<M>, offset: number, batchStride: number): MatrixView<M> {
+  return viewOf(view.memory, offset, batchStride, view.rowStride, view.columnStride, view.isConjugate);
+}
+
 /** The part from a row and a column on. */
 export function submatrix<M>(view: MatrixView<M>, row: number, column: number): MatrixView<M> {
   const { memory, offset, batchStride, rowStride, columnStride, isConjugate } = view;
