@@ -118,15 +118,14 @@ class Worker {
     FiniteCheck check;
     const auto element = [&](auto at) LOGLIK_LAMBDA {
       const V difference = at.get(tile.inputs) - at.get(tile.targets), slope = difference * inverse;
+      // The scales are read first: a load stalls behind a store that lies a whole number of pages away.
+      const V scale = at.get(tile.scales);
       at.put(tile.losses, fma(difference * half, slope, base));
-      at.put(tile.grads, slope * at.get(tile.scales));
-      return slope;
+      at.put(tile.grads, slope * scale);
+      return fnma(slope, slope, inverse) * half * scale;
     };
     if (plan_.grad_variance) {
-      for_vectors<T>(tile.count, [&](auto at) LOGLIK_LAMBDA {
-        const V slope = element(at);
-        at.put(tile.terms, check(fnma(slope, slope, inverse) * half * at.get(tile.scales)));
-      });
+      for_vectors<T>(tile.count, [&](auto at) LOGLIK_LAMBDA { at.put(tile.terms, check(element(at))); });
     } else {
       for_vectors<T>(tile.count, [&](auto at) LOGLIK_LAMBDA { element(at); });
     }
