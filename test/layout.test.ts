@@ -9,14 +9,20 @@ const OPS = Object.keys(k)
   .filter((name) => k.supports(name, 'float32') && !/(Backward|WithGrad)$/.test(name))
   .map((name) => name.replaceAll(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`));
 k.dispose();
-const PRIMITIVES = ['product', 'blend', 'convert', 'strided-sum', 'scaled-sum'];
+const PRIMITIVES = ['product', 'blend', 'convert', 'strided-sum', 'scaled-sum', 'centre', 'sum-of-squares'];
+/** An op with no plan is composed in core. */
+const KERNELS = [
+  ...OPS.filter((op) => existsSync(join(ROOT, `packages/core/src/plans/${op}.ts`))),
+  ...PRIMITIVES,
+];
 const BACKENDS = { cpu: 'cc', webgpu: 'wgsl', 'cuda-node': 'cu' };
 
 const missingIn = (folder: string, names: string[], extension: string) =>
   names.filter((name) => !existsSync(join(ROOT, folder, `${name}.${extension}`)));
 
 test('the ops are found', () => {
-  expect(OPS).toEqual(expect.arrayContaining(['nll-loss', 'log-sum-exp', 'cholesky-inverse']));
+  expect(OPS).toEqual(expect.arrayContaining(['nll-loss', 'log-sum-exp', 'matmul']));
+  expect(KERNELS).toEqual(expect.arrayContaining(['nll-loss', 'cholesky-inverse']));
 });
 
 test.for(['core', 'conformance', 'bench'])('%s has a file for each op', (name) => {
@@ -30,7 +36,7 @@ test('the docs have a page for each op', () => {
 /** Where a backend keeps the kernel of each op and primitive. */
 function kernelFolders(backend: string, extension: string) {
   const files = readdirSync(join(ROOT, 'packages', backend, 'kernels'), { recursive: true }) as string[];
-  return [...OPS, ...PRIMITIVES].map((name) => {
+  return KERNELS.map((name) => {
     const found = files.find((file) => basename(file) === `${name}.${extension}`);
     return found?.slice(0, -extension.length - 1) ?? `no kernel for ${name} in ${backend}`;
   });
@@ -42,7 +48,7 @@ describe.for(Object.entries(BACKENDS))('%s', ([backend, extension]) => {
       [],
     );
     expect(readdirSync(join(ROOT, 'packages', backend, 'src'))).toContain('device');
-    expect(missingIn(`packages/${backend}/src/ops`, [...OPS, ...PRIMITIVES], 'ts')).toEqual([]);
+    expect(missingIn(`packages/${backend}/src/ops`, KERNELS, 'ts')).toEqual([]);
   });
 
   test('keeps each kernel where the others do', () => {

@@ -50,6 +50,7 @@ describe('a driver written for the first release', async () => {
   test.for([
     ['logVariance', () => released.gaussianNllLoss([3], [1], 1, { logVariance: true })],
     ['dtype', () => released.logSoftmax(released.tensor([0], { dtype: 'float16' }), { dtype: 'float32' })],
+    ['16-bit', () => released.matmul([[1]], released.tensor([[1]], { dtype: 'float16' }))],
     ['softmax', () => released.softmax([0])],
     ['binaryCrossEntropy', () => released.binaryCrossEntropy([0], [1])],
   ] as const)('gives UNSUPPORTED for %s', ([name, call]) => {
@@ -59,7 +60,7 @@ describe('a driver written for the first release', async () => {
   });
 
   test('supports no op that came later', () => {
-    const ops = ['choleskySolveBackward', 'softmax', 'logSumExp', 'binaryCrossEntropyWithGrad'];
+    const ops = ['choleskySolveBackward', 'softmax', 'matmul', 'binaryCrossEntropyWithGrad'];
     expect(ops.map((op) => released.supports(op, 'float64'))).toEqual([true, false, false, false]);
   });
 });

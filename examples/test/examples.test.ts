@@ -11,6 +11,13 @@ it('fits the Gaussian process to the optimum that PyTorch finds with L-BFGS', as
   expect(figures(output, 'marginal likelihood')[0]).toBeCloseTo(383.264, 3);
 });
 
+// The figures are those of peers/gaussian_mixture.py, with scikit-learn 1.9.
+it.for(['cpu', 'wasm'])("fits the mixture to scikit-learn's answer on %s", async (backend) => {
+  const output = await runExample('gaussian-mixture', '--backend', backend);
+  expect(figures(output, 'log-likelihood of a digit')[0]).toBeCloseTo(45.79463585, 7);
+  expect(output).toContain('weights: 0.1002 0.0963 0.0484 0.1586 0.1102 0.0834 0.1157 0.1218 0.0752 0.0903');
+});
+
 it('loses one Kalman filter of 10,000, and the rest reach their steady state', async () => {
   const output = await runExample('kalman-filters');
   expect(output.match(/filter \d+ diverged/g)).toEqual(['filter 4321 diverged']);

@@ -13,7 +13,7 @@ const section = (text: string, pages: Record<string, string>): DefaultTheme.Side
 function opPages(): Record<string, string> {
   const index = readFileSync(new URL('../pages/ops/index.md', import.meta.url), 'utf8');
   const rows = index.matchAll(/^\| \[`(\w+)`\]\(\.\/([\w-]+)\.md\)/gm);
-  return Object.fromEntries([...rows].map(([, op, page]) => [`/ops/${page}`, op]));
+  return Object.fromEntries([...rows].map(([, op, page]) => [`/ops/${page}`, op!]));
 }
 
 export default defineConfig({

@@ -1,4 +1,4 @@
-// The model's side of a linear classifier: loglik supplies the loss and its gradient, not the matrix products.
+// The model's side of a linear classifier, standing in for a framework's. `matmul` or `linearCrossEntropy` would be faster.
 import { CLASSES, FEATURES } from './digits.js';
 import { dot, rowsOf } from './vectors.js';
 
