@@ -43,7 +43,9 @@ struct ElementwiseTile {
 
 // Makes the terms before their weights, and returns whether every target is in range.
 template <class Formula, class T>
-LOGLIK_NOINLINE bool make_terms(const ElementwiseTile<T> tile) {
+LOGLIK_NOINLINE bool make_terms(const ElementwiseTile<T>& given) {
+  // A copy, which the stores cannot alias.
+  const ElementwiseTile<T> tile = given;
   Extremes<T> targets{T(Formula::kLowestTarget)};
   for_vectors<T, 2>(tile.count, [&](auto at) LOGLIK_LAMBDA {
     at.prefetch(tile.inputs, kTile<T>), at.prefetch(tile.targets, kTile<T>),
@@ -60,7 +62,7 @@ LOGLIK_NOINLINE bool make_terms(const ElementwiseTile<T> tile) {
 // What the loop needs of a formula. Only `make_terms` is compiled for each.
 template <class T>
 struct CompiledFormula {
-  bool (*make_terms)(ElementwiseTile<T>);
+  bool (*make_terms)(const ElementwiseTile<T>&);
   double lowest_target, highest_target, nanoseconds;
 };
 

@@ -92,6 +92,7 @@ class Worker {
   }
 
  private:
+  // It goes by reference, and is then copied: as an argument's copy it would wait for the last tile's stores.
   struct Tile {
     const T *inputs, *targets, *scales;
     T *losses, *grads, *terms;
@@ -111,14 +112,14 @@ class Worker {
   };
 
   // Each of these three returns false if `mend` has to look at the tile.
-  LOGLIK_NOINLINE bool with_one_variance(const Tile tile) const {
+  LOGLIK_NOINLINE bool with_one_variance(const Tile& given) const {
+    const Tile tile = given;
     const double variance = plan_.variance.first();
     const V v = splat(T(max(plan_.eps, variance))), half = splat(T(0.5));
     const V inverse = T(1) / v, base = fma(log(v), half, splat(T(plan_.constant)));
     FiniteCheck check;
     const auto element = [&](auto at) LOGLIK_LAMBDA {
       const V difference = at.get(tile.inputs) - at.get(tile.targets), slope = difference * inverse;
-      // The scales are read first: a load stalls behind a store that lies a whole number of pages away.
       const V scale = at.get(tile.scales);
       at.put(tile.losses, fma(difference * half, slope, base));
       at.put(tile.grads, slope * scale);
@@ -132,9 +133,10 @@ class Worker {
     return variance >= 0 && !any(is_extreme(v)) && check.passed();
   }
 
-  LOGLIK_NOINLINE bool with_variances(const Tile tile, const T* variances) const {
+  LOGLIK_NOINLINE bool with_variances(const Tile& given, const T* variances) const {
+    const Tile tile = given;
     const V eps = splat(T(plan_.eps)), half = splat(T(0.5));
-    const bool are_variances_ordinary = start_losses(tile, variances);
+    const bool are_variances_ordinary = start_losses(given, variances);
     FiniteCheck check;
     for_vectors<T, 2>(tile.count, [&](auto at) LOGLIK_LAMBDA {
       at.prefetch(variances, kTile<T>), at.prefetch(tile.grads, kTile<T>), at.prefetch(tile.terms, kTile<T>);
@@ -147,7 +149,8 @@ class Worker {
     return are_variances_ordinary && check.passed();
   }
 
-  LOGLIK_NOINLINE bool with_log_variances(const Tile tile, const T* logs) const {
+  LOGLIK_NOINLINE bool with_log_variances(const Tile& given, const T* logs) const {
+    const Tile tile = given;
     const V half = splat(T(0.5)), constant = splat(T(plan_.constant));
     Extremes<T> extremes(0);
     FiniteCheck check;
@@ -167,7 +170,8 @@ class Worker {
 
   // Leaves the part of each loss that an ordinary variance alone gives. As a pass of its own, it has
   // registers enough for four vectors at once.
-  LOGLIK_NOINLINE bool start_losses(const Tile tile, const T* variances) const {
+  LOGLIK_NOINLINE bool start_losses(const Tile& given, const T* variances) const {
+    const Tile tile = given;
     const V eps = splat(T(plan_.eps)), constant = splat(T(plan_.constant)), half = splat(T(0.5));
     Extremes<T> extremes(1);
     for_vectors<T, 4>(tile.count, [&](auto at) LOGLIK_LAMBDA {
@@ -187,7 +191,7 @@ class Worker {
   }
 
   // Finds negative variances, and makes again each element in which a value may have left the range.
-  LOGLIK_NOINLINE void mend(const Tile tile, Index first) {
+  LOGLIK_NOINLINE void mend(const Tile& tile, Index first) {
     const T* variances = variances_.read(first, tile.count);
     const T* sensitive = plan_.grad_variance ? tile.terms : tile.losses;
     for (Index start = 0; start < tile.count; start += kLanes<T>) {
