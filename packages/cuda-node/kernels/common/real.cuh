@@ -66,7 +66,11 @@ DEVICE float log1pRatio(float e) {
 
 // Of -1, or of a number from 0 on.
 DEVICE float logOnePlus(float x) { return fabsf(x) < 1 ? x * log1pRatio(x) : __logf(1 + x); }
-DEVICE double logOnePlus(double x) { return log1p(x); }
+// log1p branches by size, and a warp would take both ways. The second term restores what 1 + x rounds off.
+DEVICE double logOnePlus(double x) {
+  const double sum = 1 + x;
+  return log(sum) + (fabs(x) < 1 ? (x - (sum - 1)) * approximateReciprocal(float(sum)) : 0);
+}
 
 // A product that is skipped where `factor` is 0, even beside NaN or an infinity.
 template <class C>

@@ -99,10 +99,17 @@ struct CrossEntropy : RowOpDefaults<T> {
   DEVICE void finish(Row& row, Sums sums, C pickedValue, Index position, bool isLeader) {
     const bool isFaulty = row.picked == kFaulty, isSkipped = isFaulty || row.picked == kIgnored;
     const C hard = kHasExtra ? C(0) : kIsSoft ? targetShare * row.weight : row.weight;
-    if (kMasksPicked) sums.raise(fmax(sums.max, pickedValue));
     // The exponential and the soft target of the class that is kept apart, and those of the rest.
-    const C share = kHasExtra ? C(1) : exponential(pickedValue - sums.max);
-    const C otherShares = kHasExtra ? sums.excess() : sums.sum.others;
+    C share = 1, otherShares = sums.sum.others;
+    if constexpr (kHasExtra) {
+      otherShares = sums.excess();
+    } else {
+      // A masked label may be above the maximum so far. An infinite one makes all NaN.
+      const C ratio = exponential(-fabs(pickedValue - sums.max));
+      const bool isAbove = pickedValue > sums.max;
+      share = isAbove ? 1 + (pickedValue - pickedValue) : ratio;
+      if (isAbove) otherShares *= ratio, sums.max = pickedValue;
+    }
     C mass = 0, soft = 0, otherMass = 0;
     if constexpr (kIsSoft) {
       mass = sums.mass.total();

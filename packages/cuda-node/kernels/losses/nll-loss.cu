@@ -76,71 +76,102 @@ DEVICE void nllLossForward(const NllLossArguments<T>& args) {
   totals.store(args.reduction, args.totalWeight);
 }
 
-// A pack of the gradient, an element at a time. It starts `column` elements into `row`.
-template <class T>
-DEVICE void storeCheckedPack(const NllLossArguments<T>& args, const GradientScale<Compute<T>>& scale, T* to,
-                             Index row, int column, int count) {
-#pragma unroll 1
-  for (int i = 0; i < count; i++, column++) {
-    if (column == args.labels.classes) column = 0, row++;
-    const NllPosition<T> at(args, args.labels.read(row, args.reduction.fault));
-    const Compute<T> gradient = at.label == column ? at.gradient(scale, scale.at(args.reduction, row)) : 0;
-    to[i] = narrow<T>(at.label == kFaulty ? notANumber<Compute<T>>() : gradient);
-  }
-}
-
 constexpr int kRowThreads = 128;
 
-// The gradient alone, of aligned rows of at least a pack, so that a pack meets at most two labels. It is a
-// fill with no barrier: each thread loads the labels of its own packs, which its neighbours share through L1.
+// A block's part of a gradient whose rows are at least a pack long, so that a pack meets at most two labels.
+template <class T>
+struct NllRows {
+  using C = Compute<T>;
+  static constexpr int P = kPack<T>, kStride = kRowThreads * P;
+  const NllLossArguments<T>& args;
+  const int classes;
+  Index firstRow;
+  // From the thread's first element: where it goes, how far into `firstRow` it is, and how many are left.
+  T* out;
+  int lead, left;
+
+  DEVICE explicit NllRows(const NllLossArguments<T>& arguments)
+      : args(arguments), classes(args.bySlab.value) {
+    const Index start = Index(blockIdx.x) * kInFlight * kStride;
+    firstRow = start >> 31 ? start / classes : args.bySlab.quotient(start);
+    out = args.grad + start + threadIdx.x * P;
+    lead = unsigned(start) - unsigned(firstRow) * classes + threadIdx.x * P;
+    left = clampCount(args.labels.count * classes - start, kInFlight * kStride) - threadIdx.x * P;
+  }
+
+  // False if a label is bad.
+  template <bool ScaleVaries, class Label>
+  DEVICE bool storeWholePacks(const Label* labels) const {
+    const C* const gradOutput = static_cast<const C*>(args.reduction.gradOutput.memory) + firstRow;
+    Label values[kInFlight][2] = {};
+    C scales[kInFlight][2] = {};
+    int columns[kInFlight];
+    labels += firstRow;
+#pragma unroll
+    for (int k = 0; k < kInFlight; k++) {
+      const unsigned row = args.bySlab.quotient(lead + k * kStride);
+      columns[k] = lead + k * kStride - row * classes;
+#pragma unroll
+      for (int next = 0; next < 2; next++) {
+        if (k * kStride + P > left || (next && columns[k] + P <= classes)) continue;
+        values[k][next] = (labels + row)[next];
+        if (ScaleVaries) scales[k][next] = (gradOutput + row)[next];
+      }
+    }
+    const C shared = ScaleVaries ? C(0) : 0 - GradientScale<C>(args.reduction).shared;
+    bool isSound = true;
+#pragma unroll
+    for (int k = 0; k < kInFlight; k++) {
+      // A bit for the element that each label picks, if it is in the pack. A label that was not loaded is
+      // not.
+      unsigned hits[2];
+#pragma unroll
+      for (int next = 0; next < 2; next++) {
+        const Index label = values[k][next];
+        const bool isIgnored = label == args.labels.ignoreIndex;
+        isSound &= isIgnored | (label + 0ull < unsigned(classes));
+        hits[next] = __funnelshift_lc(0, !isIgnored, unsigned(label) + next * classes - columns[k]);
+      }
+      Values<T> run;
+#pragma unroll
+      for (int i = 0; i < P; i++) {
+        if (ScaleVaries)
+          run.at[i] = hits[0] >> i & 1 ? -scales[k][0] : hits[1] >> i & 1 ? -scales[k][1] : C(0);
+        else
+          run.at[i] = (hits[0] | hits[1]) >> i & 1 ? shared : C(0);
+      }
+      if (k * kStride + P <= left) storeStreaming(out + k * kStride, pack<T>(run));
+    }
+    return isSound;
+  }
+
+  // The thread's elements from `first` on, one at a time.
+  DEVICE void storeChecked(int first) const {
+    const GradientScale<C> scale(args.reduction);
+#pragma unroll 1
+    for (int i = first; i < left; i += (i + 1) % P ? 1 : kStride - P + 1) {
+      const int row = args.bySlab.quotient(lead + i),
+                label = args.labels.read(firstRow + row, args.reduction.fault);
+      const C gradient =
+          label == lead + i - row * classes ? 0 - scale.at(args.reduction, firstRow + row) : C(0);
+      out[i] = narrow<T>(label == kFaulty ? notANumber<C>() : gradient);
+    }
+  }
+};
+
+// The gradient alone, aligned and with no class weights. It is a fill with no barrier: each thread loads the
+// labels of its own packs, which its neighbours share through L1. Instructions limit it as soon as memory
+// does.
 template <bool ScaleVaries, class T>
 DEVICE void nllLossRows(const NllLossArguments<T>& args) {
-  using C = Compute<T>;
-  constexpr int P = kPack<T>, kStride = kRowThreads * P;
-  const Index start = Index(blockIdx.x) * kInFlight * kStride;
-  const unsigned classes = args.bySlab.value;
-  const Index firstRow = start >> 31 ? start / classes : args.bySlab.quotient(start);
-  const unsigned lead = unsigned(start) - unsigned(firstRow) * classes + threadIdx.x * P;
-  const int left = clampCount(args.labels.count * classes - start, kInFlight * kStride) - threadIdx.x * P;
-  const unsigned lastRow = clampCount(args.labels.count - 1 - firstRow, 1 << 30);
-  const auto rowOf = [&](int i) {
-    return least(args.bySlab.quotient(lead + i / 2 * kStride) + i % 2, lastRow);
-  };
-  const auto columnOf = [&](int k) { return int(lead + k * kStride - rowOf(2 * k) * classes); };
-
-  C scales[2 * kInFlight];
-#pragma unroll
-  for (int i = 0; ScaleVaries && i < 2 * kInFlight; i++)
-    scales[i] = (static_cast<const C*>(args.reduction.gradOutput.memory) + firstRow)[rowOf(i)];
-  const auto values =
-      args.labels.values.template integers<2 * kInFlight>([&](int i) { return firstRow + rowOf(i); });
-  const GradientScale<C> scale(args.reduction);
-  T* const out = args.grad + start + threadIdx.x * P;
-  unsigned unfinished = 0;
-#pragma unroll
-  for (int k = 0; k < kInFlight; k++) {
-    const NllPosition<T> first(args, args.labels.classify(values.at[2 * k])),
-        second(args, args.labels.classify(values.at[2 * k + 1]));
-    // A row with no class has a gradient of 0, which may go to any of its places.
-    const int firstPlace = first.ownerClass() - columnOf(k),
-              secondPlace = second.ownerClass() + int(classes) - columnOf(k);
-    const C firstGradient = first.gradient(scale, ScaleVaries ? scales[2 * k] : scale.shared),
-            secondGradient = second.gradient(scale, ScaleVaries ? scales[2 * k + 1] : scale.shared);
-    Values<T> run;
-#pragma unroll
-    for (int i = 0; i < P; i++)
-      run.at[i] = i == firstPlace ? firstGradient : i == secondPlace ? secondGradient : C(0);
-    if (k * kStride + P <= left && first.label != kFaulty && second.label != kFaulty)
-      storeStreaming(out + k * kStride, pack<T>(run));
-    else
-      unfinished |= 1 << k;
-  }
-#pragma unroll 1
-  for (int k = 0; unfinished >> k; k++) {
-    if (unfinished >> k & 1)
-      storeCheckedPack(args, scale, out + k * kStride, firstRow + rowOf(2 * k), columnOf(k),
-                       clampCount(left - k * kStride, P));
-  }
+  const NllRows<T> rows(args);
+  const Typed& labels = args.labels.values;
+  const auto store = [&](auto* typed) { return rows.template storeWholePacks<ScaleVaries>(typed); };
+  const bool isSound = labels.dtype == kInt64   ? store(static_cast<const Index*>(labels.memory))
+                       : labels.dtype == kInt32 ? store(static_cast<const int*>(labels.memory))
+                                                : store(static_cast<const unsigned char*>(labels.memory));
+  const bool hasPartPack = rows.left > 0 && (rows.left - 1) % rows.kStride < rows.P - 1;
+  if (!isSound || hasPartPack) rows.storeChecked(isSound ? rows.left & -rows.kStride : 0);
 }
 
 // A flat piece of the gradient, and the positions of the [classes, inner] slabs that it touches.
@@ -292,7 +323,7 @@ DEVICE void nllLossPlanes(const NllLossArguments<T>& args) {
          nllLossForward<true>)                                                                 \
   KERNEL(nllLossRows_##dtype, kRowThreads, sizeof(T) == 8 ? 10 : 12, NllLossArguments<T>,      \
          nllLossRows<false>)                                                                   \
-  KERNEL(nllLossScaledRows_##dtype, kRowThreads, sizeof(T) == 8 ? 8 : 10, NllLossArguments<T>, \
+  KERNEL(nllLossScaledRows_##dtype, kRowThreads, sizeof(T) == 8 ? 8 : 12, NllLossArguments<T>, \
          nllLossRows<true>)                                                                    \
   KERNEL(nllLossSlabs_##dtype, 256, 4, NllLossArguments<T>, nllLossSlabs<true>)                \
   KERNEL(nllLossBackwardSlabs_##dtype, 256, sizeof(T) == 8 ? 4 : 5, NllLossArguments<T>,       \

@@ -76,12 +76,22 @@ DEVICE void substituteAdjoint(T (&x)[N], const T* triangle, int pitch, int n) {
   }
 }
 
+DEVICE float firstRsqrt(float x) { return approximateRsqrt(x); }
+
+// The hardware's estimate reads only the high word, and takes a subnormal as 0.
+DEVICE double firstRsqrt(double x) {
+  const bool isSubnormal = x > 0 && x < 0x1p-1022;
+  const int high = isSubnormal ? __double2hiint(x * 0x1p64) : __double2hiint(x);
+  return __hiloint2double(
+      __double2hiint(approximateRsqrt(__hiloint2double(high, 0))) + (isSubnormal ? 32 << 20 : 0), 0);
+}
+
 // The square root and its reciprocal, refined until exact results are exact, so that a singular matrix of
 // small integers meets a pivot of 0, as it does in LAPACK. No branch, so that other work can fill its
 // latency.
 template <class R>
 DEVICE void rootAndReciprocal(R x, R& root, R& inverse) {
-  inverse = approximateRsqrt(x);
+  inverse = firstRsqrt(x);
   R half = R(0.5) * inverse;
   root = x * inverse;
   if constexpr (sizeof(R) == 8) {
@@ -92,26 +102,6 @@ DEVICE void rootAndReciprocal(R x, R& root, R& inverse) {
   }
   root = fma(fma(-root, root, x), half, root);
   inverse = fma(fma(-root, inverse, R(1)), inverse, inverse);
-}
-
-template <class R>
-DEVICE void rootOfSubnormal(R x, R& root, R& inverse) {
-  rootAndReciprocal(x * R(0x1p64), root, inverse);
-  root *= R(0x1p-32);
-  inverse *= R(0x1p32);
-}
-
-// The word that holds the sign and the exponent, and the exponent's bits there.
-DEVICE unsigned highWord(float x) { return __float_as_uint(x); }
-DEVICE unsigned highWord(double x) { return __double2hiint(x); }
-template <class R>
-constexpr unsigned kExponentBits = sizeof(R) == 4 ? 0x7f800000u : 0x7ff00000u;
-
-// A positive, finite, normal number.
-template <class R>
-DEVICE bool isNormalPivot(R x) {
-  constexpr unsigned kLeastNormal = kExponentBits<R> & -kExponentBits<R>;
-  return highWord(x) - kLeastNormal < kExponentBits<R> - kLeastNormal;
 }
 
 // The elements that factorRows exchanges values through: four, in an odd number of accesses.
@@ -130,8 +120,7 @@ DEVICE int factorRows(T* triangle, int pitch, int n, int row, bool isMember, T* 
                       Barrier barrier) {
   T x[N] = {};
   if (isMember) loadRow(x, triangle + row * pitch);
-  // The bad pivot's high word with its place in the lowest byte.
-  unsigned failure = 0;
+  Real<T> lanePivot = 1, root, inverse;
 #pragma unroll
   for (int c = 0; c < N; c++) {
     if (isPastEnd(c, n)) break;
@@ -139,28 +128,28 @@ DEVICE int factorRows(T* triangle, int pitch, int n, int row, bool isMember, T* 
     if (isMember && unsigned(row - c) < 2) heads[row - c] = x[c];
     barrier();
     const Run<T, 2> head = *reinterpret_cast<const Run<T, 2>*>(heads);
-    const Real<T> pivot = realPart(head.at[0]);
-    Real<T> root, inverse;
-    rootAndReciprocal(pivot, root, inverse);
-    const int next = c + 1 < N ? c + 1 : 0;
+    if (row == c) lanePivot = realPart(head.at[0]);
+    rootAndReciprocal(realPart(head.at[0]), root, inverse);
+    x[c] = x[c] * inverse;
     if (c + 1 < N) {
+      const int next = c + 1 < N ? c + 1 : 0;
       // A row past the last pair is not the triangle's.
       const T* const nextRow = triangle + (isPastEnd(next, n) ? c : next) * pitch;
       T sums[2] = {x[next], {}};
       forPrefix<N>(nextRow, c, [&](int k, T entry) { addProduct(sums[k & 1], -x[k], conjugate(entry)); });
       x[next] = c > 1 ? sums[0] + sums[1] : sums[0];
+      addProduct(x[next], -x[c], conjugate(head.at[1] * inverse));
     }
-    if (__builtin_expect(!isNormalPivot(pivot), 0)) {
-      if (failure == 0 && !(pivot > 0 && pivot < 1)) failure = __byte_perm(highWord(pivot), c + 1, 0x3214);
-      rootOfSubnormal(pivot, root, inverse);
-    }
-    x[c] = x[c] * inverse;
-    if (row == c) diagonal = root;
-    if (c + 1 < N) addProduct(x[next], -x[c], conjugate(head.at[1] * inverse));
     if (isMember) triangle[row * pitch + c] = row == c ? fromReal<T>(inverse) : x[c];
   }
+  // A bad pivot leaves NaN in its reciprocal and in every later one. One that is not finite is marked apart.
+  if (isMember && !isfinite(lanePivot)) triangle[row * (pitch + 1)] = fromReal<T>(INFINITY);
+  diagonal = sqrt(lanePivot);
   barrier();
-  const int place = failure & 0xff;
-  const bool isFinite = (~failure & kExponentBits<Real<T>>) != 0;
-  return place > n ? 0 : isFinite ? place : -place;
+  const auto reciprocalAt = [&](int c) { return realPart(triangle[c * (pitch + 1)]); };
+  if (isfinite(reciprocalAt(least(n, N) - 1))) return 0;
+  int c = 0;
+#pragma unroll 1
+  while (isfinite(reciprocalAt(c))) c++;
+  return isnan(reciprocalAt(c)) ? c + 1 : -(c + 1);
 }

@@ -65,6 +65,7 @@ function gradientByRows(gpu: Gpu, plan: Plan, labels: Labels, divisor: Divisor):
   if (plan.inner !== 1 || rowBytes < gpu.tuning.minNllRowBytes || plan.grad! % 16 !== 0) return false;
   if (
     plan.loss !== null ||
+    plan.weight !== null ||
     divisor === 'counted' ||
     (scaleVaries && gradOutput.dtype !== computeDtype(dtype))
   )
