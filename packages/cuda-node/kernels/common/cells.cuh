@@ -2,15 +2,17 @@
 
 #include "kernel.cuh"
 
-// Fills `out`, of [batch, rows, columns], with valueAt(matrix, row, column). A warp takes patches of 4 rows
-// by 8 columns, so that an operand is read in whole sectors along either axis and needs no transposing in
-// shared memory.
-template <class T, class ValueAt>
-DEVICE void fillCells(T* out, Index batch, Index rows, Index columns, ValueAt valueAt) {
+// Calls store(matrix, row, column, valueAt(matrix, row, column)) over [batch, rows, columns]. A warp takes
+// patches of 4 rows by 8 columns, so that an operand is read in whole sectors along either axis and needs no
+// transposing in shared memory.
+template <class ValueAt, class Store>
+DEVICE void visitCells(Index batch, Index rows, Index columns, ValueAt valueAt, Store store) {
+  using T = decltype(valueAt(batch, rows, columns));
   if (rows < 12 || columns < 8) {
     for (Index cell = gridThread(); cell < batch * rows * columns; cell += gridThreads()) {
       const Index line = cell / columns, matrix = line / rows;
-      out[cell] = valueAt(matrix, line - matrix * rows, cell - line * columns);
+      const Index row = line - matrix * rows, column = cell - line * columns;
+      store(matrix, row, column, valueAt(matrix, row, column));
     }
     return;
   }
@@ -27,7 +29,15 @@ DEVICE void fillCells(T* out, Index batch, Index rows, Index columns, ValueAt va
       values[i] = row + 4 * i < rows ? valueAt(matrix, row + 4 * i, column) : T{};
 #pragma unroll
     for (int i = 0; i < kPatches; i++) {
-      if (row + 4 * i < rows) out[(matrix * rows + row + 4 * i) * columns + column] = values[i];
+      if (row + 4 * i < rows) store(matrix, row + 4 * i, column, values[i]);
     }
   }
+}
+
+// The same into a dense `out`.
+template <class T, class ValueAt>
+DEVICE void fillCells(T* out, Index batch, Index rows, Index columns, ValueAt valueAt) {
+  visitCells(batch, rows, columns, valueAt, [&](Index matrix, Index row, Index column, T value) {
+    out[(matrix * rows + row) * columns + column] = value;
+  });
 }

@@ -19,6 +19,9 @@ struct MultivariateLossArguments {
   Vectors shape;
   Reduction reduction;
   Teams teams;
+  // The vectors that share a sum of their factor's logarithms: all of a group's, or 0 for each to find its
+  // own.
+  Index sharing;
   const T* factor;
   const T* whitened;
   double constant;
@@ -27,25 +30,33 @@ struct MultivariateLossArguments {
 template <class T>
 DEVICE void loss(const MultivariateLossArguments<T>& args) {
   const Index n = args.shape.n, columns = args.shape.columns, count = args.shape.groups * columns;
-  const bool isShared = args.shape.groups == 1;
+  const bool isShared = args.sharing > 0;
+  // A block's vectors lie within one run.
+  const Index run = isShared ? args.sharing : count, tasksPerRun = divideUp<Index>(run, args.teams.count());
+  const Index tasks = tasksPerRun * (isShared ? args.shape.groups : 1);
+  Index baseGroup = -1;
   double base = 0;
-  if (isShared) {
-    for (Index i = threadIdx.x; i < n; i += blockDim.x) base += log(args.factor[i * (n + 1)]);
-    base = blockSum(base);
-  }
   Total<double> total;
-  for (Index first = Index(blockIdx.x) * args.teams.count(); first < count;
-       first += Index(gridDim.x) * args.teams.count()) {
-    const Index vector = first + args.teams.team();
-    const T* whitened = args.whitened + (isShared ? vector : vector * n);
+  for (Index task = blockIdx.x; task < tasks; task += gridDim.x) {
+    const Index runIndex = task / tasksPerRun,
+                within = (task - runIndex * tasksPerRun) * args.teams.count() + args.teams.team();
+    const Index vector = runIndex * run + within, group = isShared ? runIndex : vector / columns;
+    const T* factor = args.factor + group * n * n;
+    if (isShared && group != baseGroup) {
+      base = 0;
+      for (Index i = threadIdx.x; i < n; i += blockDim.x) base += log(factor[i * (n + 1)]);
+      base = blockSum(base);
+      baseGroup = group;
+    }
+    const T* whitened = args.whitened + vector + group * (n - 1) * columns;
     double sum = 0;
 #pragma unroll 4
-    for (Index i = args.teams.lane(); i < (vector < count ? n : 0); i += args.teams.lanes) {
+    for (Index i = args.teams.lane(); i < (within < run ? n : 0); i += args.teams.lanes) {
       const T value = whitened[i * columns];
-      sum += T(0.5) * value * value + (isShared ? T(0) : log(args.factor[(vector * n + i) * n + i]));
+      sum += T(0.5) * value * value + (isShared ? T(0) : log(factor[i * (n + 1)]));
     }
     sum = args.teams.sum(sum) + base + args.constant;
-    if (vector >= count || args.teams.lane() != 0) continue;
+    if (within >= run || args.teams.lane() != 0) continue;
     if (T* losses = args.reduction.template unreducedLoss<T>()) losses[vector] = T(sum);
     total.add(sum);
   }
@@ -81,12 +92,38 @@ DEVICE void gradient(const MultivariateGradientArguments<T>& args) {
 }
 
 // @arguments
+struct ScaleSumsArguments {
+  Vectors shape;
+  Typed gradOutput;
+  Teams teams;
+  double* out;
+};
+
+// The sum of each group's gradient scales, where they vary.
+template <class T>
+DEVICE void scaleSums(const ScaleSumsArguments& args) {
+  const Teams& teams = args.teams;
+  const Index groups = args.shape.groups, columns = args.shape.columns;
+  for (Index first = Index(blockIdx.x) * teams.count(); first < groups;
+       first += Index(gridDim.x) * teams.count()) {
+    const Index group = first + teams.team();
+    Total<T> total;
+    for (Index column = teams.lane(); group < groups && column < columns; column += teams.lanes)
+      total.add(loadAs<T>(args.gradOutput, group * columns + column));
+    const double sum = teams.sum(total.value());
+    if (group < groups && teams.lane() == 0) args.out[group] = sum;
+  }
+}
+
+// @arguments
 template <class T>
 struct CovarianceGradientArguments {
   Vectors shape;
   Reduction reduction;
   const T* solved;
   const T* outer;
+  // Null where the vectors share one gradient scale, or there is no `outer`.
+  const double* scaleSums;
   T* out;
 };
 
@@ -94,18 +131,14 @@ template <class T>
 DEVICE void covarianceGradient(const CovarianceGradientArguments<T>& args) {
   const Index n = args.shape.n, columns = args.shape.columns;
   const GradientScale<T> scale(args.reduction);
-  double scaleSum = double(scale.shared) * columns;
-  if (args.outer && scale.varies(args.reduction)) {
-    Total<T> total;
-    for (Index column = threadIdx.x; column < columns; column += blockDim.x)
-      total.add(scale.at(args.reduction, column));
-    scaleSum = blockSum(total.value());
-  }
   fillCells(args.out, args.shape.groups, n, n, [&](Index group, Index row, Index column) {
     const T inverse = args.out[(group * n + row) * n + column];
     if (scale.isVoid) return isnan(inverse) ? inverse : T(0);
-    if (args.outer)
-      return T(0.5) * (T(scaleSum) * inverse - args.outer[greatest(row, column) * n + least(row, column)]);
+    if (args.outer) {
+      const T scaleSum = args.scaleSums ? args.scaleSums[group] : double(scale.shared) * columns;
+      return T(0.5) *
+             (scaleSum * inverse - args.outer[(group * n + greatest(row, column)) * n + least(row, column)]);
+    }
     return T(0.5) * scale.at(args.reduction, group) *
            (inverse - args.solved[group * n + row] * args.solved[group * n + column]);
   });
@@ -113,10 +146,12 @@ DEVICE void covarianceGradient(const CovarianceGradientArguments<T>& args) {
 
 // @kernels MultivariateLossArguments: multivariateLoss
 // @kernels MultivariateGradientArguments: multivariateGradient
+// @kernels ScaleSumsArguments: multivariateScaleSums
 // @kernels CovarianceGradientArguments: multivariateCovarianceGradient
 #define MULTIVARIATE(dtype, T)                                                             \
   KERNEL(multivariateLoss_##dtype, 256, 4, MultivariateLossArguments<T>, loss)             \
   KERNEL(multivariateGradient_##dtype, 256, 4, MultivariateGradientArguments<T>, gradient) \
+  KERNEL(multivariateScaleSums_##dtype, 256, 4, ScaleSumsArguments, scaleSums<T>)          \
   KERNEL(multivariateCovarianceGradient_##dtype, 256, 4, CovarianceGradientArguments<T>, covarianceGradient)
 MULTIVARIATE(float32, float)
 MULTIVARIATE(float64, double)

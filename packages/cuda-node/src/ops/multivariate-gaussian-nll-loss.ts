@@ -6,6 +6,7 @@ import {
   type MultivariateLossPlan,
   type MultivariatePlan,
   type ReductionPlan,
+  type Scratch,
 } from '@loglik/core/backend';
 import type { Pointer } from '../device/addon.js';
 import { type Gpu, MAX_PARTIAL_SUMS } from '../device/gpu.js';
@@ -14,6 +15,8 @@ import { cellBlocks } from './cells.js';
 import { chooseTeams, lossBlocks, reductionArguments } from './loss.js';
 import { fusedKernels } from './small-matrices.js';
 
+/** From this many vectors a covariance on, a block finds its determinant once for them all. */
+const MIN_SHARING_COLUMNS = 64;
 const FUSED = fusedKernels(kernels.multivariateGaussianNllLoss);
 
 export function multivariateGaussianNllLoss(gpu: Gpu, plan: MultivariatePlan<Pointer>): boolean {
@@ -30,11 +33,13 @@ function overVectors(gpu: Gpu, plan: MultivariateLayout & ReductionPlan<Pointer>
 
 export function multivariateLoss(gpu: Gpu, plan: MultivariateLossPlan<Pointer>): void {
   const { dtype, groups, n, columns, factor, whitened, constant } = plan;
-  const teams = chooseTeams(groups * columns, n, columns === 1);
-  const args = { shape: plan, reduction: overVectors(gpu, plan), teams, factor, whitened, constant };
-  gpu
-    .load(kernels.multivariateLoss, dtype)
-    .launch(args, lossBlocks(gpu, (groups * columns * teams.lanes) / 256), 256);
+  const sharing = groups === 1 || columns >= MIN_SHARING_COLUMNS ? columns : 0;
+  const teams = chooseTeams(sharing || groups * columns, n, columns === 1);
+  const tasks = sharing
+    ? groups * Math.ceil((sharing * teams.lanes) / 256)
+    : (groups * columns * teams.lanes) / 256;
+  const args = { shape: plan, reduction: overVectors(gpu, plan), teams, sharing, factor, whitened, constant };
+  gpu.load(kernels.multivariateLoss, dtype).launch(args, lossBlocks(gpu, tasks), 256);
 }
 
 export function multivariateGradient(gpu: Gpu, plan: MultivariateGradientPlan<Pointer>): void {
@@ -43,13 +48,28 @@ export function multivariateGradient(gpu: Gpu, plan: MultivariateGradientPlan<Po
   gpu.load(kernels.multivariateGradient, dtype).launch(args, cellBlocks(groups, columns, n), 256);
 }
 
+function sumScales(
+  gpu: Gpu,
+  plan: MultivariateCovarianceGradientPlan<Pointer>,
+  scratch: Scratch<Pointer>,
+): Pointer | null {
+  const { dtype, groups, columns, gradOutput } = plan;
+  if (plan.outer === null || plan.reduction !== 'none' || typeof gradOutput === 'number') return null;
+  const teams = chooseTeams(groups, columns, true);
+  const out = scratch(8 * groups);
+  gpu
+    .load(kernels.multivariateScaleSums, dtype)
+    .launch({ shape: plan, gradOutput, teams, out }, (groups * teams.lanes) / 256, 256);
+  return out;
+}
+
 export function multivariateCovarianceGradient(
   gpu: Gpu,
   plan: MultivariateCovarianceGradientPlan<Pointer>,
+  scratch: Scratch<Pointer>,
 ): void {
   const { dtype, groups, n, solved, outer, out } = plan;
-  // With a shared covariance, each block may sum the gradient scales for itself.
-  const blocks = Math.min(cellBlocks(groups, n, n), outer === null ? Infinity : 8 * gpu.multiprocessors);
-  const args = { shape: plan, reduction: overVectors(gpu, plan), solved, outer, out };
-  gpu.load(kernels.multivariateCovarianceGradient, dtype).launch(args, blocks, 256);
+  const scaleSums = sumScales(gpu, plan, scratch);
+  const args = { shape: plan, reduction: overVectors(gpu, plan), solved, outer, scaleSums, out };
+  gpu.load(kernels.multivariateCovarianceGradient, dtype).launch(args, cellBlocks(groups, n, n), 256);
 }
