@@ -23,6 +23,13 @@ foreach(source IN LISTS kernel_sources)
     if(NOT sm EQUAL lowest)
       list(PREPEND code -gencode=arch=compute_${sm},code=sm_${sm})
     endif()
+    if(name MATCHES "-warpgroups$")
+      # No other architecture, earlier or later, has these instructions.
+      if(NOT sm EQUAL 90)
+        continue()
+      endif()
+      set(code -gencode=arch=compute_90a,code=sm_90a)
+    endif()
     # CMake's own CUDA language makes fatbins only from version 3.27.
     add_custom_command(
       OUTPUT ${fatbin}

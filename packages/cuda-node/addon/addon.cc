@@ -57,11 +57,12 @@ class Device : public Napi::ObjectWrap<Device> {
  public:
   static Napi::Function define(Napi::Env env) {
 #define METHOD(name) InstanceMethod<&Device::guarded<&Device::name>>(#name)
-    return DefineClass(env, "Device",
-                       {METHOD(describe), METHOD(allocate), METHOD(free), METHOD(upload), METHOD(copy),
-                        METHOD(locate), METHOD(loadModule), METHOD(loadKernel), METHOD(launch), METHOD(stage),
-                        METHOD(readStaged), METHOD(createEvent), METHOD(record), METHOD(hasPassed),
-                        METHOD(fetch), METHOD(fetchAsync), InstanceMethod<&Device::close>("close")});
+    return DefineClass(
+        env, "Device",
+        {METHOD(describe), METHOD(allocate), METHOD(free), METHOD(upload), METHOD(copy), METHOD(locate),
+         METHOD(loadModule), METHOD(loadKernel), METHOD(launch), METHOD(encodeTensorMap), METHOD(stage),
+         METHOD(readStaged), METHOD(createEvent), METHOD(record), METHOD(hasPassed), METHOD(fetch),
+         METHOD(fetchAsync), InstanceMethod<&Device::close>("close")});
 #undef METHOD
   }
 
@@ -189,6 +190,21 @@ class Device : public Napi::ObjectWrap<Device> {
       attributes[config.numAttrs++].value.programmaticStreamSerializationAllowed = 1;
     }
     check(driver().cuLaunchKernelEx(&config, context_->kernels.at(whole(info[0])), &parameters_, nullptr));
+  }
+
+  void encodeTensorMap(Arguments info) {
+    auto to = info[0].As<Napi::Uint32Array>();
+    if (to.ByteLength() != sizeof(CUtensorMap)) throw Napi::TypeError::New(info.Env(), "expected 32 words");
+    const cuuint32_t elementBytes = whole(info[2]), box[] = {128 / elementBytes, 64, 1}, steps[] = {1, 1, 1};
+    const cuuint64_t sizes[] = {whole(info[3]), whole(info[4]), whole(info[5])};
+    const cuuint64_t strides[] = {whole(info[6]), whole(info[7])};
+    const auto type = elementBytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
+    CUtensorMap map;
+    check(driver().cuTensorMapEncodeTiled(&map, type, 3, reinterpret_cast<void*>(whole(info[1])), sizes,
+                                          strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
+                                          CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
+                                          CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
+    std::memcpy(to.Data(), &map, sizeof map);
   }
 
   char* staging(const Napi::Value& offset) { return static_cast<char*>(context_->staging) + whole(offset); }

@@ -46,6 +46,7 @@
   X(cuFuncGetAttribute)        \
   X(cuFuncSetAttribute)        \
   X(cuFuncGetParamInfo)        \
+  X(cuTensorMapEncodeTiled)    \
   X(cuLaunchKernelEx)
 #define SYMBOL_NAME(name) #name
 

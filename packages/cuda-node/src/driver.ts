@@ -62,9 +62,10 @@ export function createDriver(gpu: Gpu, ordinal: number, info: BackendInfo): Driv
     dtypes: DTYPES,
     defaultDtype: 'float64',
     kernels: { ...unsupportedKernels, ...kernelTable(gpu) },
-    extensions: ['logSoftmax.widens', 'gaussianNllLoss.isLogVariance'],
+    extensions: ['product.half', 'logSoftmax.widens', 'gaussianNllLoss.isLogVariance'],
     fused: fusedTable(gpu),
     partDepth: (product) => partDepth(gpu, product),
+    chunkBytes: gpu.tuning.chunkBytes,
     maxIdleBytes: info.maxTensorBytes / 4,
     faultFormat,
     handOff: {

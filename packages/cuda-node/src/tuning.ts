@@ -1,3 +1,6 @@
+export type BlockTileName = 'large' | 'medium' | 'small' | 'thin';
+export type ProductTileName = BlockTileName | `warpgroups${64 | 192 | 256}`;
+
 /** The thresholds that choose among kernels. */
 export interface Tuning {
   /** Uses the kernels of at most this architecture, and no feature of a later one. */
@@ -45,10 +48,24 @@ export interface Tuning {
   readonly minLargeTile: number;
   /** Up to this many right-hand sides of a large solve go one by one. */
   readonly maxVectorSolves: number;
-  /** Up to this many elements, a product takes a thread an element. */
+  /** Up to this many rows and columns, which is at most 32, shallow products go several to a block. */
+  readonly maxBatchedProduct: number;
+  /** Up to this many elements, a product goes as separate dot products. Unless it is 0, so does a matrix by a vector. */
   readonly maxDirectProduct: number;
   /** A product of few tiles is split along its depth into parts at least this deep. */
   readonly minSplitDepth: number;
+  /** What a launch that adds or narrows those parts is taken to cost. */
+  readonly splitMicroseconds: number;
+  /** A real product takes the first of these that it can, and otherwise the fastest. */
+  readonly forcedProductTiles: readonly ProductTileName[];
+  /** The most blocks of a product by warpgroups. At least 2. */
+  readonly maxWarpgroupBlocks: number;
+  /** An unaligned 16-bit operand is copied if each element is in this many terms, */
+  readonly minAlignedUses: number;
+  /** and the product has this many. */
+  readonly minAlignedTerms: number;
+  /** The workspace of an op that core composes in chunks. */
+  readonly chunkBytes: number;
 }
 
 /** Chosen on an H100. */
@@ -75,15 +92,31 @@ export const DEFAULT_TUNING: Tuning = {
   maxPackedMatrix: 256,
   minLargeTile: 100,
   maxVectorSolves: 3,
-  maxDirectProduct: 144,
+  maxBatchedProduct: 20,
+  maxDirectProduct: 64,
   minSplitDepth: 256,
+  chunkBytes: 2 ** 28,
+  splitMicroseconds: 3,
+  forcedProductTiles: [],
+  maxWarpgroupBlocks: Infinity,
+  minAlignedUses: 64,
+  minAlignedTerms: 2 ** 25,
 };
+
+/** Every real product goes in the first of these tiles that it can, on few blocks. */
+function inTiles(...forcedProductTiles: ProductTileName[]): Partial<Tuning> {
+  return { forcedProductTiles, maxBatchedProduct: 0, maxDirectProduct: 0, maxWarpgroupBlocks: 2 };
+}
+
+const ALIGNS_ALWAYS = { minAlignedUses: 0, minAlignedTerms: 0 };
+const SPLITS_ALWAYS = { minSplitDepth: 16, splitMicroseconds: -1e6 };
 
 /** Overrides that between them force every kernel. */
 export const VARIANT_TUNINGS: Readonly<Record<string, Partial<Tuning>>> = {
   default: {},
   'few blocks, rounds, small tiles': {
     maxLossBlocks: 8,
+    chunkBytes: 16384,
     maxLabelsCountedInBlock: 0,
     minNllPlane: 1,
     maxFewClasses: 0,
@@ -96,8 +129,8 @@ export const VARIANT_TUNINGS: Readonly<Record<string, Partial<Tuning>>> = {
     maxPackedMatrix: 0,
     minLargeTile: Infinity,
     maxVectorSolves: 8,
-    maxDirectProduct: 0,
-    minSplitDepth: 16,
+    ...inTiles('thin'),
+    ...SPLITS_ALWAYS,
   },
   'clusters, large tiles': {
     overlapsLaunches: false,
@@ -114,7 +147,9 @@ export const VARIANT_TUNINGS: Readonly<Record<string, Partial<Tuning>>> = {
     maxPackedMatrix: 0,
     minLargeTile: 0,
     maxVectorSolves: 0,
+    maxBatchedProduct: 0,
     maxDirectProduct: 4096,
+    forcedProductTiles: ['small'],
     minSplitDepth: 16,
   },
   'packed matrices, composed gradients': {
@@ -122,7 +157,11 @@ export const VARIANT_TUNINGS: Readonly<Record<string, Partial<Tuning>>> = {
     maxLossBlocks: 3,
     minFocalBlocks: 0,
     minNllRowBytes: Infinity,
+    ...inTiles('warpgroups256', 'large'),
+    ...ALIGNS_ALWAYS,
   },
-  sm_80: { capability: 80 },
-  sm_75: { capability: 75 },
+  'medium products': { ...inTiles('warpgroups192', 'medium'), ...ALIGNS_ALWAYS, ...SPLITS_ALWAYS },
+  'small products': { ...inTiles('warpgroups64', 'small'), ...ALIGNS_ALWAYS },
+  sm_80: { capability: 80, forcedProductTiles: ['large'] },
+  sm_75: { capability: 75, forcedProductTiles: ['medium'] },
 };

@@ -87,7 +87,11 @@ function sweepMatrices(k: Backend): void {
         k.choleskyBackward(matrix, k.cholesky(matrix));
         k.choleskyInverseBackward(k.choleskyInverse(matrix), matrix);
         k.choleskySolveBackward(k.choleskySolve(column, matrix), column, matrix);
-        if (!dtype.startsWith('complex')) k.multivariateGaussianNllLossWithGrad(vector, vector, matrix);
+        k.choleskyLogDet(matrix);
+        if (dtype.startsWith('complex')) return;
+        k.multivariateGaussianNllLossWithGrad(vector, vector, matrix);
+        k.multivariateGaussianNllLossBackward(vector, matrix, matrix, matrix, { reduction: 'none' });
+        k.mahalanobis(matrix, matrix, { mean: vector });
       });
     }
   }
@@ -125,6 +129,23 @@ function sweepRows(k: Backend): void {
   }
 }
 
+/** With the variants' forced tiles, these reach every kernel of the product. */
+function sweepProducts(k: Backend): void {
+  for (const dtype of ['float16', 'bfloat16', 'float32', 'float64', 'complex64', 'complex128'] as const) {
+    for (const [rows, depth] of [
+      [3, 5],
+      [3, 999],
+      [130, 999],
+    ] as const) {
+      k.scope(() => {
+        const size = rows * depth * (dtype.startsWith('complex') ? 2 : 1);
+        const a = k.tensor(new Float32Array(size), { shape: [rows, depth], dtype });
+        k.matmul(a, a, { transposeB: true });
+      });
+    }
+  }
+}
+
 beforeAll(async () => {
   for (const kernel of Object.values(kernels)) {
     const write = kernel.write as (view: DataView, at: number, args: object) => void;
@@ -139,6 +160,7 @@ beforeAll(async () => {
     using k = await create();
     sweepMatrices(k);
     sweepRows(k);
+    sweepProducts(k);
   }
 }, 300_000);
 

@@ -64,6 +64,25 @@ class StandInDevice implements NativeDevice {
     launchedSymbols.add(symbol);
   }
 
+  encodeTensorMap: NativeDevice['encodeTensorMap'] = (
+    _to,
+    data,
+    elementBytes,
+    length,
+    lines,
+    matrices,
+    lineBytes,
+    matrixBytes,
+  ) => {
+    const isAligned = [data, lineBytes, matrixBytes].every((bytes) => bytes % 16 === 0);
+    demand(isAligned, `a tensor map has strides of ${lineBytes} and ${matrixBytes} from ${data % 16}`);
+    demand(Math.min(length, lines, matrices) > 0, 'a tensor map is empty');
+    demand(
+      length * elementBytes <= lineBytes && lines * lineBytes <= matrixBytes,
+      "a tensor map's lines overlap",
+    );
+  };
+
   locate = () => ({ bytesLeft: ALLOCATION_SPACING, ordinal: 0 });
   createEvent = (): number => 0;
   hasPassed = (): boolean => true;

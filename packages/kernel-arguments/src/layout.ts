@@ -24,8 +24,8 @@ export function extentOf(type: Field['type'], word: Word): Extent {
   return { bytes, alignment: bytes };
 }
 
-export function layoutOf({ fields }: Struct, word: Word): Layout {
-  let [end, alignment] = [0, 1];
+export function layoutOf({ declaration, fields }: Struct, word: Word): Layout {
+  let [end, alignment] = [0, declaration.alignment];
   const offsets = fields.map(({ type, length = 1 }) => {
     const item = extentOf(type, word);
     const offset = roundUp(end, item.alignment);

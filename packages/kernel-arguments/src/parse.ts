@@ -24,6 +24,8 @@ interface Declared {
 export interface StructDeclaration extends Declared {
   readonly kind: 'struct';
   readonly parameters: readonly { name: string; kind: string }[];
+  /** What `alignas` asks for, or 1. */
+  readonly alignment: number;
   readonly fields: readonly FieldDeclaration[];
 }
 
@@ -111,6 +113,15 @@ function skipMember(cursor: Cursor): void {
   cursor.accept(';');
 }
 
+function parseAlignment(cursor: Cursor): number {
+  if (!cursor.accept('alignas')) return 1;
+  cursor.expect('(');
+  const bytes = cursor.next();
+  if (!/^[1-9]\d*$/.test(bytes)) fail(cursor.place, `alignas takes a number, got "${bytes}"`);
+  cursor.expect(')');
+  return Number(bytes);
+}
+
 function parseStruct(cursor: Cursor): StructDeclaration {
   const { place } = cursor;
   let parameters: StructDeclaration['parameters'] = [];
@@ -124,6 +135,7 @@ function parseStruct(cursor: Cursor): StructDeclaration {
     cursor.expect('>', 'A template parameter has no default.');
   }
   cursor.expect('struct', '@arguments marks a struct or an enum.');
+  const alignment = parseAlignment(cursor);
   const name = cursor.name();
   cursor.expect('{', 'A marked struct has no base and no attribute.');
   const fields: FieldDeclaration[] = [];
@@ -133,7 +145,7 @@ function parseStruct(cursor: Cursor): StructDeclaration {
     else fields.push(...parseFields(cursor));
   }
   if (fields.length === 0) fail(place, `${name} has no fields`);
-  return { kind: 'struct', name, place, parameters, fields };
+  return { kind: 'struct', name, place, parameters, alignment, fields };
 }
 
 function parseEnum(cursor: Cursor): EnumDeclaration {

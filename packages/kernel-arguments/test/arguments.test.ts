@@ -32,7 +32,7 @@ struct Scale {
   int64_t ignored;
 };
 // @arguments
-struct Clear {
+struct alignas(32) Clear {
   void* out;
   uint32_t words;
 };
@@ -196,6 +196,7 @@ describe('the generator', () => {
     [marked('struct A { int n[kRank]; };'), 'kRank must be a constexpr'],
     [marked('struct A { int n[2 * 2]; };'), 'a number or a name'],
     [marked('struct A { void (*f)(int); };'), 'expected a name, got "("'],
+    [marked('struct alignas(long) A { float n; };'), 'alignas takes a number'],
     [marked('struct A { alignas(16) int n; };'), '"alignas" cannot stand'],
     [marked('struct A { int n;\n#if WIDE\nint m;\n#endif\n};'), '"#if WIDE" cannot stand'],
     [marked('struct A { struct { int n; } b; };'), 'mark this struct by itself'],

@@ -1,3 +1,6 @@
+// Products with a triangle or of complex numbers, in the tiles of the Cholesky family. The others are in
+// product-*.cu.
+#include "product/tasks.cuh"
 #include "tile.cuh"
 
 // out[m][n] = Σ left[m][k] · right[n][k], so `right` and its triangle are those of the plan, transposed.
@@ -13,12 +16,6 @@ struct ProductArguments {
   // A deep product is cut into this many of `partDepth`, each with a batch of its own in `out`.
   Index parts, partDepth;
 };
-
-// The values of k at which rows from `first` to `last` can be other than 0.
-DEVICE void narrowDepth(Triangle triangle, Index first, Index last, Index& begin, Index& end) {
-  if (triangle == Triangle::kUpper) begin = greatest(begin, first);
-  if (triangle == Triangle::kLower) end = least(end, last + 1);
-}
 
 // A block a tile.
 template <int S, class T>
@@ -60,30 +57,7 @@ DEVICE void productTiled(const ProductArguments<T>& args) {
                [](T value, int, int) { return value; });
 }
 
-// Products too small to fill a tile: a thread an element, with the operands shared through L1.
-template <class T>
-DEVICE void productDirect(const ProductArguments<T>& args) {
-  const int columns = args.columns, size = args.rows * columns;
-  for (Index task = gridThread(); task < args.batch * args.parts * size; task += gridThreads()) {
-    const Index outMatrix = task / size, part = outMatrix / args.batch,
-                matrix = outMatrix - part * args.batch;
-    const int index = task - outMatrix * size, row = index / columns, column = index - row * columns;
-    Index begin = part * args.partDepth, end = least(args.depth, begin + args.partDepth);
-    narrowDepth(args.leftTriangle, row, row, begin, end);
-    narrowDepth(args.rightTriangle, column, column, begin, end);
-    const View<T> left = args.left.at(matrix, row, 0), right = args.right.at(matrix, column, 0),
-                  out = args.out.at(outMatrix, row, column);
-    T sum = {};
-#pragma unroll 4
-    for (Index k = begin; k < end; k++) addProduct(sum, left.load(0, k), right.load(0, k));
-    out.store(0, 0, args.accumulate && isInTriangle(args.needed, row, column) ? out.load(0, 0) + sum : sum);
-  }
-}
-
-// @kernels ProductArguments: productDirect productTiled
-#define DIRECT_PRODUCT(dtype, T) KERNEL(productDirect_##dtype, 256, 4, ProductArguments<T>, productDirect)
-FOR_MATRIX_DTYPES(DIRECT_PRODUCT)
-
+// @kernels ProductArguments: productTiled
 #define TILED_PRODUCT(S, dtype, T)                                                             \
   KERNEL(productTiled##S##_##dtype, 2 * S, sizeof(T) == 16 ? 4 : 256 / S, ProductArguments<T>, \
          productTiled<S>)

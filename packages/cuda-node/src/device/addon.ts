@@ -35,6 +35,17 @@ export interface NativeDevice {
     cluster: number,
     overlaps: boolean,
   ): void;
+  /** Describes matrices of 16-bit elements or of `float32` to bulk copies, in swizzled boxes of 64 lines of 128 bytes. */
+  encodeTensorMap(
+    to: Uint32Array,
+    data: Pointer,
+    elementBytes: number,
+    length: number,
+    lines: number,
+    matrices: number,
+    lineBytes: number,
+    matrixBytes: number,
+  ): void;
   /** Queues a copy into the pinned staging memory. */
   stage(offset: number, from: Pointer, bytes: number): void;
   readStaged(offset: number, to: ArrayBuffer): void;

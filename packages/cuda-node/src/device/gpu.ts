@@ -55,6 +55,8 @@ export class Gpu {
   readonly native: NativeDevice;
   readonly tuning: Tuning;
   readonly architecture: number;
+  /** Only sm_90 itself has them. */
+  readonly hasWarpgroups: boolean;
   readonly multiprocessors: number;
   /** The most dynamic shared memory of a block. */
   readonly sharedBytes: number;
@@ -76,6 +78,7 @@ export class Gpu {
     this.native = native;
     this.tuning = tuning;
     this.architecture = ARCHITECTURES.find((each) => each <= Math.min(facts.capability, tuning.capability))!;
+    this.hasWarpgroups = facts.capability === 90 && this.architecture === 90;
     this.multiprocessors = facts.multiprocessors;
     this.sharedBytes =
       (this.architecture < 80 ? SM_75_SHARED_BYTES : facts.sharedBytes) - STATIC_SHARED_BYTES;

@@ -15,7 +15,7 @@ import { kernels } from '../generated/arguments.js';
 import { blend } from './blend.js';
 import { viewArguments } from './matrix-arguments.js';
 import { launchPacked } from './packed-matrices.js';
-import { launchProduct } from './product.js';
+import { launchProduct } from './product/tiled.js';
 import { fusedKernels, SmallKernels } from './small-matrices.js';
 import { TiledSolver } from './tiled-solver.js';
 

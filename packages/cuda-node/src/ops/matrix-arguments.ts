@@ -1,11 +1,11 @@
 // Core's plans and views, as the matrix kernels take them.
-import type { MatrixDtype } from '@loglik/core';
+import type { Dtype } from '@loglik/core';
 import { BYTES_PER_ELEMENT, type MatrixPlan, type MatrixView } from '@loglik/core/backend';
 import type { Pointer } from '../device/addon.js';
 import { faultPointer } from '../device/faults.js';
 import type { MatrixBatch, View } from '../generated/arguments.js';
 
-export function viewArguments(view: MatrixView<Pointer>, dtype: MatrixDtype): View {
+export function viewArguments(view: MatrixView<Pointer>, dtype: Dtype): View & { data: Pointer } {
   const { memory, offset, batchStride, rowStride, columnStride, isConjugate } = view;
   return {
     data: memory + offset * BYTES_PER_ELEMENT[dtype],

@@ -1,63 +1,94 @@
-import type { MatrixDtype } from '@loglik/core';
-import { oppositeTriangle, type Product, type ProductPlan, transposed } from '@loglik/core/backend';
+// Sends a product to one of the kernels in ./product.
+import {
+  type Product,
+  type ProductPlan,
+  type ProductSteps,
+  type Scratch,
+  splitProduct,
+} from '@loglik/core/backend';
 import type { Pointer } from '../device/addon.js';
 import type { Gpu } from '../device/gpu.js';
-import { kernels, type ProductArguments } from '../generated/arguments.js';
-import { clamp } from './arithmetic.js';
-import { viewArguments } from './matrix-arguments.js';
-import { chooseTiling, type Tiling } from './tiling.js';
+import { convert } from './convert.js';
+import { aligned } from './product/alignment.js';
+import { isFull, leftOf, rightOf, swapped } from './product/arguments.js';
+import { isBatchOfSmall, launchBatches } from './product/batches.js';
+import { launchBlocks } from './product/blocks.js';
+import { dotParts, launchDots } from './product/dots.js';
+import { launchTiled, tiledParts } from './product/tiled.js';
+import { fastestParts, fastestTile, isBlockTile, isSwapped } from './product/tiles.js';
+import { allowsWarpgroups, launchWarpgroups, STAGE_DEPTH } from './product/warpgroups.js';
+import { stridedSum } from './strided-sum.js';
 
-type Extent = Pick<Product<Pointer>, 'batch' | 'rows' | 'columns'>;
+/** The other kernels count a part's terms in 32 bits. */
+const MAX_TILE_DEPTH = 2 ** 30;
 
-/** With no tiling, a thread takes an element. */
-function tilingFor(gpu: Gpu, { dtype, rows, columns }: Product<Pointer>): Tiling | null {
-  return rows * columns <= gpu.tuning.maxDirectProduct
-    ? null
-    : chooseTiling(gpu, dtype, Math.min(rows, columns));
+function routeOf(gpu: Gpu, whole: Product<Pointer>): 'batches' | 'dots' | 'tiled' | 'dense' {
+  const { dtype, rows, columns } = whole;
+  const { maxDirectProduct } = gpu.tuning;
+  if (isBatchOfSmall(gpu, whole)) return 'batches';
+  if (rows * columns <= maxDirectProduct || (Math.min(rows, columns) === 1 && maxDirectProduct > 0))
+    return 'dots';
+  const hasDenseKernels = dtype === 'float32' || (dtype === 'float64' && gpu.architecture >= 80);
+  return hasDenseKernels && isFull(whole) ? 'dense' : 'tiled';
 }
 
-function blocksOf({ batch, rows, columns }: Extent, tiling: Tiling | null): number {
-  return tiling
-    ? batch * Math.ceil(rows / tiling.size) * Math.ceil(columns / tiling.size)
-    : (batch * rows * columns) / 256;
-}
-
-export function launchProduct(
-  gpu: Gpu,
-  dtype: MatrixDtype,
-  tiling: Tiling | null,
-  args: ProductArguments,
-): void {
-  const blocks = args.parts * blocksOf(args, tiling);
-  if (!tiling) return gpu.load(kernels.productDirect, dtype).launch(args, blocks, 256);
-  gpu
-    .load(kernels.productTiled, dtype, tiling.size)
-    .launch(args, blocks, tiling.threads, tiling.productBytes);
-}
-
-/** A product of few blocks is cut along its depth until it fills the device. */
 export function partDepth(gpu: Gpu, whole: Product<Pointer>): number {
-  const filling = Math.floor((4 * gpu.multiprocessors) / blocksOf(whole, tilingFor(gpu, whole)));
-  const parts = clamp(Math.floor(whole.depth / gpu.tuning.minSplitDepth), 1, filling);
-  return 16 * Math.ceil(whole.depth / parts / 16);
+  if (whole.depth < 2 * gpu.tuning.minSplitDepth) return whole.depth;
+  const inParts = (parts: number, step = 16): number => step * Math.ceil(whole.depth / parts / step);
+  switch (routeOf(gpu, whole)) {
+    case 'batches':
+      return whole.depth;
+    case 'dots':
+      return inParts(dotParts(gpu, whole));
+    case 'tiled':
+      return inParts(tiledParts(gpu, whole));
+    case 'dense': {
+      const mayUseWarpgroups = allowsWarpgroups(gpu, whole);
+      return inParts(fastestParts(gpu, whole, mayUseWarpgroups), mayUseWarpgroups ? STAGE_DEPTH : 16);
+    }
+  }
 }
 
-export function product(gpu: Gpu, plan: ProductPlan<Pointer>): void {
-  const { dtype } = plan;
-  launchProduct(gpu, dtype, tilingFor(gpu, plan), {
-    batch: plan.batch,
-    rows: plan.rows,
-    columns: plan.columns,
-    depth: plan.depth,
-    left: viewArguments(plan.left, dtype),
-    right: viewArguments(transposed(plan.right), dtype),
-    out: viewArguments(plan.out, dtype),
-    leftTriangle: plan.leftTriangle,
-    rightTriangle: oppositeTriangle(plan.rightTriangle),
-    needed: plan.needed,
-    accumulate: plan.accumulate,
-    mirrors: false,
-    parts: plan.parts,
-    partDepth: plan.partDepth,
-  });
+function launchDense(gpu: Gpu, given: ProductPlan<Pointer>, scratch: Scratch<Pointer>): void {
+  const tile = fastestTile(gpu, given, given.parts, allowsWarpgroups(gpu, given));
+  const plan = isSwapped(tile, given) ? swapped(given) : given;
+  const left = aligned(gpu, plan, leftOf(plan), plan.rows, scratch);
+  const right = aligned(gpu, plan, rightOf(plan), plan.columns, scratch);
+  if (isBlockTile(tile)) launchBlocks(gpu, tile, plan, left, right);
+  else launchWarpgroups(gpu, tile, plan, left, right);
+}
+
+export function product(gpu: Gpu, plan: ProductPlan<Pointer>, scratch: Scratch<Pointer>): void {
+  switch (plan.partDepth > MAX_TILE_DEPTH ? 'dots' : routeOf(gpu, plan)) {
+    case 'batches':
+      return launchBatches(gpu, plan);
+    case 'dots':
+      return launchDots(gpu, plan);
+    case 'tiled':
+      return launchTiled(gpu, plan);
+    case 'dense':
+      return launchDense(gpu, plan, scratch);
+  }
+}
+
+/** For an op that makes many products. Each is split as it needs, in the workspace of those before it. */
+export function multiplier(gpu: Gpu, scratch: Scratch<Pointer>): (whole: Product<Pointer>) => void {
+  const blocks: { memory: Pointer; bytes: number }[] = [];
+  let unused = blocks;
+  const reused: Scratch<Pointer> = (bytes) => {
+    const index = unused.findIndex((block) => block.bytes >= bytes);
+    if (index >= 0) return unused.splice(index, 1)[0]!.memory;
+    blocks.push({ memory: scratch(bytes), bytes });
+    return blocks.at(-1)!.memory;
+  };
+  const steps: ProductSteps<Pointer> = {
+    product: (plan) => product(gpu, plan, reused),
+    stridedSum: (plan) => stridedSum(gpu, plan),
+    convert: (plan) => convert(gpu, plan),
+    scratch: reused,
+  };
+  return (whole) => {
+    unused = blocks.toSorted((a, b) => a.bytes - b.bytes);
+    splitProduct(steps, whole, partDepth(gpu, whole));
+  };
 }
