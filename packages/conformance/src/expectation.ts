@@ -6,6 +6,12 @@ import { UNSPECIFIED, type Estimate } from './reference/outcome.js';
 /** The allowance, in units of roundoff of the compute dtype, times a value's scale. */
 const ROUNDOFFS = 256;
 
+/** The error that is allowed for each unit of a value's scale. */
+export const allowanceOf = (dtype: Dtype): number => ROUNDOFFS * roundoffOf(dtype);
+
+/** The error that is allowed besides, where a value is not exact. */
+export const underflowOf = (dtype: Dtype): number => (isDouble(dtype) ? 2 ** -1018 : 2 ** -124);
+
 /** What a backend returned. */
 export interface Found {
   shape: Shape;
@@ -28,8 +34,8 @@ export class Expectation {
   constructor(readonly estimate: Estimate) {
     const { dtype, data, scale } = estimate;
 
-    const allowance = ROUNDOFFS * roundoffOf(dtype);
-    const underflow = isDouble(dtype) ? 2 ** -1018 : 2 ** -124;
+    const allowance = allowanceOf(dtype);
+    const underflow = underflowOf(dtype);
     const low = (this.#low = new Float64Array(data.length));
     const high = (this.#high = new Float64Array(data.length));
     for (let i = 0; i < data.length; i++) {

@@ -32,8 +32,8 @@ export interface ConformanceOptions {
   /** Runs only what matches, such as `/^focalLoss.* float16/`. Names are a method and its case's settings. */
   filter?: RegExp | string;
   /**
-   * The only dtypes, methods and plan extensions that may be unsupported: `[]` for a complete backend. Any other
-   * lack is then a failure. Default: anything may be.
+   * The only dtypes, methods, kernels and plan extensions that may be unsupported: `[]` for a complete backend. Any
+   * other lack is then a failure. Default: anything may be.
    */
   mayLack?: readonly string[];
   /** Called after each case. The run yields to the event loop often enough for a page to paint. */

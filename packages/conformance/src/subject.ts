@@ -2,7 +2,7 @@ import type { Backend, Dtype } from '@loglik/core';
 import type { PlanExtension } from '@loglik/core/backend';
 import type { Case, Tier } from './cases/case.js';
 import { isHostArray } from './host-array.js';
-import { arraysOf } from './invoke.js';
+import { arraysOf, invoke, uploadTo } from './invoke.js';
 import { FLOAT_DTYPES, INTEGER_DTYPES, lossDtype } from './precision.js';
 import { hasCode } from './problems.js';
 import { noCounts, type Report } from './report.js';
@@ -80,7 +80,13 @@ export class Subject {
   }
 
   /** What the call needs and the backend lacks, although it has the op. It must then refuse the call. */
-  lackedFeature({ extension }: Suite, call: TestCall): string | undefined {
+  lackedFeature({ extension, kernel, methods }: Suite, call: TestCall): string | undefined {
+    const operand = uploadTo(this.backend);
+    if (
+      kernel?.isUsedBy(call) &&
+      !works(this.backend, () => invoke(this.backend, methods[0]!, kernel.sample, { operand }))
+    )
+      return kernel.name;
     if (extension?.isUsedBy(call) && !this.#lists(extension.name)) return extension.name;
     return !this.#converts && convertsWeight(call) ? 'tensor' : undefined;
   }

@@ -3,6 +3,8 @@ import type { HostArray } from './host-array.js';
 
 export type Reduction = 'none' | 'sum' | 'mean';
 
+export type Variable = 'input' | 'projection' | 'bias';
+
 /** The options of every op, with host arrays for tensors. */
 export interface Options {
   reduction?: Reduction;
@@ -24,6 +26,12 @@ export interface Options {
   upper?: boolean;
   onFailure?: 'throw' | 'nan';
   dtype?: Dtype;
+  transposeA?: boolean;
+  transposeB?: boolean;
+  transpose?: boolean;
+  mean?: HostArray;
+  bias?: HostArray;
+  wrt?: readonly Variable[];
 }
 
 /**

@@ -26,17 +26,26 @@ export interface Suite<Name extends string = string> {
   cases(): Case[];
   /** An option that a driver honours only if it lists the extension, and otherwise refuses. */
   extension?: { name: PlanExtension; isUsedBy(call: TestCall): boolean };
+  /** Operands that need a kernel which a driver may lack, although it has the op. It then refuses them, and `sample`. */
+  kernel?: { name: string; sample: TestCall; isUsedBy(call: TestCall): boolean };
+}
+
+export interface TileSpec extends ClassSpec {
+  /** For rows of features. */
+  classes?: number;
 }
 
 /** All that the generic tests know of an op. */
 export interface TestedOp<Name extends string = string> extends Suite<Name> {
   dtypes: readonly Dtype[];
-  /** What a shape means to it: any elements, rows of classes along `axis`, or a batch of square matrices. */
-  layout: 'elements' | 'classes' | 'matrices';
+  /** What a shape means to it: any elements, rows of classes along `axis`, rows of features, or a batch of square matrices. */
+  layout: 'elements' | 'classes' | 'features' | 'matrices';
   /** It is built from other ops' kernels, so the largest sizes add nothing. */
   isComposed?: boolean;
   /** The operands of its smallest call, in order and under the names that messages give them. */
   smallest: Readonly<Record<string, HostArray>>;
+  /** The options of that call, which are operands of the same dtype. */
+  smallestOptions?: Readonly<Record<string, HostArray>>;
   /** A value that is a data error as the last element of one of those operands. */
   badValue?: { operand: string; value: number };
   /** The gradient's `out` may be the input. */
@@ -46,7 +55,7 @@ export interface TestedOp<Name extends string = string> extends Suite<Name> {
   /** A call with no data error, whose options are drawn at random. */
   randomCall(spec: Spec, random: Random): TestCall;
   /** A call to repeat along its first axis until it is huge. A loss takes the mean, whose count is then huge too. */
-  tileCall(spec: ClassSpec, random: Random): TestCall;
+  tileCall(spec: TileSpec, random: Random): TestCall;
 }
 
 type Definition = Omit<TestedOp, 'name' | 'methods'>;
@@ -80,12 +89,16 @@ export const fullestMethod = ({ methods }: Suite): Method => methods.at(-1)!;
 export const isLoss = (op: Suite): boolean => fullestMethod(op).gradOutput !== undefined;
 
 /** The smallest call, with its floats in `dtype`. */
-export function smallestCall({ smallest }: TestedOp, dtype: Dtype = 'float32'): TestCall {
+export function smallestCall(
+  { smallest, smallestOptions = {} }: TestedOp,
+  dtype: Dtype = 'float32',
+): TestCall {
   const convert = ({ shape, dtype: given, data }: HostArray): HostArray => {
     if (isInteger(given)) return fromValues(shape, given, data);
     return fromValues(shape, dtype, isComplex(dtype) ? Array.from(data).flatMap((re) => [re, 0]) : data);
   };
-  return { operands: Object.values(smallest).map(convert), options: {} };
+  const options = Object.entries(smallestOptions).map(([name, array]) => [name, convert(array)]);
+  return { operands: Object.values(smallest).map(convert), options: Object.fromEntries(options) };
 }
 
 /** The smallest call, with the op's `badValue` in it. */

@@ -7,7 +7,7 @@ import { OPS } from '../src/ops/index.js';
 import { isComplex } from '../src/precision.js';
 import { addMatrix, batchSize, readTriangle } from '../src/reference/matrix-batch.js';
 import type { Estimate } from '../src/reference/outcome.js';
-import { arrayAt, type TestCall } from '../src/test-call.js';
+import { arrayAt, type Options, type TestCall } from '../src/test-call.js';
 import { isLoss } from '../src/tested-op.js';
 import { smallCalls } from './small-calls.js';
 
@@ -124,7 +124,7 @@ const BACKWARDS: Record<
 describe("the reference's gradients agree with finite differences", () => {
   test.for(OPS.filter(isLoss))('$name', (loss) => {
     const backward = loss.methods.find(({ gradOutput }) => gradOutput === 'operand')!;
-    const operandNames = Object.keys(loss.smallest).map((name) => `grad${name}`.toLowerCase());
+    const operandNames = Object.keys(loss.smallest);
     for (const { title, call } of smallCalls(loss)) {
       const { results } = loss.reference(call);
       const objective = () => {
@@ -136,9 +136,10 @@ describe("the reference's gradients agree with finite differences", () => {
         const gradient = results[name];
         // Below eps the contract keeps a gradient where the loss is flat.
         if (!gradient || (name === 'gradVariance' && call.options.eps)) continue;
-        const place = name === 'grad' ? 0 : operandNames.indexOf(name.toLowerCase());
+        const of = name === 'grad' ? 'input' : name.slice('grad'.length).toLowerCase();
+        const variable = call.operands[operandNames.indexOf(of)] ?? call.options[of as keyof Options];
         const slopes = gradient.hermitian ? perStoredEntry(gradient) : gradient.data;
-        expectGradient(arrayAt(call, place), slopes, objective, `${name} of ${title}`);
+        expectGradient(variable as HostArray, slopes, objective, `${name} of ${title}`);
       }
     }
   });

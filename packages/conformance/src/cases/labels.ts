@@ -39,7 +39,7 @@ export const BAD_LABELS: readonly { labels: Dtype; bad: number }[] = [
 ];
 
 /** Spoils a label in the middle and several after it, so that a kernel must report the first. */
-export function plantBadLabels(call: TestCall, bad: number): void {
-  const labels = arrayAt(call, 1).data;
+export function plantBadLabels(call: TestCall, bad: number, place = 1): void {
+  const labels = arrayAt(call, place).data;
   for (const fraction of [0.4, 0.7, 0.9999]) labels[Math.floor(labels.length * fraction)] = bad;
 }

@@ -5,13 +5,17 @@ import { encode, sameShape, sizeOf, type HostArray, type Shape } from '../host-a
 import { invoke } from '../invoke.js';
 import { cholesky } from '../ops/cholesky.js';
 import { crossEntropy } from '../ops/cross-entropy.js';
+import { gram } from '../ops/gram.js';
 import { OPS } from '../ops/index.js';
+import { linearCrossEntropy } from '../ops/linear-cross-entropy.js';
+import { mahalanobis } from '../ops/mahalanobis.js';
+import { matmul } from '../ops/matmul.js';
 import { isInteger } from '../precision.js';
 import { errorOf, expect, hasCode } from '../problems.js';
 import { Random } from '../random.js';
 import type { Estimate } from '../reference/outcome.js';
 import { arrayAt, type TestCall } from '../test-call.js';
-import { fullestMethod, isLoss, smallestCall, type TestedOp } from '../tested-op.js';
+import { fullestMethod, isLoss, smallestCall, type TestedOp, type TileSpec } from '../tested-op.js';
 import { CannotRun, usesHostMemory, type Check } from './check.js';
 import { Spikes, TILE, isTiled, repeat } from './tiles.js';
 
@@ -54,8 +58,23 @@ async function expectEveryTile(
   }
 }
 
+type Settings = Pick<TileSpec, 'axis' | 'classes'>;
+
+/** A result that is neither a loss nor tiled is a sum over the rows, to which every tile adds as much. */
+function overTiles(wanted: Estimate, tiles: number): Estimate {
+  if (wanted.shape.length === 0 || isTiled(wanted)) return wanted;
+  const times = (value: number): number => value * tiles;
+  return { ...wanted, data: wanted.data.map(times), scale: wanted.scale.map(times) };
+}
+
 /** `rows` of `rowShape`. Operands too large to upload are written on the device, and such results are probed. */
-function tiledCheck(topic: string, op: TestedOp, rows: number, rowShape: Shape, axis?: number): Check {
+function tiledCheck(
+  topic: string,
+  op: TestedOp,
+  rows: number,
+  rowShape: Shape,
+  { axis, classes }: Settings = {},
+): Check {
   const method = fullestMethod(op);
   const dtype = op.dtypes.includes('bfloat16') ? 'bfloat16' : 'float32';
   const tiles = Math.ceil(rows / TILE);
@@ -87,17 +106,17 @@ function tiledCheck(topic: string, op: TestedOp, rows: number, rowShape: Shape, 
               spikes.probeEstimate(wanted[name]!),
               spikes.probe(backend, result!).read() as Promise<Float32Array>,
             )
-          : expectEveryTile(name, wanted[name]!, (result as Tensor<'float32'>).read()),
+          : expectEveryTile(name, overTiles(wanted[name]!, tiles), (result as Tensor<'float32'>).read()),
       );
     });
     await Promise.all(checks);
   }
 
   return {
-    name: `${topic}: ${method.name} ${dtype}[${[TILE * tiles, ...rowShape]}]${axis ? ` axis=${axis}` : ''}`,
+    name: `${topic}: ${method.name} ${dtype}[${[TILE * tiles, ...rowShape]}]${axis ? ` axis=${axis}` : ''}${classes ? ` classes=${classes}` : ''}`,
     needs: [method.name, 'nllLoss', 'nllLossBackward'],
     run({ backend }) {
-      const call = op.tileCall({ dtype, shape, axis }, new Random(op.name));
+      const call = op.tileCall({ dtype, shape, axis, classes }, new Random(op.name));
       // Vast operands are all one tensor, which a gradient may replace only if it is the input alone.
       const isInPlace = op.worksInPlace === true && call.operands.filter(isFull).length === 1;
       return withRoom(backend, bytes, isVast ? (isInPlace ? 1 : 2) : 8, () =>
@@ -169,26 +188,32 @@ const MANY_THREADS = 2 ** 24;
 
 function pastPowerOfTwo(exponent: number): Check[] {
   const topic = `past 2^${exponent} elements`;
-  const check = (op: TestedOp, rowShape: Shape, axis?: number): Check =>
-    tiledCheck(topic, op, 2 ** exponent / sizeOf(rowShape) + 2 * TILE, rowShape, axis);
+  const check = (op: TestedOp, rowShape: Shape, settings?: Settings): Check =>
+    tiledCheck(topic, op, 2 ** exponent / sizeOf(rowShape) + 2 * TILE, rowShape, settings);
   return [
     ...ROW_OPS.map((op) => check(op, [251])),
-    ...CLASS_OPS.map((op) => check(op, [251, 36], 1)),
-    check(crossEntropy, [8, 1100], 1),
+    ...CLASS_OPS.map((op) => check(op, [251, 36], { axis: 1 })),
+    check(crossEntropy, [8, 1100], { axis: 1 }),
     ...OPS.filter(refusesNegativeElements).map((op) => faultIndexCheck(topic, op, 2 ** exponent)),
     ...MATRIX_KERNELS.map((op) => check(op, [32, 32])),
     ...MATRIX_KERNELS.map((op) => check(op, [136, 136])),
     check(cholesky, [260, 260]),
+    ...[matmul, mahalanobis].map((op) => check(op, [33])),
+    tiledCheck(`past 2^${exponent} logits`, linearCrossEntropy, 2 ** (exponent - 15), [8], {
+      classes: 2 ** 15 + 7,
+    }),
   ];
 }
 
 export const HUGE_CHECKS: readonly Check[] = [
   ...ROW_OPS.map((op) => tiledCheck('past 65,535 rows', op, 65_600, [1021])),
   ...ROW_OPS.map((op) => tiledCheck('past 65,535 workgroups', op, MANY_THREADS, [3])),
-  ...CLASS_OPS.map((op) => tiledCheck('past 65,535 workgroups', op, MANY_THREADS / 5, [2, 5], 1)),
+  ...CLASS_OPS.map((op) => tiledCheck('past 65,535 workgroups', op, MANY_THREADS / 5, [2, 5], { axis: 1 })),
   ...MATRIX_OPS.map((op) => tiledCheck('past 65,535 matrices', op, 65_600, [17, 17])),
   ...MATRIX_KERNELS.map((op) => tiledCheck('past 65,535 matrices', op, 65_600, [35, 35])),
   ...MATRIX_OPS.map((op) => tiledCheck('past 65,535 workgroups', op, MANY_THREADS, [1, 1])),
+  ...[matmul, gram, mahalanobis].map((op) => tiledCheck('past 65,535 rows', op, 65_600, [17])),
+  ...[matmul, mahalanobis].map((op) => tiledCheck('past 65,535 workgroups', op, MANY_THREADS, [3])),
   hostDataCheck(),
   ...pastPowerOfTwo(31),
   ...pastPowerOfTwo(32),

@@ -19,50 +19,9 @@ import { floats, integers, sizeOf, type HostArray } from '../host-array.js';
 import { NUMBER_DTYPES, REAL_DTYPES, lossDtype, round } from '../precision.js';
 import type { Random } from '../random.js';
 import { ClassLayout } from '../reference/class-layout.js';
-import { classLoss } from '../reference/class-loss.js';
-import { INEXACT, type Outcome } from '../reference/outcome.js';
-import { SoftmaxRow, writeLogitGradient } from '../reference/softmax-row.js';
-import { Sum } from '../reference/sum.js';
+import { crossEntropyOf } from '../reference/cross-entropy.js';
 import { arrayAt, type TestCall } from '../test-call.js';
 import { lossOp } from '../tested-op.js';
-
-/** A position costs -Σ coefficient · log-probability, where a coefficient is a class's weight times its smoothed target. */
-function reference(call: TestCall): Outcome {
-  const [input, target] = [arrayAt(call, 0), arrayAt(call, 1)];
-  const { axis, labelSmoothing: smoothing = 0 } = call.options;
-  const layout = new ClassLayout(input.shape, axis);
-  const { classes } = layout;
-  const row = new SoftmaxRow(layout);
-  const coefficients = new Float64Array(classes);
-
-  return classLoss(call, ({ weights, reducer, terms, grad }, position) => {
-    if (target.shape.length === input.shape.length) layout.readRow(target, position, coefficients);
-    else coefficients.fill(0)[target.data[position]!] = 1;
-    let magnitude = 0;
-    for (let c = 0; c < classes; c++) {
-      coefficients[c] = weights[c]! * (coefficients[c]! * (1 - smoothing) + smoothing / classes);
-      magnitude += Math.abs(coefficients[c]!);
-    }
-    if (magnitude === 0) return;
-
-    const { logProbabilities } = row.read(input, position);
-    const term = new Sum();
-    for (let c = 0; c < classes; c++) {
-      if (coefficients[c] === 0) continue;
-      term.add(-coefficients[c]! * logProbabilities[c]!);
-      terms.scale[position]! += Math.abs(coefficients[c]!) * row.scaleOf(c) + INEXACT;
-    }
-    writeLogitGradient(
-      grad,
-      layout,
-      position,
-      logProbabilities,
-      coefficients,
-      reducer.gradientScale(position),
-    );
-    terms.data[position] = term.value;
-  });
-}
 
 const chooseSmoothing = (choose: Random): number | undefined => choose.pick([undefined, undefined, 0.1, 0.4]);
 
@@ -194,7 +153,7 @@ export const crossEntropy = lossOp('crossEntropy', {
   extras: ['totalWeight'],
   dtypes: REAL_DTYPES,
   layout: 'classes',
-  reference,
+  reference: crossEntropyOf,
   cases,
   smallest: { input: floats([1, 2], [0.5, -1]), target: integers([1], [1]) },
   badValue: { operand: 'target', value: 2 },

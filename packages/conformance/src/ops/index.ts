@@ -2,18 +2,24 @@ import type { Dtype, OpName } from '@loglik/core';
 import type { Suite, TestedOp } from '../tested-op.js';
 import { binaryCrossEntropy } from './binary-cross-entropy.js';
 import { choleskyInverse, choleskyInverseBackward } from './cholesky-inverse.js';
+import { choleskyLogDet } from './cholesky-log-det.js';
 import { choleskySolve, choleskySolveBackward } from './cholesky-solve.js';
 import { cholesky, choleskyBackward } from './cholesky.js';
 import { crossEntropy } from './cross-entropy.js';
 import { focalLoss } from './focal-loss.js';
 import { gaussianNllLoss } from './gaussian-nll-loss.js';
+import { gram } from './gram.js';
+import { linearCrossEntropy } from './linear-cross-entropy.js';
 import { logSoftmax, logSoftmaxBackward } from './log-softmax.js';
 import { logSumExp } from './log-sum-exp.js';
+import { mahalanobis } from './mahalanobis.js';
+import { matmul } from './matmul.js';
 import { multivariateGaussianNllLoss } from './multivariate-gaussian-nll-loss.js';
 import { nllLoss } from './nll-loss.js';
 import { poissonNllLoss } from './poisson-nll-loss.js';
 import { softmax } from './softmax.js';
 import { conversion } from './tensor.js';
+import { triangularSolve } from './triangular-solve.js';
 
 type LossName<Method = OpName> = Method extends `${infer Loss}WithGrad` ? Loss : never;
 
@@ -24,6 +30,7 @@ type EntryName = Exclude<OpName, `${LossName}${'Backward' | 'WithGrad'}`>;
 export const OPS: readonly TestedOp[] = Object.values({
   nllLoss,
   crossEntropy,
+  linearCrossEntropy,
   logSoftmax,
   logSoftmaxBackward,
   softmax,
@@ -38,6 +45,11 @@ export const OPS: readonly TestedOp[] = Object.values({
   choleskyInverseBackward,
   choleskySolve,
   choleskySolveBackward,
+  triangularSolve,
+  choleskyLogDet,
+  matmul,
+  gram,
+  mahalanobis,
   multivariateGaussianNllLoss,
 } satisfies { [Name in EntryName]: TestedOp<Name> });
 

@@ -1,8 +1,10 @@
 import type { Dtype } from '@loglik/core';
 import {
   CaseTable,
+  broadcasts,
   shapes,
   withChoices,
+  withRandomOnes,
   type Case,
   type Row,
   type Rows,
@@ -18,9 +20,10 @@ import {
   type LossSpec,
 } from '../cases/loss.js';
 import { SMALLEST_TRIANGLE, plantFailures, randomTriangle, scaleOperand } from '../cases/matrices.js';
-import { floats, sizeOf } from '../host-array.js';
+import { broadcastShapes, floats, sameShape, type Shape } from '../host-array.js';
 import { isDouble } from '../precision.js';
-import type { Random } from '../random.js';
+import { Random } from '../random.js';
+import { Batch } from '../reference/batch.js';
 import { Reducer } from '../reference/loss.js';
 import {
   addResult,
@@ -42,14 +45,17 @@ function reference(call: TestCall): Outcome {
   const { jitter, full = false } = call.options;
   const n = input.shape.at(-1)!;
   const constant = full ? n * HALF_LOG_TWO_PI : 0;
-  const terms = estimate(input.shape.slice(0, -1), input.dtype);
+  const batch = new Batch([input, 1], [target, 1], [covariance, 2]);
+  const [inputs, targets] = [batch.indices(input, 1), batch.indices(target, 1)];
+  const terms = estimate(batch.shape, input.dtype);
   const grad = estimate(input.shape, input.dtype);
   const gradCovariance = { ...estimate(covariance.shape, covariance.dtype), hermitian: true };
-  const reducer = new Reducer(call, sizeOf(terms.shape));
-  const served = covariance.shape.length === 2 ? sizeOf(terms.shape) : 1;
+  const reducer = new Reducer(call, batch.size);
+  const served = Array.from({ length: batchSize(covariance) }, (): number[] => []);
+  batch.indices(covariance, 2).forEach((index, vector) => served[index]!.push(vector));
 
-  /** Fills in the vectors from `first` on that one covariance serves, and that covariance's gradient. */
-  function evaluate(factor: Matrix, index: number, first: number): void {
+  /** Fills in the vectors that one covariance serves, and that covariance's gradient. */
+  function evaluate(factor: Matrix, index: number): void {
     const logs = Float64Array.from({ length: n }, (_, i) => Math.log(factor.re[i * n + i]!));
     const halfLogDeterminant = sum(logs);
     const logScale = n + sumOfMagnitudes(logs);
@@ -59,9 +65,10 @@ function reference(call: TestCall): Outcome {
     const scales = new Sum();
     let magnitude = 0;
     const difference = new Matrix(n, 1, false);
-    for (let vector = first; vector < first + served; vector++) {
+    for (const vector of served[index]!) {
+      const start = inputs[vector]! * n;
       for (let i = 0; i < n; i++)
-        difference.re[i] = input.data[vector * n + i]! - target.data[vector * n + i]!;
+        difference.re[i] = input.data[start + i]! - target.data[targets[vector]! * n + i]!;
       const solved = solve(factor, difference).adjoint();
       const halfSquare = solved.times(difference).re[0]! / 2;
       terms.data[vector] = halfLogDeterminant + halfSquare + constant;
@@ -70,8 +77,8 @@ function reference(call: TestCall): Outcome {
       const scale = reducer.gradientScale(vector);
       const largest = solved.largestPart();
       for (let i = 0; i < n; i++) {
-        grad.data[vector * n + i] = scale * solved.re[i]!;
-        grad.scale[vector * n + i] = Math.abs(scale) * largest;
+        grad.data[start + i]! += scale * solved.re[i]!;
+        grad.scale[start + i]! += Math.abs(scale) * largest;
         outer.addRow(i, scale * solved.re[i]!, 0, solved, 0);
       }
       scales.add(scale);
@@ -80,15 +87,16 @@ function reference(call: TestCall): Outcome {
     addResult(gradCovariance, index, inverse.scaled(scales.value).plus(outer, -1).scaled(0.5), magnitude / 2);
   }
 
-  const places = Array.from({ length: batchSize(covariance) }, (_, index) => {
+  const places = served.map((vectors, index) => {
     const factor = factorize(readTriangle(covariance, index), jitter);
-    const first = index * served;
     if (typeof factor !== 'number') {
-      if (!reducer.isEmpty) evaluate(factor, index, first);
+      if (!reducer.isEmpty) evaluate(factor, index);
       return 0;
     }
-    terms.data.fill(NaN, first, first + served);
-    grad.data.fill(NaN, first * n, (first + served) * n);
+    for (const vector of vectors) {
+      terms.data[vector] = NaN;
+      grad.data.fill(NaN, inputs[vector]! * n, (inputs[vector]! + 1) * n);
+    }
     markFailed(gradCovariance, index);
     return factor;
   });
@@ -103,6 +111,9 @@ function reference(call: TestCall): Outcome {
 /** `shape` is the input's. */
 interface MultivariateSpec extends LossSpec {
   shared?: boolean;
+  /** The batches of the other two operands. Default: the input's, or no batch for a `shared` covariance. */
+  targets?: Shape;
+  covariances?: Shape;
   jitter?: number;
   full?: boolean;
   onFailure?: 'throw' | 'nan';
@@ -111,13 +122,15 @@ interface MultivariateSpec extends LossSpec {
 
 function build(spec: MultivariateSpec, random: Random): TestCall {
   const { shape, dtype, shared, jitter, full, onFailure, info } = spec;
-  const n = shape.at(-1)!;
+  const [n, means] = [shape.at(-1)!, shape.slice(0, -1)];
+  const { targets = means, covariances = shared ? [] : means } = spec;
+  const vectors = [targets, covariances].reduce(broadcastShapes, means);
   const operands = [
     random.array(shape, dtype, -2, 2),
-    random.array(shape, dtype, -2, 2),
-    randomTriangle({ shape: shared ? [n, n] : [...shape, n], dtype }, random),
+    random.array([...targets, n], dtype, -2, 2),
+    randomTriangle({ shape: [...covariances, n, n], dtype }, random),
   ];
-  return { ...lossCall(spec, random, shape.slice(0, -1), operands, { jitter, full, onFailure }), info };
+  return { ...lossCall(spec, random, vectors, operands, { jitter, full, onFailure }), info };
 }
 
 function chooseOptions(choose: Random, spec: MultivariateSpec): Partial<MultivariateSpec> {
@@ -143,6 +156,69 @@ const SWEEP: Rows<MultivariateSpec> = {
 };
 
 const REGIMES = [...shapes([7, 3], [7, 40]), ...shared([4, 5])];
+
+const batches = (means: Shape, targets: Shape, covariances: Shape, n = 3): Row<MultivariateSpec> => ({
+  shape: [...means, n],
+  targets,
+  covariances,
+});
+
+/** Covariances that vary along the outer axis, the inner one, and both with a shared one between. */
+const GROUPED = [
+  batches([3, 1], [5], [3, 1]),
+  batches([5, 3], [5, 1], [3]),
+  batches([2, 1, 3], [5, 1], [2, 1, 3]),
+];
+
+const BROADCASTS: Rows<MultivariateSpec> = {
+  quick: [batches([1], [3], [], 2), batches([], [], [4]), batches([2, 1], [37], [2, 1], 33)],
+  default: [
+    ...broadcasts([2, 3]).flatMap((means) =>
+      broadcasts([2, 3]).flatMap((covariances) =>
+        [[], [2, 3]].map((targets) => batches(means, targets, covariances)),
+      ),
+    ),
+    batches([], [], [1, 1]),
+    batches([4], [4], [1]),
+    batches([3, 1], [2003], [3, 1], 2),
+    batches([301, 1], [3], [301, 1], 4),
+    batches([2, 301], [301], [301], 1),
+    batches([5, 1], [67], [5, 1], 16),
+    batches([19, 2], [19, 1], [2], 70),
+  ],
+  full: [
+    batches([10, 1], [1797], [10, 1], 16),
+    batches([3, 1], [130], [3, 1], 130),
+    batches([8009, 2], [2], [8009, 1], 2),
+  ],
+};
+
+const EMPTY_BROADCASTS = [
+  batches([3, 1], [0], [3, 1]),
+  batches([1], [1], [0]),
+  batches([0, 1], [2], [2]),
+  batches([2], [0, 1], []),
+  batches([3, 1], [2], [3, 1], 0),
+];
+
+const FAILING_BROADCASTS: Rows<MultivariateSpec> = {
+  quick: [batches([7, 1], [5], [7, 1]), batches([2, 7], [2, 1], [7])],
+  default: everyReduction([
+    batches([5], [5], [7, 1]),
+    batches([7, 3], [3], [7, 1], 40),
+    batches([7, 1], [0], [7, 1]),
+  ]),
+};
+
+function chooseBatches(choose: Random, spec: Spec): Partial<MultivariateSpec> {
+  const [batch, n] = [spec.shape.slice(0, -2), spec.shape.at(-1)!];
+  const some = (): Shape => withRandomOnes(choose, batch).slice(choose.below(2));
+  return choose.pick([
+    batches(batch, batch, batch, n),
+    batches(batch, batch, [], n),
+    batches(some(), some(), some(), n),
+  ]);
+}
 
 /** Covariances near an end of the range, with vectors of a matching size. */
 function extremeCovariance(sign: 1 | -1): Topic<MultivariateSpec> {
@@ -170,6 +246,16 @@ function cases(): Case[] {
   addLossOptionCases(table, { shape: [6, 3], shared: true }, { shape: [0, 3], shared: true });
   return table
     .add('sweep', SWEEP, { with: chooseOptions })
+    .add('broadcast', BROADCASTS, { with: chooseOptions })
+    .add(
+      'broadcast, scaled',
+      { quick: everyReduction(GROUPED) },
+      { with: (choose, { dtype }) => ({ gradOutput: choose.pick([dtype, 'float32', 'bfloat16']) }) },
+    )
+    .add('broadcast, divisor 0', zeroDivisors(GROUPED[0]!), { isOrdinary: false })
+    .add('broadcast, empty', { default: everyReduction(EMPTY_BROADCASTS) }, { with: { info: true } })
+    .add('broadcast, bad pivots', FAILING_BROADCASTS, { with: { onFailure: 'nan', info: true }, edit })
+    .add('broadcast, bad pivots', FAILING_BROADCASTS, { edit })
     .add(
       'no dimensions',
       { default: everyReduction([...shapes([3, 0], [0]), ...shared([3, 0])]) },
@@ -192,6 +278,14 @@ function cases(): Case[] {
 /** The generic tests give the covariances' shape. */
 const vectorsOf = (spec: Spec): Spec => ({ ...spec, shape: spec.shape.slice(0, -1) });
 
+/** Vectors of one shape need no broadcast, if they have one covariance or one each. */
+function subtractsBroadcastVectors(call: TestCall): boolean {
+  const [input, target, covariance] = [arrayAt(call, 0), arrayAt(call, 1), arrayAt(call, 2)];
+  if ([input, target, covariance].some(({ data }) => data.length === 0)) return false;
+  const isPaired = covariance.shape.length === 2 || sameShape(covariance.shape.slice(0, -1), input.shape);
+  return !(isPaired && sameShape(input.shape, target.shape));
+}
+
 export const multivariateGaussianNllLoss = lossOp('multivariateGaussianNllLoss', {
   gradients: ['grad', 'gradCovariance'],
   dtypes: DTYPES,
@@ -200,11 +294,12 @@ export const multivariateGaussianNllLoss = lossOp('multivariateGaussianNllLoss',
   reference,
   cases,
   smallest: { input: floats([2], [0.5, -1]), target: floats([2], [1, 0]), covariance: SMALLEST_TRIANGLE },
+  kernel: {
+    name: 'scaledSum',
+    sample: build({ dtype: 'float32', ...batches([1], [2], []) }, new Random('')),
+    isUsedBy: subtractsBroadcastVectors,
+  },
   badValue: { operand: 'covariance', value: -1 },
-  randomCall: withChoices(
-    build,
-    (choose, spec) => ({ ...vectorsOf(spec), shared: choose.below(2) === 0 }),
-    chooseOptions,
-  ),
+  randomCall: withChoices(build, chooseBatches, chooseOptions),
   tileCall: (spec, random) => build(vectorsOf(spec), random),
 });

@@ -85,3 +85,13 @@ export function failures(shape: Shape, places: number[], options: Options): Omit
   const first = places.findIndex((place) => place !== 0);
   return { info, fault: first < 0 || options.onFailure === 'nan' ? undefined : first };
 }
+
+/** Each factor as a lower triangle, or `null` if it fails, and those failures. */
+export function readFactors(array: HostArray, options: Options) {
+  const triangles = Array.from({ length: batchSize(array) }, (_, i) => readTriangle(array, i, options.upper));
+  const places = triangles.map((triangle) => singularPlace(triangle, array.dtype));
+  return {
+    factors: triangles.map((triangle, i) => (places[i] === 0 ? triangle : null)),
+    failed: failures(batchShape(array), places, options),
+  };
+}
