@@ -48,7 +48,9 @@ function readSizes<M>(
   const [rows, depth] = [a.shape.at(transposeA ? -1 : -2)!, a.shape.at(transposeA ? -2 : -1)!];
   const [rowsOfB, columns] = [b.shape.at(transposeB ? -1 : -2)!, b.shape.at(transposeB ? -2 : -1)!];
   if (depth === rowsOfB) return [rows, depth, columns];
-  const remedy = depth === columns ? `; they would with transposeB: ${!transposeB}` : '';
+  const flipA = rows === rowsOfB ? `transposeA: ${!transposeA}` : '';
+  const flips = [flipA, depth === columns ? `transposeB: ${!transposeB}` : ''].filter(Boolean);
+  const remedy = flips.length > 0 ? `; they would with ${flips.join(' or ')}` : '';
   return refuse(`do not fit: a has ${depth} columns, and b has ${rowsOfB} rows${remedy}`);
 }
 
