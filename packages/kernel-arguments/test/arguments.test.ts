@@ -91,7 +91,7 @@ int main() {
     const input = new Uint8Array(scaleRows!.bytes);
     scaleRows!.write(new DataView(input.buffer), 0, SCALE);
     expect(execFileSync(join(folder, 'main'), { input, encoding: 'utf8' })).toBe(
-      'scale_rows 112, clear 16, 1 4096 0 1 0.1 1 7 -1 5 0.5 -1099511627777',
+      'scale_rows 112, clear 32, 1 4096 0 1 0.1 1 7 -1 5 0.5 -1099511627777',
     );
   });
 
