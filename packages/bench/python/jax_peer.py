@@ -1,6 +1,5 @@
 """Runs an op's forms in JAX, each under jit. A form is a function of the operands, or a `Backward`."""
 
-import contextlib
 import dataclasses
 import functools
 import getpass
@@ -47,7 +46,7 @@ def jitted(form):
 
 class Jax:
     versions = {"jax": jax.__version__}
-    compiling = contextlib.nullcontext
+    peak_bytes = None
 
     def forms(self, op, job):
         for name, form in op.jax_forms(job).items():
@@ -55,6 +54,11 @@ class Jax:
 
     def _bind(self, bind, operands):
         return bind([jax.dlpack.from_dlpack(operand) for operand in operands])
+
+    def compile(self, bind, operands):
+        """It runs nothing, since JAX would keep that memory while the other peers are timed."""
+        call = bind(operands)
+        call.func.lower(*call.args).compile()
 
     def wait(self, results):
         jax.block_until_ready(results)

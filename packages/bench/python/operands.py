@@ -41,7 +41,8 @@ def generate(spec, seed, device):
     elif spec["kind"] == "uniform":
         period = spec["low"] + (spec["high"] - spec["low"]) * draws(min(size, PERIOD), seed, device)
         if dtype.itemsize == 2:
-            period = (period * 32).floor() / 32
+            step = 2 ** math.floor(math.log2(max(-spec["low"], spec["high"]))) / 64
+            period = (period / step).floor() * step
     else:
         period = one_matrix(spec, seed, device).flatten()
     return period.to(dtype).repeat(-(-size // len(period)))[:size].view(spec["shape"])

@@ -101,7 +101,10 @@ def time_form(job, bind, inputs):
     if device == "cuda" and not job["withHostTime"]:
         calls = max(1, min(MAX_PROFILED_CALLS, int(PROFILED_SECONDS / seconds)))
         seconds = min(seconds, kernel_seconds(call, library.wait, calls) or seconds)
-    return {"microseconds": seconds * 1e6, "samples": samples}
+    timing = {"microseconds": seconds * 1e6, "samples": samples}
+    if job["measuresMemory"] and library.peak_bytes:
+        timing["peakBytes"] = library.peak_bytes(call, device)
+    return timing
 
 
 def attempt(action):
@@ -114,14 +117,8 @@ def attempt(action):
 def compile_job(job, forms):
     """An error comes again when the job is timed."""
     inputs = functools.cache(lambda: operands_of(job))
-
-    def run(bind):
-        operands_now = inputs()
-        with library.compiling():
-            library.wait(bind(operands_now)())
-
     for _, _, bind in forms:
-        attempt(lambda: run(bind))
+        attempt(lambda: library.compile(bind, inputs()))
 
 
 def time_job(job, forms):
@@ -130,7 +127,7 @@ def time_job(job, forms):
 
 
 work = [(job, forms_of(job)) for job in request["jobs"]]
-if library.compiling:
+if library.compile:
     for job, forms in work:
         compile_job(job, forms)
         torch.cuda.empty_cache()

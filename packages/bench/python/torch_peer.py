@@ -6,6 +6,7 @@ A form is a function of `compiler` and the operands. It does what is not timed, 
 import contextlib
 import dataclasses
 import functools
+import itertools
 import sys
 from collections.abc import Callable
 from unittest import mock
@@ -15,7 +16,7 @@ import torch
 
 @dataclasses.dataclass
 class Forms:
-    built_in: Callable
+    built_in: Callable | None
     # The fastest way that we know to build the op from PyTorch's other calls.
     composed: Callable | None = None
     # By name. Without any, the two above are compiled.
@@ -91,8 +92,21 @@ class Eager:
     def tensors(self, results):
         return [results] if torch.is_tensor(results) else list(results)
 
-    # A context in which a call is made only to compile it, or None if there is nothing to compile.
-    compiling = None
+    def peak_bytes(self, call, device):
+        """The most that PyTorch's tensors hold during a call, beyond what they held before it."""
+        if device == "cuda":
+            torch.cuda.reset_peak_memory_stats()
+            before = torch.cuda.memory_allocated()
+            self.wait(call())
+            return torch.cuda.max_memory_allocated() - before
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU], profile_memory=True) as profile:
+            call()
+        changes = [event for event in profile.profiler.kineto_results.events() if event.name() == "[memory]"]
+        changes.sort(key=lambda event: event.start_ns())
+        return max(itertools.accumulate(event.nbytes() for event in changes))
+
+    # There is nothing to compile.
+    compile = None
 
 
 class Compiled(Eager):
@@ -123,8 +137,7 @@ class Compiled(Eager):
             if form:
                 yield "torchCompile", name, functools.partial(form, compiler)
 
-    @contextlib.contextmanager
-    def compiling(self):
+    def compile(self, bind, operands):
         """Stops each call before its first kernel, so that processes that compile together leave the device alone.
 
         A GPU kernel's first launch times its configurations, and on a CPU their threads would starve each other.
@@ -132,4 +145,4 @@ class Compiled(Eager):
         from torch._inductor.output_code import CompiledFxGraph
 
         with mock.patch.object(CompiledFxGraph, "__call__", side_effect=Compiled.Done), contextlib.suppress(Compiled.Done):
-            yield
+            bind(operands)()

@@ -2,6 +2,7 @@
 import type { PreparedWorkload, Stopwatch } from './measure.js';
 import type { Row } from './record.js';
 import type { Report } from './report.js';
+import { isStopped } from './stop.js';
 import { type Subject, type Timing, medianTiming, runRound, wakingSecondsOf, warmUp } from './timing.js';
 import { type BackendName, type Workload, nameOf } from './workload.js';
 
@@ -68,7 +69,7 @@ class OtherBuildError extends Error {}
 export async function compareBuilds(
   builds: { ours: Stopwatch; theirs: Stopwatch },
   workloads: readonly Workload[],
-  { backend, seconds }: { backend: BackendName; seconds: number },
+  { backend, seconds, stop }: { backend: BackendName; seconds: number; stop: AbortSignal },
   report: Report,
 ): Promise<{ rows: Row[]; failures: number }> {
   let busyUntil = -Infinity;
@@ -91,6 +92,10 @@ export async function compareBuilds(
   const rows: Row[] = [];
   let failures = 0;
   for (const workload of workloads) {
+    if (await isStopped(stop)) {
+      report.note(`The run was cut short before ${nameOf(workload)}.`);
+      break;
+    }
     report.progress(`Timing ${nameOf(workload)}`);
     try {
       const { ours, theirs } = await confirmSlowness(() => attempt(workload));

@@ -9,6 +9,8 @@ export interface Ceilings {
   /** Bytes read plus bytes written. */
   copyGBs?: number;
   fillGBs?: number;
+  /** On tensor cores. Elsewhere, 16-bit numbers are multiplied as `float32`. */
+  bfloat16GFs?: number;
   float32GFs?: number;
   float64GFs?: number;
 }
@@ -18,7 +20,7 @@ export const CEILINGS = 'Ceilings';
 export const CEILING_METHODS: Record<string, PeerMethod> = {
   copy: { operands: (workload) => [uniform(workload)] },
   fill: { operands: (workload) => [uniform(workload)] },
-  matmul: {
+  product: {
     operands: (workload) => [uniform(workload), uniform(workload)],
     tfjs: ({ tf }) => ({ matMul: (a, b) => [tf.matMul(a, b)] }),
     jaxJs: ({ np }) => ({ matmul: (a, b) => [np.matmul(a, b)] }),
@@ -36,14 +38,15 @@ export function ceilingWorkloads(backend: BackendName): Workload[] {
   return [
     ...workloads(CEILINGS, 'copy', 'float32', [elements]),
     ...workloads(CEILINGS, 'fill', 'float32', [elements]),
-    ...workloads(CEILINGS, 'matmul', 'float32', [n, n]),
-    ...(backend === 'webgpu' || backend === 'wasm' ? [] : workloads(CEILINGS, 'matmul', 'float64', [n, n])),
+    ...workloads(CEILINGS, 'product', 'float32', [n, n]),
+    ...(backend === 'webgpu' || backend === 'wasm' ? [] : workloads(CEILINGS, 'product', 'float64', [n, n])),
+    ...(backend === 'cuda' ? workloads(CEILINGS, 'product', 'bfloat16', [n, n]) : []),
   ];
 }
 
 export function ceilingFrom({ op, shape, dtype }: Workload, microseconds: number): Ceilings {
   const size = sizeOf(shape);
   const billionsPerSecond = (amount: number): number => amount / microseconds / 1e3;
-  if (op === 'matmul') return { [`${dtype}GFs`]: billionsPerSecond(2 * size * shape[0]!) };
+  if (op === 'product') return { [`${dtype}GFs`]: billionsPerSecond(2 * size * shape[0]!) };
   return { [`${op}GBs`]: billionsPerSecond((op === 'copy' ? 2 : 1) * size * BYTES_PER_ELEMENT[dtype]) };
 }

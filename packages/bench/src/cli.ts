@@ -11,8 +11,9 @@ import { type Comparison, compare } from './compare.js';
 import { Stopwatch } from './measure.js';
 import { openBackend } from './open-backend.js';
 import { preparePeers } from './peers/time-peers.js';
-import { type Row, serialise } from './record.js';
+import { type BenchmarkRecord, serialise } from './record.js';
 import { Report, isBehind } from './report.js';
+import { stopOnSignals } from './stop.js';
 import { HEADLINE_GROUPS, THREAD_SUITE, mainSuite, parseWorkload } from './suites.js';
 import { confirmCliffs, sweepSuite } from './sweep.js';
 import { threadScaling } from './thread-scaling.js';
@@ -38,7 +39,8 @@ function selectWorkloads(args: Arguments): Workload[] {
 const stopwatchOf = (k: Backend, { seconds }: Arguments): Stopwatch =>
   new Stopwatch(k, seconds, uploaderFor(k));
 
-type Command = (k: Backend, workloads: Workload[], args: Arguments, report: Report) => Promise<Comparison>;
+type Run = Arguments & { stop: AbortSignal };
+type Command = (k: Backend, workloads: Workload[], args: Run, report: Report) => Promise<Comparison>;
 
 function reportLosses({ rows }: Comparison, report: Report): void {
   const compared = rows.filter((row) => Object.keys(row.peers).length > 0);
@@ -48,12 +50,12 @@ function reportLosses({ rows }: Comparison, report: Report): void {
     );
 }
 
-const COMMANDS = {
+const COMMANDS: Record<BenchmarkRecord['kind'], Command> = {
   async workloads(k, workloads, args, report) {
     const settings = { ...args, device: k.info.device, withSamples: true };
-    const print = (row: Row): void =>
+    const comparison = await compare(workloads, args.peers, settings, report);
+    for (const row of comparison.rows)
       report.row(row, row.group === SMALL_CALLS ? `host ${row.hostMicroseconds.toFixed(1)} µs` : '');
-    const comparison = await compare(stopwatchOf(k, args), workloads, args.peers, settings, report, print);
     reportLosses(comparison, report);
     return comparison;
   },
@@ -61,7 +63,7 @@ const COMMANDS = {
   async sweep(k, workloads, args, report) {
     const settings = { ...args, device: k.info.device, withSamples: false };
     const stopwatch = stopwatchOf(k, args);
-    const comparison = await compare(stopwatch, workloads, args.peers, settings, report, () => {});
+    const comparison = await compare(workloads, args.peers, settings, report);
     const rows = await confirmCliffs(comparison.rows, (workload) => {
       report.progress(`Timing again: ${nameOf(workload)}`);
       return stopwatch.measure(workload);
@@ -82,9 +84,9 @@ const COMMANDS = {
     const builds = { ours: stopwatchOf(k, args), theirs: stopwatchOf(other, args) };
     return { ...(await compareBuilds(builds, workloads, args, report)), versions: {}, ceilings: {} };
   },
-} satisfies Record<string, Command>;
+};
 
-async function compile(workloads: Workload[], args: Arguments, report: Report): Promise<void> {
+async function compile(workloads: Workload[], args: Run, report: Report): Promise<void> {
   const compilers = args.peers.filter((peer) => peer === 'torchCompile' || peer === 'jax');
   const work = new Map(compilers.map((peer) => [peer, workloads]));
   const { ready } = await preparePeers(work, { ...args, withSamples: false }, report);
@@ -92,8 +94,11 @@ async function compile(workloads: Workload[], args: Arguments, report: Report): 
   if (report.notes.length > 0) process.exitCode = 1;
 }
 
-async function main(args: Arguments): Promise<void> {
-  const { kind, backend, out } = args;
+async function main(given: Arguments): Promise<void> {
+  const { kind, backend, out } = given;
+  // A sweep and a run on threads mean something only when whole.
+  const stop = kind === 'workloads' || kind === 'against' ? stopOnSignals() : new AbortController().signal;
+  const args = { ...given, stop };
   const workloads = selectWorkloads(args);
   const report = new Report();
   if (kind === 'compile') return compile(workloads, args, report);
@@ -105,9 +110,9 @@ async function main(args: Arguments): Promise<void> {
   using k = await openBackend(backend);
   const { device, engine } = k.info;
   report.line(`loglik ${backend} (${engine}) on ${device}`);
-  const { rows, versions, ceilings, failures } = await COMMANDS[kind](k, workloads, args, report);
-  if (failures > 0) process.exitCode = 1;
-  if (!out || !commit) return;
+  const { rows, versions, ceilings, cutShort, failures } = await COMMANDS[kind](k, workloads, args, report);
+  if (failures > 0 || stop.aborted) process.exitCode = 1;
+  if (!out || !commit || rows.length === 0) return;
 
   const { version } = createRequire(import.meta.url)('@loglik/core/package.json') as { version: string };
   const record = serialise({
@@ -126,6 +131,7 @@ async function main(args: Arguments): Promise<void> {
     versions: { loglik: version, node: process.versions.node, ...versions },
     ceilings,
     headlineGroups: kind === 'workloads' ? HEADLINE_GROUPS : [],
+    cutShort,
     notes: report.notes,
     rows,
   });

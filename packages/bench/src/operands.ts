@@ -47,9 +47,9 @@ function drawsFrom(seed: number): (index: number) => number {
 const float = new Float32Array(1);
 const floatBits = new Uint32Array(float.buffer);
 
-/** The bits of the multiple of 1/32 at or below `value`, which both 16-bit formats hold exactly. */
-function halfBits(value: number, dtype: WorkloadDtype): number {
-  float[0] = Math.floor(value * 32) / 32;
+/** The bits of the multiple of `step` at or below `value`. */
+function halfBits(value: number, step: number, dtype: WorkloadDtype): number {
+  float[0] = Math.floor(value / step) * step;
   const bits = floatBits[0]!;
   if (dtype === 'bfloat16' || float[0] === 0) return bits >>> 16;
   return ((bits >>> 16) & 0x8000) | (((bits & 0x7fffffff) >>> 13) - (112 << 10));
@@ -88,9 +88,11 @@ function fillPeriod(data: OperandData, spec: OperandSpec, draw: (index: number) 
     }
   } else if (spec.kind === 'uniform') {
     const half = data instanceof Uint16Array;
+    // Both 16-bit formats hold every multiple of this in the range exactly.
+    const step = 2 ** Math.floor(Math.log2(Math.max(-spec.low, spec.high))) / 64;
     for (let i = 0; i < length; i++) {
       const value = spec.low + (spec.high - spec.low) * draw(i);
-      data[i] = half ? halfBits(value, spec.dtype) : value;
+      data[i] = half ? halfBits(value, step, spec.dtype) : value;
     }
   } else {
     return fillMatrix(data as Float32Array | Float64Array, spec, draw);

@@ -8,6 +8,8 @@ export interface Row extends Workload, Timing {
   floor: number | null;
   /** Each peer's time in its fastest form. A peer that cannot run the workload, or disagrees, is absent. */
   peers: Record<string, number>;
+  /** The most memory that one call holds beyond its operands: loglik's, and that of PyTorch's forms in `peers`. */
+  peakBytes?: Record<string, number>;
   /** In a sweep: how many times slower than a neighbour it is, if that is over 1.5. */
   cliff?: number;
   /** In a run on thread scaling. */
@@ -27,6 +29,8 @@ export interface BenchmarkRecord {
   ceilings: Ceilings;
   /** The groups whose shapes are varied enough to be summed up in one figure. */
   headlineGroups: string[];
+  /** The libraries that had not finished when the run was stopped. */
+  cutShort?: string[];
   /** Failures, absent peers, and results that differ. */
   notes: string[];
   rows: Row[];

@@ -64,6 +64,9 @@ export class Report {
       (row.floor === null ? '' : `${ratio(row.microseconds / row.floor)} floor`).padStart(12),
       ...Object.entries(row.peers).map(([peer, time]) => `${ratio(time / row.microseconds)} ${peer}`),
       remark,
+      ...Object.entries(row.peakBytes ?? {}).map(
+        ([library, bytes]) => `${library} ${(bytes / 2 ** 20).toFixed(1)} MiB`,
+      ),
       row.cliff ? `CLIFF ${ratio(row.cliff)}` : '',
       isBehind(row) ? 'BEHIND' : '',
     ];

@@ -19,13 +19,16 @@ export function mainSuite(backend: BackendName): Workload[] {
 }
 
 /** The groups whose shapes are varied enough to be summed up in one figure. */
-export const HEADLINE_GROUPS = [...new Set(OPS.map((op) => op.headline))];
+export const HEADLINE_GROUPS = [...new Set(OPS.flatMap((op) => op.headline ?? []))];
 
 const SHAPE_RULES: Record<TimedMethod['input'], { rule: string; fits(shape: number[]): boolean }> = {
   elements: { rule: 'an axis', fits: (shape) => shape.length >= 1 },
   classes: { rule: 'its classes on a second axis', fits: (shape) => shape.length >= 2 },
   rows: { rule: 'two axes', fits: (shape) => shape.length === 2 },
   matrices: { rule: 'two last axes of one size', fits: (shape) => shape.at(-1) === shape.at(-2) },
+  product: { rule: 'any batch, then rows, depth and columns', fits: (shape) => shape.length >= 3 },
+  layer: { rule: 'rows, features and classes', fits: (shape) => shape.length === 3 },
+  mixture: { rule: 'components, rows and the size of a row', fits: (shape) => shape.length === 3 },
 };
 
 /** The inverse of `nameOf`. */

@@ -14,15 +14,20 @@ export interface PeerMethod {
   tfjs?(kit: TfjsKit, workload: Workload): Forms<TfjsTensor>;
   jaxJs?(kit: JaxJsKit, workload: Workload): Forms<JaxJsArray>;
   numpyTs?(kit: NumpyTsKit, workload: Workload): Forms<NumpyTsArray>;
-  /** For every library that has matrix algebra. */
+  /** For every library that has matrix algebra, unless it has a form of its own by the same name. */
   composed?<T>(algebra: MatrixAlgebra<T>, workload: Workload): Forms<T>;
 }
 
 export interface TimedMethod extends PeerMethod {
   /** The first is what a workload without one gets. */
   variants?: readonly string[];
-  /** What a workload's shape describes. `classes` are on axis 1, and `rows` have no axis after that. */
-  input: 'elements' | 'classes' | 'rows' | 'matrices';
+  /**
+   * What a workload's shape describes. `classes` are on axis 1, and `rows` have no axis after that. The last three
+   * list sizes: `[...batch, rows, depth, columns]`, `[rows, features, classes]` and `[components, rows, n]`.
+   */
+  input: 'elements' | 'classes' | 'rows' | 'matrices' | 'product' | 'layer' | 'mixture';
+  /** Whether a run also records its peak memory, and PyTorch's. */
+  measuresMemory?: boolean;
   cost(workload: Workload): Cost;
   /** The public call. It returns the results that peers are compared on. */
   run(k: Backend, operands: Operands<Tensor<'float32'>>, workload: Workload): (Tensor | null)[];
@@ -31,8 +36,8 @@ export interface TimedMethod extends PeerMethod {
 export interface TimedOp {
   /** Its module in python/ops is this in snake case. */
   name: string;
-  /** The group that gives its headline figure. */
-  headline: string;
+  /** The group that gives its headline figure, if it has one. */
+  headline?: string;
   methods: Record<string, TimedMethod>;
   workloads(backend: BackendName): Workload[];
 }

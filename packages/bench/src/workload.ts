@@ -6,7 +6,7 @@ export interface Workload {
   op: string;
   /** Such as a reduction, the form of a variance, or the form of a solve's right-hand side. */
   variant?: string;
-  /** Of the input, with classes on axis 1, or of the matrices. */
+  /** What it describes depends on the method: see `TimedMethod.input`. */
   shape: number[];
   dtype: WorkloadDtype;
   /** The heading that it appears under. */
@@ -18,6 +18,8 @@ export type BackendName = (typeof BACKEND_NAMES)[number];
 
 /** Here a GPU peer is timed with its host work, which is what the group is about. */
 export const SMALL_CALLS = 'Small calls';
+
+export const USES_OF_A_FACTOR = 'Triangular solve and log-determinant';
 
 export const sizeOf = (shape: readonly number[]): number => shape.reduce((a, b) => a * b, 1);
 

@@ -23,13 +23,22 @@ function record(...args: string[]): BenchmarkRecord {
   return JSON.parse(readFileSync(out, 'utf8'));
 }
 
-const SMALL_SHAPES = { elements: '[30,7]', classes: '[30,7]', rows: '[300,7]', matrices: '[3,5,5]' };
+const SMALL_SHAPES = {
+  elements: '[30,7]',
+  classes: '[30,7]',
+  rows: '[300,7]',
+  matrices: '[3,5,5]',
+  product: '[2,3,5,4]',
+  layer: '[30,5,7]',
+  mixture: '[3,20,5]',
+};
 
 /** Every variant of every method, small. */
 const EVERY_METHOD = OPS.flatMap(({ methods }) => Object.entries(methods)).flatMap(
   ([name, { variants, input }]) =>
     (variants?.map((variant) => `${name}:${variant}`) ?? [name]).map(
-      (method) => `${method} ${SMALL_SHAPES[input]} ${input === 'matrices' ? 'float64' : 'float32'}`,
+      (method) =>
+        `${method} ${SMALL_SHAPES[input]} ${['matrices', 'mixture'].includes(input) ? 'float64' : 'float32'}`,
     ),
 );
 const named = (...names: string[]): string[] => names.flatMap((name) => ['--workload', name]);
@@ -68,7 +77,30 @@ const python = process.env.LOGLIK_PYTHON;
 it.runIf(python)('agrees with PyTorch and JAX on every method (LOGLIK_PYTHON names their Python)', () => {
   const { notes, rows } = record('--python', python!, '--peers', 'torch,jax', ...named(...EVERY_METHOD));
   expect(notes).toEqual([]);
-  expect(rows.filter(({ peers }) => peers.torch && peers.jax).map(nameOf)).toEqual(EVERY_METHOD);
+  const compared = rows.filter(({ peers }) => (peers.torch || peers.torchComposed) && peers.jax);
+  expect(compared.map(nameOf)).toEqual(EVERY_METHOD);
+  // PyTorch holds at least the logits and their logarithms.
+  expect(rows.find((row) => row.peakBytes)!.peakBytes!.torch).toBeGreaterThanOrEqual(2 * 30 * 7 * 4);
+});
+
+it("records a call's peak memory, which holds its gradients but not its logits", () => {
+  const args = ['--peers', 'none', '--python', join(folder, 'absent')];
+  const [row] = record(...args, ...named('linearCrossEntropyWithGrad [4096,4,8192] float32')).rows;
+  expect(row!.peakBytes!.loglik).toBeGreaterThanOrEqual((4096 + 8192) * 4 * 4);
+  expect(row!.peakBytes!.loglik).toBeLessThan(4096 * 8192 * 4);
+});
+
+it('keeps what it has measured when it is stopped, and names the peers that had not finished', () => {
+  // A peer that gets ready, and stops the benchmark when it is told to start.
+  const peer = join(folder, 'stopping-peer');
+  const script = `read request; echo '{"versions":{}}'; read start; kill -TERM $PPID; exec sleep 60`;
+  writeFileSync(peer, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  const out = join(folder, 'stopped.json');
+  const args = ['--python', peer, '--peers', 'torch', '--commit', 'abc1234', '--out', out];
+  expect(bench(...args, ...named('softmax [3,3] float32')).status).toBe(1);
+  const { rows, cutShort, notes } = JSON.parse(readFileSync(out, 'utf8')) as BenchmarkRecord;
+  expect([rows.map(nameOf), cutShort]).toEqual([['softmax [3,3] float32'], ['torch']]);
+  expect(notes).toContain('torch was cut short after 0 of 1 workloads.');
 });
 
 describe('beside another build', () => {

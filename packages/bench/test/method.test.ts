@@ -7,13 +7,16 @@ import { confirmCliffs, markCliffs, sweepSuite } from '../src/sweep.js';
 import { workloads } from '../src/workload.js';
 
 describe('the floor', () => {
-  const ceilings = { copyGBs: 4000, fillGBs: 5000, float64GFs: 60_000 };
+  const ceilings = { copyGBs: 4000, fillGBs: 5000, bfloat16GFs: 800_000, float64GFs: 60_000 };
 
   it.each([
     ['crossEntropyWithGrad', 'float32', [1e6, 30], (2 * 120e6 + 8e6) / 4e6],
     ['nllLossBackward', 'float32', [1e6, 30], (120e6 + 8e6) / 5e6],
     ['choleskyInverse', 'float64', [16384, 32, 32], (1.5 * 2 ** 27) / 4e6],
     ['choleskyInverse', 'complex128', [4096, 4096], ((4 * 2) / 3) * (2 ** 36 / 6e7)],
+    ['matmul', 'bfloat16', [4096, 4096, 4096], 2 ** 37 / 8e8],
+    ['matmul', 'float64', [10, 1000, 1000, 1], (10 * 8 * 1_002_000) / 4e6],
+    ['linearCrossEntropyWithGrad', 'bfloat16', [8192, 4096, 128_256], (6 * 2 ** 25 * 128_256) / 8e8],
   ] as const)('of %s in %s', (op, dtype, shape, microseconds) => {
     expect(floorOf(workloads('', op, dtype, [...shape])[0]!, ceilings)).toBeCloseTo(microseconds, 6);
   });

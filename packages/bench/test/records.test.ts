@@ -29,8 +29,8 @@ describe.for(records)(
     });
 
     if (file === `${backend}.json`) {
-      it('picks neither its workloads nor its peers, since it gives a headline', () =>
-        expect(command).not.toMatch(/--(filter|workload|peers) /));
+      it('does not pick its workloads, since it gives a headline', () =>
+        expect(command).not.toMatch(/--(filter|workload) /));
     }
   },
 );

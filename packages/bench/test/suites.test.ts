@@ -52,5 +52,6 @@ it.for([
   ['nllLoss:sum [2,3] float32', 'no variant "sum". It has: mean'],
   ['nllLoss [2,3] int32', 'must be one of float16'],
   ['softmax [2] float32', 'its classes on a second axis'],
+  ['matmul [2,3] float32', 'rows, depth and columns'],
   ['cholesky [2,3] float32', 'two last axes of one size'],
 ])('refuses the workload %s', ([name, message]) => expect(() => parseWorkload(name!)).toThrow(message));

@@ -10,4 +10,4 @@ def copy(compiler, operands):
 
 
 def torch_forms(job):
-    return Forms({"copy": copy, "fill": direct(lambda out: out.fill_(1.5)), "matmul": direct(torch.matmul)}[job["op"]])
+    return Forms({"copy": copy, "fill": direct(lambda out: out.fill_(1.5)), "product": direct(torch.matmul)}[job["op"]])

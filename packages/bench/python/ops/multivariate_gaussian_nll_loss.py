@@ -1,6 +1,7 @@
 import math
 
 from .cholesky_inverse import jax_inverse, torch_inverse
+from .mahalanobis import jax_distances, torch_distances
 
 
 def closed_form(xp, factorise, inverse):
@@ -18,6 +19,14 @@ def closed_form(xp, factorise, inverse):
     return loss_and_gradients
 
 
+def broadcast_form(xp, factorise, distances):
+    def loss(means, x, covariances):
+        factor = factorise(covariances[:, 0])
+        return xp.log(factor.diagonal(0, -2, -1)).sum(-1).mean() + distances(x, factor, means[:, 0]).mean() / 2
+
+    return loss
+
+
 def torch_forms(job):
     import torch
     from torch_peer import Forms, direct, with_grad
@@ -26,7 +35,13 @@ def torch_forms(job):
         normal = torch.distributions.MultivariateNormal(mean, covariance, validate_args=False)
         return -normal.log_prob(target).mean() - mean.shape[-1] * math.log(2 * math.pi) / 2
 
-    composed = direct(closed_form(torch, lambda matrix: torch.linalg.cholesky_ex(matrix).L, torch_inverse))
+    def factorise(matrix):
+        return torch.linalg.cholesky_ex(matrix).L
+
+    if job["op"] == "multivariateGaussianNllLoss":
+        composed = direct(broadcast_form(torch, factorise, torch_distances))
+        return Forms(direct(built_in), composed, {"composed": composed})
+    composed = direct(closed_form(torch, factorise, torch_inverse))
     return Forms(with_grad(built_in, (0, 2)), composed, {"composed": composed})
 
 
@@ -36,4 +51,6 @@ def jax_forms(job):
     def factorise(matrix):
         return jax.lax.linalg.cholesky(matrix, symmetrize_input=False)
 
+    if job["op"] == "multivariateGaussianNllLoss":
+        return {"composed": broadcast_form(jax.numpy, factorise, jax_distances)}
     return {"closed form": closed_form(jax.numpy, factorise, jax_inverse)}

@@ -2,22 +2,29 @@ import type { TimedMethod, TimedOp } from '../timed-op.js';
 import type { Workload } from '../workload.js';
 import { binaryCrossEntropy } from './binary-cross-entropy.js';
 import { choleskyInverse } from './cholesky-inverse.js';
+import { choleskyLogDet } from './cholesky-log-det.js';
 import { choleskySolve } from './cholesky-solve.js';
 import { cholesky } from './cholesky.js';
 import { crossEntropy } from './cross-entropy.js';
 import { focalLoss } from './focal-loss.js';
 import { gaussianNllLoss } from './gaussian-nll-loss.js';
+import { gram } from './gram.js';
+import { linearCrossEntropy } from './linear-cross-entropy.js';
 import { logSoftmax } from './log-softmax.js';
 import { logSumExp } from './log-sum-exp.js';
+import { mahalanobis } from './mahalanobis.js';
+import { matmul } from './matmul.js';
 import { multivariateGaussianNllLoss } from './multivariate-gaussian-nll-loss.js';
 import { nllLoss } from './nll-loss.js';
 import { poissonNllLoss } from './poisson-nll-loss.js';
 import { softmax } from './softmax.js';
+import { triangularSolve } from './triangular-solve.js';
 
 /** In the order of the reports. */
 export const OPS: readonly TimedOp[] = [
   nllLoss,
   crossEntropy,
+  linearCrossEntropy,
   softmax,
   logSoftmax,
   logSumExp,
@@ -25,10 +32,15 @@ export const OPS: readonly TimedOp[] = [
   binaryCrossEntropy,
   poissonNllLoss,
   gaussianNllLoss,
+  matmul,
   cholesky,
   choleskyInverse,
   choleskySolve,
+  triangularSolve,
+  choleskyLogDet,
   multivariateGaussianNllLoss,
+  mahalanobis,
+  gram,
 ];
 
 export function opOf({ op: method }: Pick<Workload, 'op'>): TimedOp {

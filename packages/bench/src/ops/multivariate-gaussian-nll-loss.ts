@@ -1,4 +1,5 @@
 import { matrixCost } from '../cost.js';
+import { mixtureCost, mixtureSizes, mixtureWorkloads } from '../mixture.js';
 import { covariances, uniform } from '../operands.js';
 import { MATRIX_BATCHES } from '../shapes.js';
 import { type TimedMethod, type TimedOp, matrixDtype } from '../timed-op.js';
@@ -34,12 +35,38 @@ const withGrad: TimedMethod = {
   }),
 };
 
+/** Every row is scored under every component. */
+const broadcast: TimedMethod = {
+  variants: ['broadcast'],
+  input: 'mixture',
+  operands(workload) {
+    const { components, rows, n } = mixtureSizes(workload);
+    return [
+      uniform({ ...workload, shape: [components, 1, n] }),
+      uniform({ ...workload, shape: [rows, n] }),
+      covariances({ ...workload, shape: [components, 1, n, n] }),
+    ];
+  },
+  cost: mixtureCost,
+  run: (k, [means, x, covariance]) => [k.multivariateGaussianNllLoss(means, x, covariance)],
+  composed: (algebra, workload) => ({
+    inverse(means, x, covariance) {
+      const { add, centred, cholesky, invertFactor, logDiagonalTotal, product } = algebra;
+      const { rowSquares, scaled, stacked, total, transposed } = algebra;
+      const { components, rows } = mixtureSizes(workload);
+      const factor = cholesky(stacked(covariance));
+      const distances = rowSquares(product(centred(x, means), transposed(invertFactor(factor))));
+      return [scaled(add(logDiagonalTotal(factor), scaled(total(distances), 0.5 / rows)), 1 / components)];
+    },
+  }),
+};
+
 export const multivariateGaussianNllLoss: TimedOp = {
   name: 'multivariateGaussianNllLoss',
   headline: HEADLINE,
-  methods: { multivariateGaussianNllLossWithGrad: withGrad },
-  workloads: (backend) =>
-    workloads(
+  methods: { multivariateGaussianNllLossWithGrad: withGrad, multivariateGaussianNllLoss: broadcast },
+  workloads: (backend) => [
+    ...workloads(
       HEADLINE,
       'multivariateGaussianNllLossWithGrad',
       matrixDtype(backend),
@@ -47,4 +74,6 @@ export const multivariateGaussianNllLoss: TimedOp = {
       ...MATRIX_BATCHES[backend],
       ...(backend === 'cuda' ? [[4096, 4096]] : []),
     ),
+    ...mixtureWorkloads('multivariateGaussianNllLoss:broadcast', backend),
+  ],
 };

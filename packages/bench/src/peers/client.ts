@@ -37,6 +37,10 @@ export class PeerProcess {
     await this.#closed;
   }
 
+  kill(): void {
+    this.#child.kill('SIGKILL');
+  }
+
   async *outcomes(): AsyncGenerator<Outcome> {
     this.#child.stdin.end('\n');
     for (let left = this.request.jobs.length; left > 0; left--) yield await this.#receive<Outcome>();

@@ -11,7 +11,14 @@ import {
   valueAndGrad,
 } from '@jax-js/jax';
 import type { BackendName } from '../workload.js';
-import { type Form, type MatrixAlgebra, type Operands, type Peer, Temporaries } from './peer.js';
+import {
+  type Form,
+  type MatrixAlgebra,
+  type Operands,
+  type Peer,
+  Temporaries,
+  partsOfDepth,
+} from './peer.js';
 
 export type JaxJsArray = T;
 
@@ -36,7 +43,15 @@ function oneHot(labels: T, shape: number[]): T {
 
 const atLabels = (x: T, labels: T): T => np.takeAlongAxis(x, np.expandDims(labels, 1), 1);
 
-const helpers = { total, mean, oneHot, atLabels };
+function product(a: T, b: T, transposeA = false, transposeB = false): T {
+  const parts = transposeA && !transposeB && defaultDevice() === 'webgpu' ? partsOfDepth(a.shape.at(-2)!) : 1;
+  if (parts === 1)
+    return np.matmul(transposeA ? np.matrixTranspose(a) : a, transposeB ? np.matrixTranspose(b) : b);
+  const cut = (x: T): T => x.reshape(x.shape.toSpliced(-2, 1, parts, -1));
+  return np.matmul(np.matrixTranspose(cut(a)), cut(b)).sum(-3);
+}
+
+const helpers = { product, total, mean, oneHot, atLabels };
 export type JaxJsKit = typeof helpers & { np: typeof np; nn: typeof nn; valueAndGrad: typeof valueAndGrad };
 export const kit: JaxJsKit = { np, nn, valueAndGrad, ...helpers };
 
@@ -46,6 +61,14 @@ const temporary = temporaries.add;
 const identityOf = ({ shape, dtype }: T): T => np.eye(shape.at(-1)!, undefined, { dtype });
 const solveLower = (factor: T, rhs: T, transposeA = false): T =>
   temporary(lax.linalg.triangularSolve(factor.ref, rhs.ref, { leftSide: true, lower: true, transposeA }));
+
+function logDiagonal(a: T): T {
+  const diagonal = np.diagonal(a.ref, 0, a.ndim - 2, a.ndim - 1);
+  if (a.dtype !== np.float64) return np.log(diagonal);
+  // Its own logarithm has the accuracy of float32.
+  const { shape } = diagonal;
+  return np.array((diagonal.dataSync() as Float64Array).map(Math.log), { shape });
+}
 
 export const algebra: MatrixAlgebra<T> = {
   add: (a, b) => temporary(a.ref.add(b.ref)),
@@ -64,17 +87,17 @@ export const algebra: MatrixAlgebra<T> = {
     ),
   identityLike: (a) => temporary(np.broadcastTo(identityOf(a), a.shape)),
   columns: (vectors) => temporary(np.expandDims(vectors.ref, -1)),
+  stacked: (a) => temporary(a.ref.reshape([-1, ...a.shape.slice(-2)])),
+  centred: (rows, means) => temporary(rows.ref.sub(means.ref.reshape([-1, 1, means.shape.at(-1)!]))),
+  scaledRows: (a, weights) => temporary(a.ref.mul(np.expandDims(weights.ref, -1))),
+  rowSquares: (a) => temporary(np.square(a.ref).sum(-1)),
   total: (a) => temporary(total(a.ref)),
-  logDiagonalTotal(a) {
-    const diagonal = np.diagonal(a.ref, 0, a.ndim - 2, a.ndim - 1);
-    if (a.dtype !== np.float64) return temporary(total(np.log(diagonal)));
-    // Its own logarithm has the accuracy of float32.
-    const sum = (diagonal.dataSync() as Float64Array).reduce((logs, value) => logs + Math.log(value), 0);
-    return temporary(np.array(Float64Array.of(sum)));
-  },
+  logDiagonalSums: (a) => temporary(logDiagonal(a).sum(-1)),
+  logDiagonalTotal: (a) => temporary(total(logDiagonal(a))),
   cholesky: (a) => temporary(lax.linalg.cholesky(a.ref)),
   invertFactor: (factor) => solveLower(factor, algebra.identityLike(factor)),
   solve: (factor, rhs) => solveLower(factor, solveLower(factor, rhs), true),
+  solveLower,
   solveAdjoint: (factor, rhs) => solveLower(factor, rhs, true),
 };
 

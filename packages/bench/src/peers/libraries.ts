@@ -24,8 +24,8 @@ export const LIBRARIES: Record<NodeLibrary, (backend: BackendName) => Promise<Op
     return {
       peer: await open(backend),
       forms: (method, workload) => ({
-        ...mapForms(method.jaxJs?.(kit, workload), compiled),
         ...mapForms(method.composed?.(algebra, workload), eager),
+        ...mapForms(method.jaxJs?.(kit, workload), compiled),
       }),
     };
   },
@@ -35,7 +35,7 @@ export const LIBRARIES: Record<NodeLibrary, (backend: BackendName) => Promise<Op
     return {
       peer: open(),
       forms: (method, workload) =>
-        mapForms({ ...method.numpyTs?.(kit, workload), ...method.composed?.(algebra, workload) }, tidied),
+        mapForms({ ...method.composed?.(algebra, workload), ...method.numpyTs?.(kit, workload) }, tidied),
     };
   },
 

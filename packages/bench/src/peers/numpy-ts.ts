@@ -61,6 +61,7 @@ export type NumpyTsKit = typeof helpers & { np: typeof np };
 export const kit: NumpyTsKit = { np, ...helpers };
 
 const identityOf = (a: T): T => temporary(np.eye(a.shape.at(-1)!));
+const logDiagonal = (a: T): T => temporary(np.log(temporary(np.diagonal(a, 0, a.ndim - 2, a.ndim - 1))));
 
 /** It has no triangular solve, and its general one takes no batch. */
 export const algebra: MatrixAlgebra<T> = {
@@ -76,15 +77,20 @@ export const algebra: MatrixAlgebra<T> = {
   },
   identityLike: (a) => identityOf(a),
   columns: (vectors) => temporary(vectors.reshape(...vectors.shape, 1)),
+  stacked: (a) => temporary(a.reshape(-1, ...a.shape.slice(-2))),
+  centred: (rows, means) => temporary(rows.subtract(temporary(means.reshape(-1, 1, means.shape.at(-1)!)))),
+  scaledRows: (a, weights) => temporary(a.multiply(algebra.columns(weights))),
+  rowSquares: (a) => temporary(np.sum(temporary(a.multiply(a)), -1)),
+  logDiagonalSums: (a) => temporary(np.sum(logDiagonal(algebra.stacked(a)), -1)),
   total: (a) => temporary(scalar(Number(np.sum(a)))),
-  logDiagonalTotal: (a) =>
-    algebra.total(temporary(np.log(temporary(np.diagonal(a, 0, a.ndim - 2, a.ndim - 1))))),
+  logDiagonalTotal: (a) => algebra.total(logDiagonal(a)),
   cholesky: (a) => temporary(np.linalg.cholesky(a)),
   invertFactor: (factor) => temporary(np.linalg.inv(factor)),
   solve(factor, rhs) {
     const inverted = algebra.invertFactor(factor);
     return algebra.product(algebra.transposed(inverted), algebra.product(inverted, rhs));
   },
+  solveLower: (factor, rhs) => algebra.product(algebra.invertFactor(factor), rhs),
   solveAdjoint: (factor, rhs) => algebra.product(algebra.transposed(algebra.invertFactor(factor)), rhs),
 };
 

@@ -27,12 +27,24 @@ export interface MatrixAlgebra<T> {
   identityLike(a: T): T;
   /** Vectors as matrices of one column. */
   columns(vectors: T): T;
+  /** With one batch axis. */
+  stacked(a: T): T;
+  /** For each of the means, a matrix of the rows less that mean. */
+  centred(rows: T, means: T): T;
+  /** `weights` has a vector for each matrix. */
+  scaledRows(a: T, weights: T): T;
+  /** The sum of each row's squares. */
+  rowSquares(a: T): T;
   total(a: T): T;
+  /** One for each matrix. */
+  logDiagonalSums(a: T): T;
   logDiagonalTotal(a: T): T;
   cholesky(a: T): T;
   invertFactor(factor: T): T;
   /** (factor · factorᵀ)⁻¹ · rhs */
   solve(factor: T, rhs: T): T;
+  /** factor⁻¹ · rhs */
+  solveLower(factor: T, rhs: T): T;
   /** factor⁻ᵀ · rhs */
   solveAdjoint(factor: T, rhs: T): T;
 }
@@ -49,6 +61,11 @@ export interface Peer<T> {
 
 export function mapForms<T>(forms: Forms<T> | undefined, wrap: (form: Form<T>) => Form<T>): Forms<T> {
   return Object.fromEntries(Object.entries(forms ?? {}).map(([name, form]) => [name, wrap(form)]));
+}
+
+/** Into how many parts to cut a deep product, whose small result would leave most of a GPU idle. */
+export function partsOfDepth(depth: number): number {
+  return (depth >= 2 ** 14 && [250, 256].find((parts) => depth % parts === 0)) || 1;
 }
 
 /** The arrays that a call makes on the way to its results, for a library that frees nothing by itself. */

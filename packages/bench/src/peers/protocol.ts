@@ -16,6 +16,7 @@ export interface Job extends Workload {
   /** Its module in python/ops is this in snake case. */
   family: string;
   operands: OperandSpec[];
+  measuresMemory: boolean;
   /** Whether a GPU's time includes the host's, instead of being the sum of its kernels. */
   withHostTime: boolean;
 }
@@ -34,7 +35,7 @@ export type Ready = { versions: Record<string, string> } | { unavailable: string
 
 /** One way to write a workload in a library. */
 export type FormTiming = { peer: string; form: string } & (
-  { microseconds: number; samples: Samples } | { error: string }
+  { microseconds: number; samples: Samples; peakBytes?: number } | { error: string }
 );
 
 export interface Outcome {

@@ -4,7 +4,7 @@ import * as tf from '@tensorflow/tfjs-core';
 import '@tensorflow/tfjs-core/dist/register_all_gradients.js';
 import type { WebGPUBackend } from '@tensorflow/tfjs-backend-webgpu';
 import type { BackendName } from '../workload.js';
-import type { Form, Peer } from './peer.js';
+import { type Form, type Peer, partsOfDepth } from './peer.js';
 
 export type TfjsTensor = tf.Tensor;
 type T = TfjsTensor;
@@ -51,7 +51,17 @@ function atLabels(x: T, labels: T): T {
   return tf.gather(tf.reshape(x, [-1]), tf.add(rowStarts.starts, labels));
 }
 
-const helpers = { differentiate, total, mean, oneHot, atLabels };
+function product(a: T, b: T, transposeA = false, transposeB = false): T {
+  // On wasm, only single matrices with no transpose get the tuned kernel.
+  if (tf.getBackend() === 'wasm' && a.rank === 2)
+    return tf.matMul(transposeA ? tf.transpose(a) : a, transposeB ? tf.transpose(b) : b);
+  const parts = transposeA && !transposeB && tf.getBackend() === 'webgpu' ? partsOfDepth(a.shape.at(-2)!) : 1;
+  if (parts === 1) return tf.matMul(a, b, transposeA, transposeB);
+  const cut = (x: T): T => tf.reshape(x, x.shape.toSpliced(-2, 1, parts, -1));
+  return tf.sum(tf.matMul(cut(a), cut(b), true), -3);
+}
+
+const helpers = { product, differentiate, total, mean, oneHot, atLabels };
 export type TfjsKit = typeof helpers & { tf: typeof tf };
 export const kit: TfjsKit = { tf, ...helpers };
 

@@ -16,6 +16,8 @@ export interface PeerSettings {
   python: string;
   /** Keeps timings for a later run on the same machine. */
   peersFile?: string;
+  /** Ends the run early. */
+  stop: AbortSignal;
 }
 
 export interface PeerTimings {
@@ -45,6 +47,7 @@ function jobOf(workload: Workload): Job {
     name: nameOf(workload),
     family: isCeiling ? 'ceilings' : opOf(workload).name,
     operands: (isCeiling ? CEILING_METHODS[workload.op]! : methodOf(workload)).operands(workload),
+    measuresMemory: !isCeiling && Boolean(methodOf(workload).measuresMemory),
     withHostTime: workload.group === SMALL_CALLS,
   };
 }
@@ -69,7 +72,7 @@ function deal(library: Library, jobs: Job[]): Job[][] {
 /** Starts every library's processes at once, and waits until they have compiled. One that is absent becomes a note. */
 export async function preparePeers(
   work: Map<Library, Workload[]>,
-  { backend, seconds, withSamples, python }: Omit<PeerSettings, 'device'>,
+  { backend, seconds, withSamples, python, stop }: Omit<PeerSettings, 'device'>,
   report: Report,
 ): Promise<{ ready: PeerProcess[]; versions: Record<string, string> }> {
   const threads = backend === 'wasm' ? 1 : availableParallelism();
@@ -79,6 +82,8 @@ export async function preparePeers(
     ),
   );
 
+  stop.addEventListener('abort', () => processes.forEach((peer) => peer.kill()));
+
   const ready: PeerProcess[] = [];
   const versions = {};
   for (const peer of processes) {
@@ -87,18 +92,18 @@ export async function preparePeers(
       Object.assign(versions, await peer.ready());
       ready.push(peer);
     } catch (error) {
-      report.note(`${peer.request.peer} was skipped: ${(error as Error).message}`);
+      if (!stop.aborted) report.note(`${peer.request.peer} was skipped: ${(error as Error).message}`);
     }
   }
   return { ready, versions };
 }
 
-/** Times each library on its workloads. One that crashes becomes a note, and the run goes on. */
-export async function timePeers(
+/** Prepares the libraries, and gives the function that times them. One that crashes becomes a note, and the run goes on. */
+export async function startPeers(
   work: Map<Library, Workload[]>,
   settings: PeerSettings,
   report: Report,
-): Promise<PeerTimings> {
+): Promise<() => Promise<PeerTimings>> {
   const found = loadEarlier(settings);
   const isNew = (library: Library, workload: Workload): boolean =>
     !found.timings[library]?.[nameOf(workload)];
@@ -108,18 +113,21 @@ export async function timePeers(
   const { ready, versions } = await preparePeers(left, settings, report);
   Object.assign(found.versions, versions);
 
-  for (const peer of ready) {
-    const { peer: library, jobs } = peer.request;
-    let done = 0;
-    try {
-      for await (const { name, timings } of peer.outcomes()) {
-        (found.timings[library] ??= {})[name] = timings;
-        report.progress(`Timed ${library} ${++done}/${jobs.length}: ${name}`);
+  return async () => {
+    for (const peer of ready) {
+      const { peer: library, jobs } = peer.request;
+      let done = 0;
+      try {
+        for await (const { name, timings } of peer.outcomes()) {
+          (found.timings[library] ??= {})[name] = timings;
+          report.progress(`Timed ${library} ${++done}/${jobs.length}: ${name}`);
+        }
+      } catch (error) {
+        if (!settings.stop.aborted)
+          report.note(`${library} stopped at ${jobs[done]?.name}: ${(error as Error).message}`);
       }
-    } catch (error) {
-      report.note(`${library} stopped at ${jobs[done]?.name}: ${(error as Error).message}`);
+      if (settings.peersFile) writeFileSync(settings.peersFile, JSON.stringify(found));
     }
-    if (settings.peersFile) writeFileSync(settings.peersFile, JSON.stringify(found));
-  }
-  return found;
+    return found;
+  };
 }
