@@ -1,5 +1,5 @@
 import type { Backend } from '@loglik/core';
-import { createBackend, unsupportedKernels, type NllLossPlan } from '@loglik/core/backend';
+import { createBackend, unsupportedKernels, type Kernels, type NllLossPlan } from '@loglik/core/backend';
 
 export const BUGS = [
   'leaves the gradient unwritten where it is 0',
@@ -67,14 +67,14 @@ function nllLoss(plan: NllLossPlan<Memory>, bug: Bug | undefined) {
 }
 
 /** A backend with one op in one dtype, which is right unless it is given a bug. */
-export function createPlain(bug?: Bug): Backend {
+export function createPlain(bug?: Bug, otherKernels: Partial<Kernels<Memory>> = {}): Backend {
   return createBackend<Memory>({
     name: 'plain',
     info: { device: 'JavaScript', engine: 'loops', maxTensorBytes: 2 ** 30 },
     dtypes: ['float32', 'uint8', 'int32', 'int64'],
     defaultDtype: 'float32',
     maxIdleBytes: 2 ** 26,
-    kernels: { ...unsupportedKernels, nllLoss: (plan) => nllLoss(plan, bug) },
+    kernels: { ...unsupportedKernels, ...otherKernels, nllLoss: (plan) => nllLoss(plan, bug) },
     allocate: (bytes) => new ArrayBuffer(bytes),
     free() {},
     upload: (memory, bytes) => new Uint8Array(memory).set(bytes),

@@ -19,6 +19,21 @@ test('a backend with one op passes, and the rest shows as unsupported', async ()
   expect(last!.done).toBe(last!.total);
 });
 
+test('a driver without scaledSum refuses every broadcast before it runs a kernel, and passes', async () => {
+  const kernel = vi.fn<() => void>();
+  const kernels = {
+    cholesky: kernel,
+    choleskySolve: kernel,
+    multivariateResidual: kernel,
+    multivariateLoss: kernel,
+  };
+  const filter = /^(multivariateGaussianNllLoss broadcast,|nllLoss defaults).* float32\[/;
+  const report = await runConformance(() => createPlain(undefined, kernels), { filter, print: false });
+  expect(report.failures).toEqual([]);
+  expect(report.missing).toContain('scaledSum');
+  expect(kernel).not.toHaveBeenCalled();
+});
+
 test('a lack that is not allowed fails', async () => {
   const options = { tier: 'quick', filter: /^(nllLoss|cholesky) sweep float(32|64)/, print: false } as const;
   const report = await runConformance(() => createPlain(), { ...options, mayLack: ['float16', 'float64'] });

@@ -279,9 +279,8 @@ function cases(): Case[] {
 const vectorsOf = (spec: Spec): Spec => ({ ...spec, shape: spec.shape.slice(0, -1) });
 
 /** Vectors of one shape need no broadcast, if they have one covariance or one each. */
-function subtractsBroadcastVectors(call: TestCall): boolean {
+function hasBroadcast(call: TestCall): boolean {
   const [input, target, covariance] = [arrayAt(call, 0), arrayAt(call, 1), arrayAt(call, 2)];
-  if ([input, target, covariance].some(({ data }) => data.length === 0)) return false;
   const isPaired = covariance.shape.length === 2 || sameShape(covariance.shape.slice(0, -1), input.shape);
   return !(isPaired && sameShape(input.shape, target.shape));
 }
@@ -297,7 +296,7 @@ export const multivariateGaussianNllLoss = lossOp('multivariateGaussianNllLoss',
   kernel: {
     name: 'scaledSum',
     sample: build({ dtype: 'float32', ...batches([1], [2], []) }, new Random('')),
-    isUsedBy: subtractsBroadcastVectors,
+    isUsedBy: hasBroadcast,
   },
   badValue: { operand: 'covariance', value: -1 },
   randomCall: withChoices(build, chooseBatches, chooseOptions),

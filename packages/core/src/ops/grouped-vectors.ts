@@ -19,6 +19,8 @@ export class GroupedVectors<M> {
   readonly #dtype: 'float32' | 'float64';
 
   constructor(call: OpCall<M>, dtype: 'float32' | 'float64', batch: Shape, covariances: Shape, n: number) {
+    // Before any kernel runs: a driver without it expects one group or one column.
+    call.need('scaledSum');
     const [varying, shared] = splitBatchAxes(batch, covariances);
     this.columns = sizeOf(shared.map((axis) => batch[axis]!));
     this.losses = new Folding(call, dtype, batch, [...varying, ...shared]);

@@ -148,15 +148,13 @@ function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, t: unknown, c
   const solved = matrices.workspace(columns);
   const hasVectors = batch * n * columns > 0;
 
-  // First, so that a driver that cannot broadcast refuses before any data error is recorded.
-  if (hasVectors && grouped) grouped.subtract(input, shape, target, targets.shape, solved);
   if (!matrices.isEmpty) {
     const fault = matrices.fault(explainCovariance);
     call.run('cholesky', { dtype, batch, n, upper: false, jitter, matrix, out: factor, info, fault });
   }
   if (hasVectors) {
-    if (!grouped)
-      call.run('multivariateResidual', { dtype, groups: batch, n, columns, input, target, out: solved });
+    if (grouped) grouped.subtract(input, shape, target, targets.shape, solved);
+    else call.run('multivariateResidual', { dtype, groups: batch, n, columns, input, target, out: solved });
     matrices.solve('forward', factor, columns, solved, solved);
   }
   if (losses !== null) {

@@ -151,13 +151,17 @@ export class OpCall<M> implements Intake {
     return fused[name](plan, this.scratch);
   }
 
-  run<K extends AnyKernelName>(name: K, plan: AllPlans<M>[K]): void {
+  /** Refuses the call if the driver lacks that kernel. */
+  need<K extends AnyKernelName>(name: K): Kernel<M, K> {
     const kernel = this.runtime.kernels[name] as Kernel<M, K> | undefined;
-    if (!kernel) {
-      throw new LoglikError('UNSUPPORTED', `${this.runtime.driver.name} has no ${name} kernel`, {
-        op: this.op,
-      });
-    }
+    if (kernel) return kernel;
+    throw new LoglikError('UNSUPPORTED', `${this.runtime.driver.name} has no ${name} kernel`, {
+      op: this.op,
+    });
+  }
+
+  run<K extends AnyKernelName>(name: K, plan: AllPlans<M>[K]): void {
+    const kernel = this.need(name);
     const explain = this.#explain;
     this.#explain = null;
     this.#ran = true;
