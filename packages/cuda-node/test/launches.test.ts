@@ -5,7 +5,7 @@ import { beforeAll, expect, test, vi } from 'vitest';
 import { openCuda } from '../src/create.js';
 import { kernels } from '../src/generated/arguments.js';
 import { DEFAULT_TUNING, VARIANT_TUNINGS } from '../src/tuning.js';
-import { allocationOf, launchedSymbols, loadStandIn, SYMBOLS } from './stand-in.js';
+import { allocationOf, launchedSymbols, loadStandIn, mappedPointers, SYMBOLS } from './stand-in.js';
 
 type Launcher = (plan: object, scratch: unknown) => unknown;
 type Pointers = [name: string, allocation: number][];
@@ -18,6 +18,7 @@ let given: Pointers = [];
 
 /** Each pointer in a plan or in a kernel's arguments, by its field's name. That of a tensor or view is its own. */
 function pointersIn(fields: object, owner = ''): Pointers {
+  if (mappedPointers.has(fields)) return pointersIn({ mapped: mappedPointers.get(fields) });
   return Object.entries(fields).flatMap(([key, value]): Pointers => {
     if (typeof value === 'object' && value !== null) return pointersIn(value, key);
     const allocation = allocationOf(value);
@@ -26,13 +27,20 @@ function pointersIn(fields: object, owner = ''): Pointers {
 }
 
 function mayGoUnused(launcher: string, plan: object): boolean {
+  if (launcher === 'linearCrossEntropy')
+    return ['rows', 'features'].some((size) => Reflect.get(plan, size) === 0);
   // A copy needs no kernel, and a solve for no columns only checks its factor.
   return launcher === 'convert' || ('columns' in plan && plan.columns === 0);
 }
 
+/** A product may swap its operands, or use copies of them. Its steps have an `input` of their own. */
+function mayMove(launcher: string, name: string): boolean {
+  return name === 'left' || name === 'right' || (launcher === 'linearCrossEntropy' && name === 'input');
+}
+
 function checkPointers(launcher: string, plan: object): void {
   for (const [name, allocation] of pointersIn(plan)) {
-    const namesakes = given.filter(([field]) => field === name);
+    const namesakes = mayMove(launcher, name) ? [] : given.filter(([field]) => field === name);
     const isAmong = (pointers: Pointers) => pointers.some(([, each]) => each === allocation);
     if (namesakes.length > 0 && !isAmong(namesakes))
       problems.add(`${launcher} gives another pointer as ${name}`);
@@ -146,6 +154,18 @@ function sweepProducts(k: Backend): void {
   }
 }
 
+function sweepLayers(k: Backend): void {
+  for (const dtype of ['float16', 'bfloat16', 'float32', 'float64'] as const) {
+    for (const classes of [3, 10, 20, 40]) {
+      k.scope(() => {
+        const x = k.tensor(new Float32Array(classes * 8), { shape: [classes, 8], dtype });
+        for (const labelSmoothing of [0, 0.1])
+          k.linearCrossEntropyWithGrad(x, x, new Int32Array(classes), { labelSmoothing });
+      });
+    }
+  }
+}
+
 beforeAll(async () => {
   for (const kernel of Object.values(kernels)) {
     const write = kernel.write as (view: DataView, at: number, args: object) => void;
@@ -161,6 +181,7 @@ beforeAll(async () => {
     sweepMatrices(k);
     sweepRows(k);
     sweepProducts(k);
+    sweepLayers(k);
   }
 }, 300_000);
 

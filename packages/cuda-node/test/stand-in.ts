@@ -18,6 +18,9 @@ export const SYMBOLS = readKernelSymbols();
 /** Of every stand-in so far. */
 export const launchedSymbols = new Set<string>();
 
+/** What the words of each tensor map were last made to describe. */
+export const mappedPointers = new WeakMap<object, Pointer>();
+
 const H100: DeviceFacts = {
   name: 'stand-in',
   totalBytes: 2 ** 36,
@@ -65,7 +68,7 @@ class StandInDevice implements NativeDevice {
   }
 
   encodeTensorMap: NativeDevice['encodeTensorMap'] = (
-    _to,
+    to,
     data,
     elementBytes,
     length,
@@ -74,6 +77,7 @@ class StandInDevice implements NativeDevice {
     lineBytes,
     matrixBytes,
   ) => {
+    mappedPointers.set(to, data);
     const isAligned = [data, lineBytes, matrixBytes].every((bytes) => bytes % 16 === 0);
     demand(isAligned, `a tensor map has strides of ${lineBytes} and ${matrixBytes} from ${data % 16}`);
     demand(Math.min(length, lines, matrices) > 0, 'a tensor map is empty');
