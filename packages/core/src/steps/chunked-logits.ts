@@ -6,6 +6,8 @@ import { denseView, submatrix, transposed } from '../views/matrix-view.js';
 export interface ChunkSteps<M> {
   /** Positive. For 16-bit data it is even, or covers every row. */
   readonly chunkRows: number;
+  /** Makes a chunk's logits this many rows at a time. `score` then gives each piece's gradient right after the last one's. */
+  readonly pieceRows?: number;
   /** Elements from one row of logits to the next: `classes` or a little more. */
   readonly logitStride: number;
   /** For 16-bit data: one `float32`, by which the products scale what `score` gives. */
@@ -57,11 +59,12 @@ export function chunkedLogits<M>(steps: ChunkSteps<M>, plan: LinearCrossEntropyP
 
   const { scale } = steps;
   const chunkRows = Math.min(steps.chunkRows, plan.rows);
+  const pieceRows = Math.min(steps.pieceRows ?? chunkRows, chunkRows);
   const input = denseView(plan.input, plan.rows, features);
   const projection = denseView(plan.projection, classes, features);
   const logits = denseView(
-    steps.scratch(chunkRows * steps.logitStride * bytes),
-    chunkRows,
+    steps.scratch(pieceRows * steps.logitStride * bytes),
+    pieceRows,
     steps.logitStride,
   );
   const sumsApart = halves !== null && gradProjection !== null && chunkRows < plan.rows;
@@ -73,8 +76,13 @@ export function chunkedLogits<M>(steps: ChunkSteps<M>, plan: LinearCrossEntropyP
     multiply([classes, 0, features], transposed(logits), input, sumView, { narrows: true });
   for (let first = 0; first < plan.rows; first += chunkRows) {
     const rows = Math.min(chunkRows, plan.rows - first);
-    multiply([rows, features, classes], submatrix(input, first, 0), transposed(projection), logits);
-    const gradLogits = steps.score(first, rows, logits);
+    let gradLogits: MatrixView<M> | null = null;
+    for (let start = first; start < first + rows; start += pieceRows) {
+      const count = Math.min(pieceRows, first + rows - start);
+      multiply([count, features, classes], submatrix(input, start, 0), transposed(projection), logits);
+      const piece = steps.score(start, count, logits);
+      gradLogits ??= piece;
+    }
     if (!gradLogits) continue;
     if (sumView) {
       const how = { scale, narrows: !sumsApart, accumulate: first > 0 };
