@@ -36,6 +36,12 @@ export interface Tuning {
   readonly walkBytes: number;
   /** The shared memory beyond which a tile's classes go in rounds. */
   readonly maxTileBytes: number;
+  /** Up to this many classes, which is at most 20, linearCrossEntropy is one pass over its input. */
+  readonly maxFusedClasses: number;
+  /** The most rows in a tile of that pass: a power of two. */
+  readonly maxFusedRows: number;
+  /** With more classes, the workspace of a chunk of rows, apart from that of its products. */
+  readonly logitChunkBytes: number;
   /** A focal loss gives its warps longer stretches only while this many blocks are left. */
   readonly minFocalBlocks: number;
   /** A variance's elements are split among blocks only if each thread keeps this many. */
@@ -86,6 +92,9 @@ export const DEFAULT_TUNING: Tuning = {
   tileThreads: 256,
   walkBytes: 200,
   maxTileBytes: 65536,
+  maxFusedClasses: 20,
+  maxFusedRows: 256,
+  logitChunkBytes: 896 * 2 ** 20,
   minFocalBlocks: 2048,
   minGaussianSplit: 32,
   maxSmallMatrix: 48,
@@ -123,6 +132,9 @@ export const VARIANT_TUNINGS: Readonly<Record<string, Partial<Tuning>>> = {
     minLongRow: Infinity,
     walkBytes: 16,
     maxTileBytes: 2048,
+    maxLongRowBytes: 2048,
+    maxFusedClasses: 0,
+    logitChunkBytes: 65536,
     minFocalBlocks: 1,
     minGaussianSplit: 1,
     maxSmallMatrix: 0,
@@ -143,6 +155,8 @@ export const VARIANT_TUNINGS: Readonly<Record<string, Partial<Tuning>>> = {
     longRowBytes: 512,
     maxLongRowBytes: 8192,
     tileThreads: 64,
+    maxFusedClasses: 0,
+    logitChunkBytes: 4096,
     maxSmallMatrix: 0,
     maxPackedMatrix: 0,
     minLargeTile: 0,
@@ -157,6 +171,7 @@ export const VARIANT_TUNINGS: Readonly<Record<string, Partial<Tuning>>> = {
     maxLossBlocks: 3,
     minFocalBlocks: 0,
     minNllRowBytes: Infinity,
+    maxFusedRows: 2,
     ...inTiles('warpgroups256', 'large'),
     ...ALIGNS_ALWAYS,
   },

@@ -3,13 +3,16 @@ import type { Pointer } from '../device/addon.js';
 import type { Gpu } from '../device/gpu.js';
 import { binaryCrossEntropy } from './binary-cross-entropy.js';
 import { blend } from './blend.js';
+import { centre } from './centre.js';
 import { choleskyInverse, choleskyInverseBackward } from './cholesky-inverse.js';
+import { choleskyLogDet } from './cholesky-log-det.js';
 import { choleskySolve, choleskySolveBackward } from './cholesky-solve.js';
 import { cholesky, choleskyBackward } from './cholesky.js';
 import { convert } from './convert.js';
 import { crossEntropy } from './cross-entropy.js';
 import { focalLoss } from './focal-loss.js';
 import { gaussianNllLoss } from './gaussian-nll-loss.js';
+import { linearCrossEntropy } from './linear-cross-entropy.js';
 import { logSoftmax, logSoftmaxBackward } from './log-softmax.js';
 import { logSumExp } from './log-sum-exp.js';
 import {
@@ -24,11 +27,13 @@ import { product } from './product.js';
 import { scaledSum } from './scaled-sum.js';
 import { softmax } from './softmax.js';
 import { stridedSum } from './strided-sum.js';
+import { sumOfSquares } from './sum-of-squares.js';
 
 export function kernelTable(gpu: Gpu): CurrentKernels<Pointer> {
   return {
     nllLoss: nllLoss.bind(null, gpu),
     crossEntropy: crossEntropy.bind(null, gpu),
+    linearCrossEntropy: linearCrossEntropy.bind(null, gpu),
     logSoftmax: logSoftmax.bind(null, gpu),
     logSoftmaxBackward: logSoftmaxBackward.bind(null, gpu),
     softmax: softmax.bind(null, gpu),
@@ -40,11 +45,14 @@ export function kernelTable(gpu: Gpu): CurrentKernels<Pointer> {
     cholesky: cholesky.bind(null, gpu),
     choleskyInverse: choleskyInverse.bind(null, gpu),
     choleskySolve: choleskySolve.bind(null, gpu),
+    choleskyLogDet: choleskyLogDet.bind(null, gpu),
     multivariateLoss: multivariateLoss.bind(null, gpu),
     multivariateGradient: multivariateGradient.bind(null, gpu),
     multivariateCovarianceGradient: multivariateCovarianceGradient.bind(null, gpu),
     product: product.bind(null, gpu),
     blend: blend.bind(null, gpu),
+    centre: centre.bind(null, gpu),
+    sumOfSquares: sumOfSquares.bind(null, gpu),
     convert: convert.bind(null, gpu),
     stridedSum: stridedSum.bind(null, gpu),
     scaledSum: scaledSum.bind(null, gpu),

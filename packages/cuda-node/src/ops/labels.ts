@@ -1,5 +1,12 @@
 import { LoglikError } from '@loglik/core';
-import { type ClassLossPlan, computeDtype, divisorOf, type LossPlan, type Typed } from '@loglik/core/backend';
+import {
+  type ClassLayout,
+  type ClassLossPlan,
+  computeDtype,
+  divisorOf,
+  type LossPlan,
+  type Typed,
+} from '@loglik/core/backend';
 import type { Pointer } from '../device/addon.js';
 import type { Gpu } from '../device/gpu.js';
 import { kernels, type Labels } from '../generated/arguments.js';
@@ -16,7 +23,10 @@ export function checkClasses(classes: number, positions: number): void {
   );
 }
 
-export function classLabels(plan: ClassLossPlan<Pointer>, values: Typed<Pointer> | null): Labels {
+export function classLabels(
+  plan: Pick<ClassLossPlan<Pointer>, keyof ClassLayout | 'ignoreIndex' | 'weight'>,
+  values: Typed<Pointer> | null,
+): Labels {
   const { outer, classes, inner, ignoreIndex, weight: weights } = plan;
   checkClasses(classes, outer * inner);
   return {
@@ -36,9 +46,14 @@ export function countedDivisor(gpu: Gpu): Typed<Pointer> {
 }
 
 /** Launches the count, if a gradient needs it ahead. */
-export function labelDivisor(gpu: Gpu, plan: LossPlan<Pointer>, labels: Labels): Divisor {
+export function labelDivisor(
+  gpu: Gpu,
+  plan: LossPlan<Pointer>,
+  labels: Labels,
+  wantsGrad = plan.grad !== null,
+): Divisor {
   const divisor = divisorOf(plan, 'counted' as const);
-  if (divisor !== 'counted' || plan.grad === null || labels.count <= gpu.tuning.maxLabelsCountedInBlock)
+  if (divisor !== 'counted' || !wantsGrad || labels.count <= gpu.tuning.maxLabelsCountedInBlock)
     return divisor;
   const blocks = lossBlocks(gpu, labels.count / 2048, 4 * gpu.multiprocessors);
   gpu.load(kernels.countLabels, computeDtype(plan.dtype)).launch({ labels, sums: gpu.sums }, blocks, 256);

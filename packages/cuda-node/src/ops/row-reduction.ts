@@ -45,7 +45,7 @@ function scheduleFew(gpu: Gpu, { outer, classes, inner }: ClassLayout): RowSched
   };
 }
 
-function scheduleLong(
+export function scheduleLong(
   gpu: Gpu,
   { outer, classes }: ClassLayout,
   { bytes, extraBytes }: RowFootprint,
