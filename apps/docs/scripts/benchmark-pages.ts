@@ -55,6 +55,8 @@ export function runPage(run: Named<BenchmarkRecord>): string {
 }
 
 export function runsTable(runs: Named<BenchmarkRecord>[]): string {
+  if (runs.length === 0) return 'There are none yet.\n';
+  const hasSweep = runs.some(({ record }) => record.kind === 'sweep');
   const rows = runs.map((run) => {
     const { rows: points, kind } = run.record;
     const ratios = speedUps(points);
@@ -62,8 +64,10 @@ export function runsTable(runs: Named<BenchmarkRecord>[]): string {
       `[${asText(titleOf(run))}](${linkOf(run)})`,
       asText(machineOf(run.record)),
       ratios.length > 0 ? `${ratios.filter((ratio) => ratio < 1).length} of ${ratios.length}` : '',
-      kind === 'sweep' ? `${points.filter((point) => point.cliff).length} of ${points.length}` : '',
+      ...(hasSweep
+        ? [kind === 'sweep' ? `${points.filter((point) => point.cliff).length} of ${points.length}` : '']
+        : []),
     ];
   });
-  return `${table(['Charts', 'Hardware', 'Slower than a peer on', 'Cliffs'], rows)}\n`;
+  return `${table(['Charts', 'Hardware', 'Slower than a peer on', ...(hasSweep ? ['Cliffs'] : [])], rows)}\n`;
 }

@@ -3,6 +3,7 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { writeApiReference } from './api-reference.js';
 import { runPage, runsTable } from './benchmark-pages.js';
 import { headlineTable } from './headline.js';
+import { memoryTable } from './memory-table.js';
 import { benchmarkRecords, conformanceRecords } from './records.js';
 import { supportTables } from './support-table.js';
 
@@ -15,5 +16,6 @@ const runs = benchmarkRecords();
 for (const run of runs) writeFileSync(`pages/benchmarks/runs/${run.name}.md`, runPage(run));
 writeFileSync('generated/runs.md', runsTable(runs));
 writeFileSync('generated/headline.md', headlineTable(runs));
+writeFileSync('generated/memory.md', memoryTable(runs));
 writeFileSync('generated/support.md', supportTables(conformanceRecords()));
 await writeApiReference('pages/reference/api');

@@ -4,7 +4,7 @@ import { asText, table } from './markdown.js';
 import type { Named } from './records.js';
 
 const CAPTION =
-  'How many times faster loglik is than the fastest peer: the median over workloads of varied shapes, then the least ' +
+  'How many times faster loglik is than the fastest of its column’s peers: the median over workloads of varied shapes, then the least ' +
   'and the greatest. Below 1, a peer is faster. “Slower on” counts every workload, in these groups and the others.';
 
 function summary(ratios: number[]): string {
@@ -20,10 +20,12 @@ function columnOf(record: BenchmarkRecord, groups: string[]): string[] {
   const peers = record.rows
     .flatMap((row) => Object.keys(row.peers))
     .map((peer) => peer.replace('Composed', ''));
+  const label = (peer: string): string =>
+    peerLabel(peer) + (record.cutShort?.includes(peer) ? ' (on some workloads)' : '');
   return [
     ...groups.map((group) => summary(speedUps(record.rows.filter((row) => row.group === group)))),
     `${all.filter((ratio) => ratio < 1).length} of ${all.length}`,
-    asText([...new Set(peers)].map(peerLabel).join(', ')),
+    asText([...new Set(peers)].map(label).join(', ')),
     asText(machineOf(record)),
     asText(record.commit),
   ];

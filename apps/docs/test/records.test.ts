@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { BenchmarkRecord } from '@loglik/bench';
 import { expect, test } from 'vitest';
 import { headlineTable } from '../scripts/headline.js';
+import { memoryTable } from '../scripts/memory-table.js';
 import { README, currentReadme } from '../scripts/readme.js';
 import { benchmarkRecords } from '../scripts/records.js';
 import { SITE } from './pages.js';
@@ -25,6 +26,7 @@ test('a headline figure is the median and range against the fastest peer, and lo
     backend: 'cuda',
     commit: 'abc1234',
     hardware: { device: 'A | <b>GPU' },
+    cutShort: ['jax'],
     headlineGroups: ['NLL', 'Focal loss'],
     rows: [
       row('NLL', { torch: 90, jax: 30 }),
@@ -44,8 +46,29 @@ test('a headline figure is the median and range against the fastest peer, and lo
     '| NLL | **4.0×** (0.80–20) |',
     '| Focal loss | – |',
     '| Slower on | 2 of 5 |',
-    '| Peers | PyTorch, JAX, torch.compile |',
+    '| Peers | PyTorch, JAX (on some workloads), torch.compile |',
     '| Hardware | A &#124; &#60;b&#62;GPU |',
     '| Commit | abc1234 |',
+  ]);
+});
+
+test("peak memory is shown in MiB, where a peer's was measured too", () => {
+  const row = (rows: number, peakBytes?: object) => ({ shape: [rows, 2, 3], dtype: 'float32', peakBytes });
+  const record = {
+    backend: 'cuda',
+    rows: [
+      row(1, { loglik: 2 ** 19, torch: 2 ** 33 }),
+      row(2, { loglik: 2 ** 20, torchCompile: 3 * 2 ** 20 }),
+      row(3, { loglik: 2 ** 20 }),
+      row(4),
+    ],
+  } as BenchmarkRecord;
+  const [head, , ...rows] = memoryTable([{ name: 'cuda', record }])
+    .trim()
+    .split('\n');
+  expect([head, ...rows]).toEqual([
+    '| Backend | Shape | loglik | PyTorch | torch.compile |',
+    '| CUDA | 1 × 2 × 3, float32 | 0.5 | 8,190 | – |',
+    '| CUDA | 2 × 2 × 3, float32 | 1 | – | 3 |',
   ]);
 });

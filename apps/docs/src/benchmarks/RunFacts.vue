@@ -6,6 +6,7 @@ const { record } = defineProps<{ record: BenchmarkRecord }>();
 const RATES = {
   copyGBs: 'GB/s copy',
   fillGBs: 'GB/s fill',
+  bfloat16GFs: 'GFLOP/s in bfloat16',
   float32GFs: 'GFLOP/s in float32',
   float64GFs: 'GFLOP/s in float64',
 };
