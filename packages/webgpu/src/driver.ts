@@ -48,7 +48,8 @@ export function createDriver(device: GPUDevice, tuning: Tuning, ownsDevice: bool
     dtypes: DTYPES.filter((dtype) => dtype !== 'float64' && dtype !== 'complex128'),
     defaultDtype: 'float32',
     kernels: { ...unsupportedKernels, ...createKernels(launcher) },
-    extensions: ['logSoftmax.widens', 'gaussianNllLoss.isLogVariance'],
+    extensions: ['logSoftmax.widens', 'gaussianNllLoss.isLogVariance', 'product.half'],
+    chunkBytes: tuning.chunkBytes,
     partDepth: (product) => partDepth(tuning, product),
     // Enough for a step's two largest results.
     maxIdleBytes: 2 * info.maxTensorBytes,

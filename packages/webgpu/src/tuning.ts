@@ -6,6 +6,8 @@ export interface Tuning {
   subgroup: number;
   /** Whether `pack2x16float` rounds to nearest even, subnormals included. */
   packsHalves: boolean;
+  /** Whether `exp` of NaN is NaN. */
+  expKeepsNan: boolean;
   /** The largest workgroup: a power of two. */
   maxThreads: number;
   sharedBytes: number;
@@ -13,6 +15,8 @@ export interface Tuning {
   gridWidth: number;
   /** The most workgroups of a kernel that loops over its data. It bounds the partial sums. */
   maxGroups: number;
+  /** The same for a kernel that does little but move memory, where more of them even out the last wave. */
+  maxLightGroups: number;
   /** The most groups of four classes that an invocation keeps in registers. Longer rows are read twice. */
   heldQuads: number;
   /** How many groups of four an invocation takes before a row is given more invocations. */
@@ -25,6 +29,9 @@ export interface Tuning {
   singleGroupLabels: number;
   /** The quads of nllLoss's gradient that an invocation writes. Each takes 4 KiB of workgroup memory. */
   gradientQuads: number;
+  x: string;
+  stagedQuads: number;
+  wideFinish: boolean;
   /** A matrix of up to this many bytes is one invocation's work. */
   tinyMatrixBytes: number;
   /** From a triangle of this many blocks, neighbours write each block's unaligned rows together. */
@@ -37,6 +44,10 @@ export interface Tuning {
   wideTiles: number;
   /** A product with few tiles is split into parts of this depth. */
   splitDepth: number;
+  /** Up to this many classes, linearCrossEntropy may keep its projection in registers. */
+  onePassClasses: number;
+  /** The workspace of an op that takes its rows in chunks. */
+  chunkBytes: number;
 }
 
 export function tuningFor(device: GPUDevice): Tuning {
@@ -51,21 +62,29 @@ export function tuningFor(device: GPUDevice): Tuning {
   return {
     subgroup: device.features.has('subgroups') ? Math.min(device.adapterInfo?.subgroupMinSize ?? 0, 32) : 0,
     packsHalves: true,
+    expKeepsNan: true,
     maxThreads: 2 ** Math.floor(Math.log2(threads)),
     sharedBytes: limits.maxComputeWorkgroupStorageSize,
     gridWidth: limits.maxComputeWorkgroupsPerDimension,
     maxGroups: 2048,
+    // A software adapter has few cores, and pays dearly to start a workgroup.
+    maxLightGroups: device.adapterInfo?.isFallbackAdapter ? 16 : 8192,
     heldQuads: 8,
     quadsPerLane: 2,
     stagedClasses: 256,
     termsPerLane: 64,
     singleGroupLabels: 4096,
-    gradientQuads: 4,
+    gradientQuads: 2,
+    x: '',
+    stagedQuads: 3,
+    wideFinish: true,
     tinyMatrixBytes: 512,
     spreadBlocks: 256,
     fusedOrder: 176,
     panel: 64,
     wideTiles: 256,
     splitDepth: 512,
+    onePassClasses: 16,
+    chunkBytes: 64 << 20,
   };
 }

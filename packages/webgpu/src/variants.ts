@@ -19,7 +19,11 @@ function variant(name: string, request: DeviceRequest, overrides?: Partial<Tunin
 
 export const variants: Variant[] = [
   variant("the adapter's limits, with subgroups", { highestLimits: true, subgroups: true }),
-  variant('default limits, no subgroups', { highestLimits: false, subgroups: false }, { packsHalves: false }),
+  variant(
+    'default limits, no subgroups',
+    { highestLimits: false, subgroups: false },
+    { packsHalves: false, expKeepsNan: false },
+  ),
   // Small inputs take the paths of large ones: folded grids, looping workgroups, streamed rows, split sums and panels.
   variant(
     'default limits, with subgroups, low thresholds',
@@ -27,6 +31,7 @@ export const variants: Variant[] = [
     {
       gridWidth: 3,
       maxGroups: 16,
+      maxLightGroups: 16,
       heldQuads: 1,
       termsPerLane: 4,
       singleGroupLabels: 0,
@@ -34,6 +39,8 @@ export const variants: Variant[] = [
       fusedOrder: 4,
       panel: 8,
       splitDepth: 8,
+      onePassClasses: 4,
+      chunkBytes: 32 << 10,
     },
   ),
   variant(
@@ -41,6 +48,7 @@ export const variants: Variant[] = [
     { highestLimits: true, subgroups: false },
     {
       maxGroups: 2,
+      maxLightGroups: 2,
       heldQuads: 2,
       quadsPerLane: 1,
       stagedClasses: 0,

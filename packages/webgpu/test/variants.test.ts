@@ -11,6 +11,7 @@ const REGIMES = {
   'looping workgroups': String.raw`\[(20011|20011,2|50,80)\]`,
   'split sums': String.raw`sweep float32\[37,70\]`,
   'tiny matrices': String.raw`sweep float32\[19,7,7\]`,
+  'several chunks': String.raw`sweep float32\[(70,136|301,10)\]`,
   panels: String.raw`sweep \w+\[2,70,70\]`,
 };
 

@@ -5,9 +5,12 @@
 #switch COPIES bool
 #param size u32
 #param bytes u32
+// Where they start in `input` and in `out`. For a copy, the first counts words too.
+#param firstElement u32
+#param firstWord u32
 
 #if COPIES
-fn wordAt(word: u32) -> u32 { return input_load(word); }
+fn wordAt(word: u32) -> u32 { return input_load(params.firstElement + word); }
 #else
 #include elements input
 #include narrow
@@ -42,7 +45,7 @@ fn truncated(x: f32) -> vec2u {
   return select(size, negate(size), isNegative);
 }
 
-fn within(element: u32) -> u32 { return min(element, params.size - 1u); }
+fn within(element: u32) -> u32 { return params.firstElement + min(element, params.size - 1u); }
 
 #if input_IS_INTEGER
 fn realAt(element: u32) -> f32 { return roundInteger(input_integer(within(element)), out_IS_HALF); }
@@ -92,10 +95,11 @@ fn run(group: u32) {
     words[k] = wordAt(min(first + k * THREADS, whole - 1u));
     #end
     #unroll k 4
-    if (first + k * THREADS < whole) { out[first + k * THREADS] = words[k]; }
+    if (first + k * THREADS < whole) { out[params.firstWord + first + k * THREADS] = words[k]; }
     #end
   }
   // The rest of a last, partial word may be the owner's of a wrapped buffer.
   let beyond = NONE << (8u * (params.bytes % 4u));
-  if (group == 0u && local == 0u && beyond != NONE) { out[whole] = (out[whole] & beyond) | (wordAt(whole) & ~beyond); }
+  let last = params.firstWord + whole;
+  if (group == 0u && local == 0u && beyond != NONE) { out[last] = (out[last] & beyond) | (wordAt(whole) & ~beyond); }
 }

@@ -1,7 +1,13 @@
 // WGSL leaves `exp` of NaN open, and its overflow too, and has no expm1.
 
 // For x up to 88.
-fn expOrNan(x: vec4f) -> vec4f { return select(exp(x), x, isNan4(x)); }
+fn expOrNan(x: vec4f) -> vec4f {
+#if EXP_KEEPS_NAN
+  return exp(x);
+#else
+  return select(exp(x), x, isNan4(x));
+#endif
+}
 
 fn exponential(x: vec4f) -> vec4f {
   const LAST_FINITE_BITS = 0x42b17217;

@@ -13,4 +13,6 @@ fn run(group: u32) {
   let subnormalTie = bitcast<u32>((f32(local) + 0.5) * 0x1p-24f);
   let x = bitcast<vec4f>(vec4(tie, tie + 1u, subnormalTie, (tie - 1u) | 0x80000000u) ^ vec4(params.zero));
   if (any(vec2(pack2x16float(x.xy), pack2x16float(x.zw)) != toFloat16(x))) { atomicAdd(&mismatches[1], 1u); }
+  let nans = vec4(nan(), -nan(), fromBits(INFINITY_BITS + 1u + local), infinity() - fromBits(INFINITY_BITS + params.zero));
+  if (!all(isNan4(exp(nans)))) { atomicAdd(&mismatches[2], 1u); }
 }

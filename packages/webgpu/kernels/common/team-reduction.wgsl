@@ -1,21 +1,16 @@
 // Reduces values of the type `$`. A team is `lanes` invocations of a workgroup, `stride` apart. Both are powers of two.
-// Its members all get the same bits, from a tree whose shape depends on nothing else.
+// Its members all get the same bits, from a tree whose shape depends on nothing else. What subgroups cannot pass on
+// goes through $_exchange.
+#include combine
 
-var<workgroup> $_exchange: array<$, THREADS>;
-
-fn $_combine(a: $, b: $, isMax: bool) -> $ {
-  if (isMax) { return max(a, b); }
-  return a + b;
-}
-
-fn $_teamReduce(value: $, lanes: u32, stride: u32, isMax: bool) -> $ {
+fn $_teamReduce(value: $, lanes: u32, stride: u32, how: u32) -> $ {
   let end = lanes * stride;
   var result = value;
 #if SUBGROUP
   #unroll level 5
   const mask = 1u << level;
   if (mask < SUBGROUP && mask >= stride && mask < end) {
-    result = $_combine(result, subgroupShuffleXor(result, mask), isMax);
+    result = $_combine(result, subgroupShuffleXor(result, mask), how);
   }
   #end
 #endif
@@ -28,7 +23,7 @@ fn $_teamReduce(value: $, lanes: u32, stride: u32, isMax: bool) -> $ {
     workgroupBarrier();
     result = $_exchange[first];
     for (var k = 1u; k < 8u; k++) {
-      if (k < count) { result = $_combine(result, $_exchange[first + k * step], isMax); }
+      if (k < count) { result = $_combine(result, $_exchange[first + k * step], how); }
     }
     workgroupBarrier();
   }

@@ -7,8 +7,11 @@
 
 const TEAMS = THREADS / LANES;
 
+// Workgroup memory limits how many workgroups run at once, even if it is never touched.
+var<workgroup> vec2f_exchange: array<vec2f, select(1u, THREADS, LANES * STRIDE > max(STRIDE, SUBGROUP))>;
+
 fn myLane() -> u32 { return local / STRIDE % LANES; }
 fn myTeam() -> u32 { return select(local % TEAMS, local / LANES, STRIDE == 1u); }
-fn teamSum(value: f32) -> f32 { return f32_teamReduce(value, LANES, STRIDE, false); }
-fn teamSums(values: vec2f) -> vec2f { return vec2f_teamReduce(values, LANES, STRIDE, false); }
-fn teamMax(value: f32) -> f32 { return f32_teamReduce(value, LANES, STRIDE, true); }
+fn teamSum(value: f32) -> f32 { return f32_teamReduce(value, LANES, STRIDE, BY_SUM); }
+fn teamSums(values: vec2f) -> vec2f { return vec2f_teamReduce(values, LANES, STRIDE, BY_SUM); }
+fn teamMax(value: f32) -> f32 { return f32_teamReduce(value, LANES, STRIDE, BY_MAX); }

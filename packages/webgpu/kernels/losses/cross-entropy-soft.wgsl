@@ -26,6 +26,18 @@ fn sharesOf(row: Row, chunk: u32, label: u32) -> Held {
   return shares;
 }
 
+// A near-certain class's slope, p · Σ shares - share, is the other shares' sum less (1 - p) · Σ shares. This masks
+// the class, and gives it the share for which the plain formula yields that.
+fn foldInCertainClass(shares: ptr<function, Held>, parts: vec2f, softmax: Softmax) {
+  let around = partsAround(parts, *shares);
+  let shortfall = (parts.x + parts.y) * softmax.others / softmax.total;
+  #unroll k HELD
+  let isTop = logits[k] == vec4(softmax.largest);
+  (*shares)[k] = select((*shares)[k], shortfall - sumWithout(around, (*shares)[k]), isTop);
+  logits[k] = select(logits[k], vec4(-infinity()), isTop);
+  #end
+}
+
 fn run(group: u32) {
   let by = divisor();
   for (var first = group * TEAMS; first < params.positions; first += params.groups * TEAMS) {
@@ -34,7 +46,7 @@ fn run(group: u32) {
     let label = 0u;
     let skipped = 0.0;
 #else
-    let label = labelAt(row.position);
+    let label = labelAt(termOf(row));
     let skipped = select(0.0, nan(), label == FAULTY);
 #endif
     var shares = Held();
@@ -46,11 +58,10 @@ fn run(group: u32) {
     let softmax = softmaxOf(row);
     let shareParts = teamParts(shareSum);
     let totalShare = shareParts.x + shareParts.y;
-    let scale = scaleAt(row.position, by);
+    let scale = scaleAt(termOf(row), by);
     let perExponential = totalShare / softmax.total;
-    let isLikely = softmax.others < 1.0;
-    let topShortfall = softmax.others * perExponential;
     let isConstant = (label >= params.classes) | isZero(by);
+    let isCertain = softmax.isTopLane & (softmax.others < 0.25);
 
     var cost = Sum();
     #loop done CHUNKS
@@ -61,21 +72,21 @@ fn run(group: u32) {
     }
     var terms = vec4f();
     #unroll k HELD
-    let counts = !isZero4(shares[k]);
-    terms -= only(counts, shares[k] * logProbabilities(logits[k], softmax));
-    if (params.grad != ABSENT) {
-      let shifted = logits[k] - softmax.largest;
-      let asTop = sumWithout(shareParts, shares[k]) - topShortfall;
-      let slope = scale * select(exp(shifted) * perExponential - shares[k], asTop, vec4(isLikely) & (shifted >= vec4f()));
-      let isSkipped = vec4(isConstant) | (vec4(isZero(totalShare)) & !counts);
-      grad_setSlot(row, chunk * HELD + k, select(slope, vec4(skipped), isSkipped));
-    }
+    terms -= unlessZero(shares[k], logProbabilities(logits[k], softmax));
     #end
     cost = plus(cost, sum4(terms));
+    if (params.grad != ABSENT) {
+      if (isCertain) { foldInCertainClass(&shares, shareParts, softmax); }
+      #unroll k HELD
+      let slope = scale * (exp(logits[k] - softmax.largest) * perExponential - shares[k]);
+      let isSkipped = vec4(isConstant) | (vec4(isZero(totalShare)) & (shares[k] == vec4f()));
+      grad_setSlot(row, chunk * HELD + k, select(slope, vec4(skipped), isSkipped));
+      #end
+    }
     #end
     if (params.grad != ABSENT) { grad_finishRows(first); }
     let total = teamSum(cost.total);
     if (myLane() == 0u) { emitLoss(row, select(total, skipped, label >= params.classes)); }
   }
-  publish(group, false);
+  publish(params.firstPartial + group, false);
 }

@@ -1,4 +1,5 @@
 // One workgroup combines the partial sums of up to two earlier dispatches.
+#switch THREADS u32
 #include operand suspects
 #include fault-record suspects
 #include finish

@@ -29,8 +29,10 @@ fn run(group: u32) {
         firstFault = min(firstFault, position);
       } else {
         weights[k] = weight_or(marks[k], params.unitWeight);
-        let outer = position / params.inner;
-        picked[k] = input_or(position + (outer * (params.labelCount - 1u) + marks[k]) * params.inner, 0.0);
+        if (params.input != ABSENT) {
+          let outer = position / params.inner;
+          picked[k] = input_at(position + (outer * (params.labelCount - 1u) + marks[k]) * params.inner);
+        }
       }
     }
     #end

@@ -5,34 +5,52 @@
 #include dominant-sum
 #include exponential
 
-fn gradientOf(upstream: vec4f, logs: vec4f, parts: vec2f) -> vec4f {
-  let total = parts.x + parts.y;
-  let plain = upstream - expOrNan(logs) * total;
-  let isLikely = magnitudeBits4(logs) < vec4(bitcast<u32>(0.25f));
-  if (!any(isLikely) || !isFinite(total)) { return plain; }
-  // With p near 1, it is (1 - p) · total less the other classes' sum.
-  return select(plain, -(logs + expBeyondLinear(logs)) * total - sumWithout(parts, upstream), isLikely);
+// Above this log-probability, 1 - p is taken from a series.
+const LIKELY = -0.25;
+
+var<private> upstream: Held;
+var<private> logs: Held;
+
+fn hasLikelyClass() -> bool {
+  var greatest = LIKELY;
+  #unroll k HELD
+  greatest = max(greatest, max(max(logs[k].x, logs[k].y), max(logs[k].z, logs[k].w)));
+  #end
+  return greatest > LIKELY;
+}
+
+// A likely class's gradient is (1 - p) · Σ upstream, less the other classes' sum. This masks the class, and gives it
+// that as its upstream, which the plain formula then leaves as it is.
+fn foldInLikelyClasses(parts: vec2f) {
+  let around = partsAround(parts, upstream);
+  #unroll k HELD
+  let isLikely = magnitudeBits4(logs[k]) < vec4(magnitudeBits(LIKELY));
+  let gradient = -(logs[k] + expBeyondLinear(logs[k])) * (parts.x + parts.y) - sumWithout(around, upstream[k]);
+  upstream[k] = select(upstream[k], gradient, isLikely);
+  logs[k] = select(logs[k], vec4(LOWEST), isLikely);
+  #end
 }
 
 fn run(group: u32) {
   for (var first = group * TEAMS; first < params.positions; first += params.groups * TEAMS) {
     let row = rowAt(first);
-    var logs = output_chunk(row, chunkCount() - 1u, 0.0);
-    var upstream = Held();
+    logs = output_chunk(row, chunkCount() - 1u, LOWEST);
     var sum = DominantSum();
     #loop chunk CHUNKS
     upstream = gradOutput_chunk(row, chunk, 0.0);
     sum = plusChunk(sum, upstream);
     #end
     let parts = teamParts(sum);
+    let total = parts.x + parts.y;
     #loop done CHUNKS
     let chunk = chunkCount() - 1u - done;
     if (done > 0u) {
       upstream = gradOutput_chunk(row, chunk, 0.0);
-      logs = output_chunk(row, chunk, 0.0);
+      logs = output_chunk(row, chunk, LOWEST);
     }
+    if (hasLikelyClass() && isFinite(total)) { foldInLikelyClasses(parts); }
     #unroll k HELD
-    out_setSlot(row, chunk * HELD + k, gradientOf(upstream[k], logs[k], parts));
+    out_setSlot(row, chunk * HELD + k, upstream[k] - expOrNan(logs[k]) * total);
     #end
     #end
     out_finishRows(first);

@@ -8,9 +8,8 @@
 
 struct Slope { label: u32, atLabel: f32, elsewhere: f32 }
 
-// It has no branch on the data, so that the loads of several positions overlap.
-fn slopeAt(position: u32, by: f32) -> Slope {
-  let label = labelAt(position);
+fn slopeAt(position: u32, raw: vec2u, by: f32) -> Slope {
+  let label = classify(raw);
   let share = weight_or(min(label, params.labelCount - 1u), 1.0);
   let atLabel = select(-share * scaleAt(position, by), 0.0, isZero(share) | isZero(by));
   return Slope(label, atLabel, select(0.0, nan(), label == FAULTY));

@@ -7,7 +7,7 @@ fn run(group: u32) {
   let by = divisor();
   for (var first = group * TEAMS; first < params.positions; first += params.groups * TEAMS) {
     let row = rowAt(first);
-    let slope = slopeAt(row.position, by);
+    let slope = slopeAt(row.position, rawLabel(row.position), by);
     if (slope.label == FAULTY) { reportFault(row.position); }
     #loop chunk CHUNKS
     #unroll k HELD

@@ -13,6 +13,9 @@ fn $_setSlot(row: Row, slot: u32, x: vec4f) {
   #end
 }
 
+// Replaces a value that this lane has set.
+fn $_setClass(row: Row, which: u32, x: f32) { staged[myTeam() * params.classes + which] = x; }
+
 fn $_finishRows(first: u32) {
   let start = first * params.classes;
   let count = min(TEAMS, params.positions - first) * params.classes;
@@ -56,6 +59,27 @@ fn $_setSlot(row: Row, slot: u32, x: vec4f) {
   $_scatter(at, x, keep);
 #endif
 }
+
+#if CONTIGUOUS
+// Replaces a value that this lane has set.
+fn $_setClass(row: Row, which: u32, x: f32) {
+  if (!row.isLive) { return; }
+  let at = row.start + which;
+#if $_IS_HALF
+  let bits = $_narrow(vec4(x)).x;
+#endif
+#if $_AS_QUADS && $_IS_HALF
+  let mask = 0xffffu << (16u * (at % 2u));
+  $[at / 4u][at / 2u % 2u] = ($[at / 4u][at / 2u % 2u] & ~mask) | (bits & mask);
+#elif $_AS_QUADS
+  $[at / 4u][at % 4u] = bitcast<u32>(x);
+#elif $_IS_HALF
+  $_setWord(at / 2u, bits, at % 2u == 0u, at % 2u == 1u);
+#else
+  $[at] = bitcast<u32>(x);
+#endif
+}
+#endif
 
 fn $_finishRows(first: u32) {}
 #endif

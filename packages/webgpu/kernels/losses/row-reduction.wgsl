@@ -11,6 +11,8 @@ struct Softmax {
   others: f32,
   logTotal: f32,
   isAllMasked: bool,
+  // Whether this lane has a class with the largest logit.
+  isTopLane: bool,
 }
 
 // Σ exp(x - largest) over all classes, and over those below the largest.
@@ -29,54 +31,90 @@ fn rebased(sums: Exponentials, before: f32, largest: f32) -> Exponentials {
   return Exponentials(shrunk, shrunk);
 }
 
-fn softmaxOf(row: Row) -> Softmax {
-  var largest = LOWEST;
-  var sums = Exponentials();
-  // The logits' sum, scaled so that it cannot overflow, ends as NaN or +Infinity only if one of them is. Each has
-  // its own scale, since a compiler may take a common one out of the sum.
-  var trace = 0.0;
-  #loop chunk CHUNKS
-  loadLogits(row, chunk);
-  let before = largest;
+fn chunkLargest(atLeast: f32) -> f32 {
+  var largest = atLeast;
   #unroll k HELD
   #unroll j 4
   largest = max(largest, logits[k][j]);
+  #end
+  #end
+  return largest;
+}
+
+// NaN or +Infinity only if one of the chunk's logits is. They are scaled so that their sum cannot overflow, and each
+// differently, since a compiler may take a common factor out.
+fn chunkTrace() -> f32 {
+  var trace = 0.0;
+  #unroll k HELD
+  #unroll j 4
   trace += logits[k][j] * (0x1p-40f * f32(4u * k + j + 1u));
   #end
   #end
-#if !STREAMED
-  largest = teamMax(largest);
-#endif
-  var terms = vec4f();
-  var below = 0.0;
-  #unroll k HELD
-  let shifted = logits[k] - largest;
-  let exponentials = exp(shifted);
-  terms += exponentials;
-  below += dot(exponentials, vec4f(shifted < vec4f()));
-  #end
-#if STREAMED
-  sums = rebased(sums, before, largest);
-  sums = Exponentials(plus(sums.all, sum4(terms)), plus(sums.below, below));
-#else
-  sums = Exponentials(Sum(sum4(terms), 0.0), Sum(below, 0.0));
-#endif
-  #end
-#if STREAMED
-  let mine = largest;
-  largest = teamMax(mine);
-  sums = rebased(sums, mine, largest);
-#endif
-  // A negative total outweighs any sound one, and so tells the team.
-  let isSpoilt = !isFinite(trace) & (bitcast<u32>(trace) != 0xff800000u);
-  let totals = teamSums(vec2(select(sums.all.total, -0x1p40f, isSpoilt), sums.below.total));
-  let total = totals.x;
-  // Below 1.5, only one class can have the largest logit.
-  let others = select(total - 1.0, totals.y, total < 1.5);
-  let logTotal = select(log(total), log1p(vec4(others)).x, total < 2.0);
-  let results = select(vec3(nan()), vec3(total, others, logTotal), isFinite(total) & (total > 0.5));
-  return Softmax(largest, results.x, results.y, results.z, isZero(total));
+  return trace;
 }
 
-// The largest logit comes off first, and out of the compiler's sight, so that a shared offset costs no accuracy.
-fn logProbabilities(x: vec4f, softmax: Softmax) -> vec4f { return opaque4(x - softmax.largest) - softmax.logTotal; }
+// The chunk's two sums. The second is used only if no other class comes within ln 2 of the largest. So `saturate`
+// tells them apart, which a GPU does within a product, where a comparison and a selection cost four times as much.
+fn chunkSums(largest: f32) -> vec2f {
+  var sums = vec2f();
+  #unroll k HELD
+  let shifted = logits[k] - largest;
+  var exponentials = exp(shifted);
+#if FEW_CLASSES && ACCESS == elements
+  exponentials = only(QUAD < vec4(FEW_CLASSES), exponentials);
+#endif
+  let isBelow = saturate(-2.0 * shifted);
+  sums.x = select(sums.x + sum4(exponentials), sum4(exponentials), k == 0u);
+#if !XA
+  #unroll j 4
+  sums.y += exponentials[j] * isBelow[j];
+  #end
+#endif
+  #end
+  return sums;
+}
+
+// For a positive `least`.
+fn isFiniteFrom(x: f32, least: f32) -> bool {
+  return bitcast<u32>(x) - bitcast<u32>(least) < INFINITY_BITS - bitcast<u32>(least);
+}
+
+fn softmaxOf(row: Row) -> Softmax {
+  var mine = LOWEST;
+  var trace = 0.0;
+#if STREAMED
+  var sums = Exponentials();
+  #loop chunk CHUNKS
+  loadLogits(row, chunk);
+  let before = mine;
+  mine = chunkLargest(mine);
+  trace += chunkTrace();
+  sums = rebased(sums, before, mine);
+  let more = chunkSums(mine);
+  sums = Exponentials(plus(sums.all, more.x), plus(sums.below, more.y));
+  #end
+  let largest = teamMax(mine);
+  sums = rebased(sums, mine, largest);
+  var laneSums = vec2(sums.all.total, sums.below.total);
+#else
+  loadLogits(row, 0u);
+  mine = chunkLargest(mine);
+  trace = chunkTrace();
+  let largest = teamMax(mine);
+  var laneSums = chunkSums(largest);
+#endif
+#if !EXP_KEEPS_NAN
+  // A negative total outweighs any sound one, and so tells the team.
+  laneSums.x = select(laneSums.x, -0x1p40f, !isFinite(trace) & (bitcast<u32>(trace) != 0xff800000u));
+#endif
+  let totals = teamSums(laneSums);
+  let total = select(nan(), totals.x, isFiniteFrom(totals.x, 0.5));
+  // Below 1.5, only one class can have the largest logit. The tests are on bits, so that NaN goes on.
+  let others = select(total - 1.0, totals.y, bitcast<u32>(total) < bitcast<u32>(1.5f));
+  let logTotal = select(log1p(vec4(others)).x, log(total), isFiniteFrom(total, 2.0));
+  return Softmax(largest, total, others, logTotal, isZero(totals.x), mine == largest);
+}
+
+// The largest logit comes off first, so that a shared offset costs no accuracy. The compiler cannot undo that across a
+// product with a 1 that it cannot see.
+fn logProbabilities(x: vec4f, softmax: Softmax) -> vec4f { return (x - softmax.largest) * opaque(1.0) - softmax.logTotal; }

@@ -61,6 +61,17 @@ fn classesOf(row: Row, slot: u32) -> vec4u {
 #endif
 }
 
+// The lane whose slots have a class. It is some lane for any number.
+fn laneOf(row: Row, which: u32) -> u32 {
+#if ACCESS == quads
+  return which / 4u % LANES;
+#elif ACCESS == pairs
+  return (which + row.start % 2u) / 2u % LANES;
+#else
+  return which % LANES;
+#endif
+}
+
 // Whether a slot is known, when compiling, to lie wholly within the row.
 fn isWhole(slot: u32) -> bool {
 #if STREAMED

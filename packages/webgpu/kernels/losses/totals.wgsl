@@ -7,7 +7,7 @@ var<private> weightSum: Sum;
 var<private> firstFault: u32 = NONE;
 var<workgroup> faultComplement: atomic<u32>;
 
-fn groupSum(value: f32) -> f32 { return f32_teamReduce(value, THREADS, 1u, false); }
+fn groupSum(value: f32) -> f32 { return f32_teamReduce(value, THREADS, 1u, BY_SUM); }
 
 // Gives invocation 0 the weight, the loss and the index.
 fn combineGroup(hasWeight: bool) -> vec4u {

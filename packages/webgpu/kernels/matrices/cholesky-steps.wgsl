@@ -18,15 +18,22 @@ fn jittered(block: Block, size: u32) -> Block {
 
 fn factorCorner(block: Block, rowsBefore: u32) -> Block {
   var rows = block;
+  var pivots = vec4f();
   #unroll k 4
   let pivot = realPart(entry(rows[k], k));
-  failUnless(bitcast<u32>(pivot) - 0x800000u < 0x7f000000u, failureAt(rowsBefore + k + 1u, !isFinite(pivot)));
+  pivots[k] = pivot;
   let diagonal = fromReal(root(pivot));
   rows[k] = pick(pick(Quad(), splat(diagonal), QUAD == vec4(k)), divided(rows[k], diagonal), QUAD > vec4(k));
   #unroll r 4
   if (r > k) { rows[r] = addTimes(rows[r], -conj(entry(rows[k], r)), rows[k]); }
   #end
   #end
+  let isSound = bitcast<vec4u>(pivots) - 0x800000u < vec4(0x7f000000u);
+  if (!all(isSound)) {
+    #unroll k 4
+    failUnless(isSound[k], failureAt(rowsBefore + k + 1u, !isFinite(pivots[k])));
+    #end
+  }
   return rows;
 }
 

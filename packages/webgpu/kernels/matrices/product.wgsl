@@ -9,7 +9,7 @@
 #switch STEP u32
 #switch PITCH u32
 #switch LOADS u32
-#switch EFFECT replace add mirror
+#switch EFFECT replace add mirror narrow
 #param batch u32
 #param rows u32
 #param columns u32
@@ -19,11 +19,17 @@
 #param parts u32
 #param partDepth u32
 #param sign f32
+// One number that multiplies each sum, and then one a column that is added to it.
+#include? operand scale
+#include? operand bias
 
 const TEAM_SIZE = SIDE * SIDE;
 const TEAMS = THREADS / TEAM_SIZE;
 const QUADS = SIDE * BLOCKS;
 const TILE = 4u * QUADS;
+
+// A tile's lines of one operand, which has `count` of them.
+struct Lines { matrix: u32, first: u32, count: u32 }
 
 fn linesOf(quad: u32) -> vec4u { return quad / SIDE * 4u * SIDE + quad % SIDE + QUAD * SIDE; }
 
@@ -35,6 +41,8 @@ fn linesOf(quad: u32) -> vec4u { return quad / SIDE * 4u * SIDE + quad % SIDE + 
 #param out_batchStride u32
 #if EFFECT == add
 #update out Scalar
+#elif EFFECT == narrow
+#include tensor-out out
 #else
 #write out Scalar
 #endif
@@ -52,6 +60,9 @@ fn store(matrix: u32, row: u32, columns: vec4u, sums: Quad) {
     let sum = entry(sums, c);
     out[out_index(matrix, columns[c], row)] = conj(sum);
     out[start + columns[c]] = select(sum, fromReal(realPart(sum)), row == columns[c]);
+#elif EFFECT == narrow
+    let at = start + columns[c];
+    out_setWord(at / 2u, out_narrow(vec4(sums[c])).x, at % 2u == 0u, at % 2u == 1u);
 #else
     out[start + columns[c]] = entry(sums, c);
 #endif
@@ -97,19 +108,21 @@ fn run(group: u32) {
   let y = local / SIDE % SIDE;
   let staged = local / TEAM_SIZE * STEP * PITCH;
   var sums = array<Block, BLOCKS * BLOCKS>();
-  var nextLeft = array<Quad, LOADS>();
-  var nextRight = array<Quad, LOADS>();
+  let leftLines = Lines(matrix, top, params.rows);
+  let rightLines = Lines(matrix, edge, params.columns);
+  var nextLeft = left_Fetched();
+  var nextRight = right_Fetched();
   if (span > 0u) {
-    nextLeft = left_fetch(matrix, top, params.rows, start);
-    nextRight = right_fetch(matrix, edge, params.columns, start);
+    nextLeft = left_fetch(leftLines, start);
+    nextRight = right_fetch(rightLines, start);
   }
   for (var done = 0u; done < span; done += STEP) {
-    left_stage(nextLeft, top, start + done, end);
-    right_stage(nextRight, edge, start + done, end);
+    left_stage(nextLeft, leftLines, start + done, end);
+    right_stage(nextRight, rightLines, start + done, end);
     workgroupBarrier();
     if (done + STEP < span) {
-      nextLeft = left_fetch(matrix, top, params.rows, start + done + STEP);
-      nextRight = right_fetch(matrix, edge, params.columns, start + done + STEP);
+      nextLeft = left_fetch(leftLines, start + done + STEP);
+      nextRight = right_fetch(rightLines, start + done + STEP);
     }
     for (var k = 0u; k < STEP; k++) {
       var b = array<Quad, BLOCKS>();
@@ -134,6 +147,20 @@ fn run(group: u32) {
   let rows = top + linesOf(i * SIDE + y);
   let columns = edge + linesOf(j * SIDE + x);
   var block = sums[i * BLOCKS + j];
+#if HAS_SCALE
+  #unroll r 4
+  block[r] *= scale_at(0u);
+  #end
+#endif
+#if HAS_BIAS
+  #unroll c 4
+  // Only the first part has it.
+  let addend = select(0.0, bias_at(min(columns[c], params.columns - 1u)), result == matrix);
+  #unroll r 4
+  block[r][c] += addend;
+  #end
+  #end
+#endif
 #if EFFECT == add
   #unroll r 4
   block[r] = plusOld(result, rows[r], columns, block[r]);

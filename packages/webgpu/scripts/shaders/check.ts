@@ -12,7 +12,15 @@ import {
 } from './parse.js';
 
 /** The switches that the device sets. A shader may declare `THREADS` to set it itself. */
-const DEVICE_SWITCHES = { THREADS: 'u32', SUBGROUP: 'u32', PACKS_HALVES: 'bool' } as const;
+const DEVICE_SWITCHES = {
+  THREADS: 'u32',
+  SUBGROUP: 'u32',
+  PACKS_HALVES: 'bool',
+  EXP_KEEPS_NAN: 'bool',
+  XA: 'bool',
+  XB: 'bool',
+  XC: 'bool',
+} as const;
 
 const WGSL_NAMES = ['workgroup_size', 'workgroup_id', 'num_workgroups', 'local_invocation_index'];
 

@@ -8,7 +8,8 @@ import { Reader } from './reader.js';
 
 /**
  * Keeps of `hoped` what a small shader finds to be so. Most devices fill subgroups in the order of
- * `local_invocation_index`, and round `pack2x16float` to nearest even, but WGSL promises neither.
+ * `local_invocation_index`, round `pack2x16float` to nearest even and keep NaN through `exp`, but WGSL
+ * promises none of that.
  */
 export async function confirmTuning(device: GPUDevice, hoped: Tuning): Promise<Tuning> {
   const monitor = new Monitor(device);
@@ -19,17 +20,18 @@ export async function confirmTuning(device: GPUDevice, hoped: Tuning): Promise<T
   launcher.run(shaders.probe, 1, { mismatches });
   launcher.flush();
   const result = await new Promise<ArrayBuffer | LoglikError>((resolve) =>
-    reader.read(mismatches, 8, resolve),
+    reader.read(mismatches, 12, resolve),
   );
   mismatches.buffer.destroy();
   launcher.dispose();
   await reader.close();
   monitor.throwIfLost();
 
-  const [ofSubgroups, ofHalves] = result instanceof LoglikError ? [1, 1] : new Uint32Array(result);
+  const [ofSubgroups, ofHalves, ofNans] = result instanceof LoglikError ? [1, 1, 1] : new Uint32Array(result);
   return {
     ...hoped,
     subgroup: ofSubgroups ? 0 : hoped.subgroup,
     packsHalves: hoped.packsHalves && !ofHalves,
+    expKeepsNan: hoped.expKeepsNan && !ofNans,
   };
 }

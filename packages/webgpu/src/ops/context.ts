@@ -25,3 +25,19 @@ export function loopingGroups(items: number, perGroup: number, maxGroups: number
   const steps = ceilDiv(items, perGroup);
   return steps <= maxGroups ? steps : ceilDiv(steps, ceilDiv(steps, maxGroups));
 }
+
+/**
+ * Scratch goes back to the pool only when the op returns. For an op of many steps, each call of the result gives a
+ * `Gpu` whose scratch is that of the step before.
+ */
+export function temporaries(gpu: Gpu): () => Gpu {
+  const blocks: Memory[] = [];
+  return () => {
+    let taken = 0;
+    function scratch(bytes: number): Memory {
+      const earlier = blocks[taken];
+      return (blocks[taken++] = earlier && earlier.bytes >= bytes ? earlier : gpu.scratch(bytes));
+    }
+    return { tuning: gpu.tuning, run: gpu.run, scratch };
+  };
+}

@@ -17,15 +17,31 @@ import { planRows } from './row-reduction.js';
 
 type Plan = CrossEntropyPlan<Memory>;
 
-function runRows(gpu: Gpu, plan: Plan, label: LabelArguments | null, count: Count): Partials | null {
+/** Where some rows' terms and records lie among those of a whole loss. */
+interface Placement {
+  firstTerm: number;
+  firstPartial: number;
+  /** Gives room for that many more records, or `null` if none are wanted. */
+  reserve(groups: number): Memory | null;
+}
+
+/** Sets the rows' gradient and unreduced losses, and leaves the records of their sums. */
+export function runRows(
+  gpu: Gpu,
+  plan: Plan,
+  label: LabelArguments | null,
+  count: Count,
+  placement: Placement,
+): void {
   const { dtype, classes, probabilities, weight, labelSmoothing } = plan;
   const isSoft = !label || (labelSmoothing > 0 && weight !== null);
   const { groups, asQuads, row } = planRows(gpu, plan, isSoft ? 2 : 1);
-  const partials = reducedLoss(plan) && allocatePartials(gpu, groups);
   const classLoss = {
     rowReduction: { row, input: tensor(plan.input, dtype, asQuads) },
     scale: scaleOf(plan, count),
-    partials: partials?.memory ?? null,
+    firstTerm: placement.firstTerm,
+    firstPartial: placement.firstPartial,
+    partials: placement.reserve(groups),
     weight: float32(weight),
     grad: tensor(plan.grad, dtype, asQuads),
     loss: unreducedLoss(plan),
@@ -36,6 +52,15 @@ function runRows(gpu: Gpu, plan: Plan, label: LabelArguments | null, count: Coun
     const given = probabilities && tensor(probabilities.memory, probabilities.dtype, asQuads);
     gpu.run(shaders.crossEntropySoft, groups, { classLoss, probabilities: given, label });
   } else gpu.run(shaders.crossEntropy, groups, { classLoss, label, smoothed: labelSmoothing > 0 });
+}
+
+function runAllRows(gpu: Gpu, plan: Plan, label: LabelArguments | null, count: Count): Partials | null {
+  let partials: Partials | null = null;
+  const reserve = (groups: number): Memory | null => {
+    partials = reducedLoss(plan) && allocatePartials(gpu, groups);
+    return partials?.memory ?? null;
+  };
+  runRows(gpu, plan, label, count, { firstTerm: 0, firstPartial: 0, reserve });
   return partials;
 }
 
@@ -44,7 +69,7 @@ export function crossEntropy(gpu: Gpu, plan: Plan): void {
   const positions = plan.outer * inner;
   const loss = reducedLoss(plan);
   if (!labels) {
-    const summed = runRows(gpu, plan, null, positions);
+    const summed = runAllRows(gpu, plan, null, positions);
     return finishLoss(gpu, plan, [summed], { hostWeight: positions, loss, totalWeight });
   }
   const label = labelOf(labels, classes, plan.ignoreIndex);
@@ -52,6 +77,6 @@ export function crossEntropy(gpu: Gpu, plan: Plan): void {
   const hasRows = classes > 0;
   const scan = { label, positions, inner, weight, unreducedLoss: hasRows ? null : unreducedLoss(plan) };
   const scanned = scanLabels(gpu, scan);
-  const summed = hasRows ? runRows(gpu, plan, label, scannedCount(gpu, plan, scanned)) : null;
+  const summed = hasRows ? runAllRows(gpu, plan, label, scannedCount(gpu, plan, scanned)) : null;
   finishLoss(gpu, plan, [scanned, summed], { loss, totalWeight, fault, suspects: labels });
 }

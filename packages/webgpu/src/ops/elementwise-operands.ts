@@ -21,6 +21,7 @@ export function planElementwise(
   size: number,
   count: Count,
   others: readonly (Memory | null)[],
+  maxGroups = gpu.tuning.maxLightGroups,
 ): ElementwiseLaunch {
   const { dtype, input, grad, gradOutput } = plan;
   const isUnreduced = plan.reduction === 'none';
@@ -28,7 +29,7 @@ export function planElementwise(
   const gradOutputs = isUnreduced && typeof gradOutput !== 'number' ? gradOutput : null;
   const asQuads =
     size % 4 === 0 || ![input, grad, loss, gradOutputs?.memory ?? null, ...others].some(isRagged);
-  const groups = loopingGroups(size, 4 * THREADS, gpu.tuning.maxGroups);
+  const groups = loopingGroups(size, 4 * THREADS, maxGroups);
   const partials = allocatePartials(gpu, groups);
   return {
     groups,

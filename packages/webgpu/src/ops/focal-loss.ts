@@ -42,7 +42,7 @@ function withLabels(gpu: Gpu, plan: Plan, labels: Typed<Memory>): void {
   const label = labelOf(labels, numClasses, plan.ignoreIndex, plan.backgroundIndex);
   const scans = dividesByCount(plan) || size === 0;
   const scanned = scans ? scanLabels(gpu, { label, positions: rows, unitWeight: numClasses }) : null;
-  const launch = planElementwise(gpu, plan, size, scannedCount(gpu, plan, scanned), []);
+  const launch = planElementwise(gpu, plan, size, scannedCount(gpu, plan, scanned), [], gpu.tuning.maxGroups);
   const step = 4 * THREADS * launch.groups;
   gpu.run(shaders.focalLoss, launch.groups, {
     focal: focalOf(plan, launch),

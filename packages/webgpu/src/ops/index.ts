@@ -3,7 +3,9 @@ import type { Launcher } from '../device/launcher.js';
 import type { Memory } from '../device/memory.js';
 import { binaryCrossEntropy } from './binary-cross-entropy.js';
 import { blend } from './blend.js';
+import { centre } from './centre.js';
 import { choleskyInverse } from './cholesky-inverse.js';
+import { choleskyLogDet } from './cholesky-log-det.js';
 import { choleskySolve } from './cholesky-solve.js';
 import { cholesky } from './cholesky.js';
 import { gpuFor, type Gpu } from './context.js';
@@ -11,6 +13,7 @@ import { convert } from './convert.js';
 import { crossEntropy } from './cross-entropy.js';
 import { focalLoss } from './focal-loss.js';
 import { gaussianNllLoss } from './gaussian-nll-loss.js';
+import { linearCrossEntropy } from './linear-cross-entropy.js';
 import { logSoftmax, logSoftmaxBackward } from './log-softmax.js';
 import { logSumExp } from './log-sum-exp.js';
 import {
@@ -24,6 +27,7 @@ import { product } from './product.js';
 import { scaledSum } from './scaled-sum.js';
 import { softmax } from './softmax.js';
 import { stridedSum } from './strided-sum.js';
+import { sumOfSquares } from './sum-of-squares.js';
 
 export function createKernels(launcher: Launcher): CurrentKernels<Memory> {
   function on<Plan>(kernel: (gpu: Gpu, plan: Plan) => void): (plan: Plan, scratch: Scratch<Memory>) => void {
@@ -32,13 +36,16 @@ export function createKernels(launcher: Launcher): CurrentKernels<Memory> {
   return {
     binaryCrossEntropy: on(binaryCrossEntropy),
     blend: on(blend),
+    centre: on(centre),
     choleskyInverse: on(choleskyInverse),
+    choleskyLogDet: on(choleskyLogDet),
     choleskySolve: on(choleskySolve),
     cholesky: on(cholesky),
     convert: on(convert),
     crossEntropy: on(crossEntropy),
     focalLoss: on(focalLoss),
     gaussianNllLoss: on(gaussianNllLoss),
+    linearCrossEntropy: on(linearCrossEntropy),
     logSoftmax: on(logSoftmax),
     logSoftmaxBackward: on(logSoftmaxBackward),
     logSumExp: on(logSumExp),
@@ -51,5 +58,6 @@ export function createKernels(launcher: Launcher): CurrentKernels<Memory> {
     scaledSum: on(scaledSum),
     softmax: on(softmax),
     stridedSum: on(stridedSum),
+    sumOfSquares: on(sumOfSquares),
   };
 }

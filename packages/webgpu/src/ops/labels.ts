@@ -16,6 +16,7 @@ export function labelOf(
   return {
     labels,
     labelCount,
+    hasBackground: backgroundIndex !== ignoreIndex,
     ignoreLow: ignoreIndex >>> 0,
     ignoreHigh: Math.floor(ignoreIndex / 2 ** 32),
     backgroundLow: backgroundIndex >>> 0,

@@ -6,6 +6,7 @@ import {
   type Typed,
 } from '@loglik/core/backend';
 import { faultWord } from '../device/fault-format.js';
+import { THREADS } from '../device/limits.js';
 import type { Memory } from '../device/memory.js';
 import {
   shaders,
@@ -92,12 +93,18 @@ export function finishLoss(
 ): void {
   const { loss, totalWeight, fault, suspects } = finish;
   if (!loss && !totalWeight && !(suspects && fault)) return;
+  const [firstCount, secondCount] = [first?.count ?? 0, second?.count ?? 0];
   gpu.run(shaders.finishLoss, 1, {
+    // Each round of four records an invocation waits for memory.
+    threads:
+      gpu.tuning.wideFinish && Math.max(firstCount, secondCount) > 4 * THREADS
+        ? gpu.tuning.maxThreads
+        : THREADS,
     finish: finishOf(plan, finish),
     suspects: operand(suspects),
     first: first?.memory ?? null,
     second: second?.memory ?? null,
-    firstCount: first?.count ?? 0,
-    secondCount: second?.count ?? 0,
+    firstCount,
+    secondCount,
   });
 }

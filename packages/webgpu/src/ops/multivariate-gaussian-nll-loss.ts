@@ -12,7 +12,7 @@ import { loopingGroups, type Gpu } from './context.js';
 import { convert } from './convert.js';
 import { allocatePartials, finishLoss, reducedLoss, scaleOf, unreducedLoss } from './loss.js';
 import { float32 } from './operands.js';
-import { sumRows } from './strided-sum.js';
+import { stridedSum } from './strided-sum.js';
 
 export function multivariateLoss(gpu: Gpu, plan: MultivariateLossPlan<Memory>): void {
   const { n, columns, factor, whitened, constant } = plan;
@@ -61,10 +61,12 @@ export function multivariateCovarianceGradient(
   let { gradOutput } = plan;
   let repeats = columns;
   if (reduction === 'none' && typeof gradOutput !== 'number' && columns > 1) {
-    // One covariance takes the sum of its vectors' scales.
-    const [each, total] = [gpu.scratch(4 * columns), gpu.scratch(4)];
-    convert(gpu, { size: columns, from: gradOutput, to: float32(each) });
-    sumRows(gpu, each, columns, 1, total);
+    // Each covariance takes the sum of its vectors' scales.
+    const size = plan.groups * columns;
+    const [each, total] = [gpu.scratch(4 * size), gpu.scratch(4 * plan.groups)];
+    convert(gpu, { size, from: gradOutput, to: float32(each) });
+    const [axes, summed] = [[{ size: plan.groups, stride: columns }], [{ size: columns, stride: 1 }]];
+    stridedSum(gpu, { dtype: 'float32', axes, summed, accumulate: false, input: each, out: total });
     gradOutput = float32(total);
     repeats = 1;
   }

@@ -1,10 +1,10 @@
 import { dividesByCount, type NllLossPlan } from '@loglik/core/backend';
-import { ceilDiv, powerOfTwoAbove } from '../arithmetic.js';
+import { ceilDiv } from '../arithmetic.js';
 import { faultWord } from '../device/fault-format.js';
 import { THREADS } from '../device/limits.js';
 import { isRagged, type Memory } from '../device/memory.js';
 import { shaders, type NllGradientArguments } from '../generated/shaders.js';
-import type { Gpu } from './context.js';
+import { loopingGroups, type Gpu } from './context.js';
 import { labelOf, scanAndFinish } from './labels.js';
 import { reducedLoss, scaleOf, unreducedLoss } from './loss.js';
 import { float32, tensor } from './operands.js';
@@ -20,11 +20,13 @@ function writeGradient(gpu: Gpu, plan: Plan, grad: Memory, nllGradient: NllGradi
   }
   const size = outer * classes;
   const quadsPerLane = gpu.tuning.gradientQuads;
-  gpu.run(shaders.nllLoss, ceilDiv(size, 4 * quadsPerLane * THREADS), {
+  const tile = 4 * quadsPerLane * THREADS;
+  const rowsInTile = tile % classes === 0 ? tile / classes : ceilDiv(tile, classes) + 1;
+  gpu.run(shaders.nllLoss, loopingGroups(size, tile, gpu.tuning.maxLightGroups), {
     nllGradient,
     grad: tensor(grad, dtype, size % 4 === 0 || !isRagged(grad)),
     quadsPerLane,
-    rowsAtOnce: Math.min(powerOfTwoAbove((4 * quadsPerLane) / classes), 4),
+    rowsPerLane: ceilDiv(rowsInTile, THREADS),
     size,
   });
 }

@@ -1,3 +1,4 @@
+import type { Dtype } from '@loglik/core';
 import {
   isComplex,
   oppositeTriangle,
@@ -5,6 +6,7 @@ import {
   type Product,
   type ProductPlan,
   type Triangle,
+  type Typed,
 } from '@loglik/core/backend';
 import { ceilDiv, clamp, roundUp } from '../arithmetic.js';
 import { THREADS } from '../device/limits.js';
@@ -13,6 +15,8 @@ import { shaders, type ProductArguments } from '../generated/shaders.js';
 import type { Tuning } from '../tuning.js';
 import type { Gpu } from './context.js';
 import { isTransposed, pitchOf, scalarBytes, type View } from './matrix.js';
+import { float32 } from './operands.js';
+import { isVectorProduct, vectorProduct } from './vector-product.js';
 
 type Optional = 'leftTriangle' | 'rightTriangle' | 'needed' | 'parts' | 'partDepth';
 
@@ -22,6 +26,16 @@ type Factors = Omit<ProductPlan<Memory>, Optional | 'accumulate'> &
 
 /** `mirror` makes the result exactly Hermitian. */
 type Effect = 'replace' | 'add' | 'subtract' | 'mirror';
+
+/** What `linearCrossEntropy` asks for beside a plan. It needs an `out` that is not transposed. */
+export interface ProductExtras {
+  /** In place of the plan's. */
+  leftDtype?: Dtype;
+  /** Takes NaN and the infinities in `right` as 0. */
+  isRightFiniteOnly?: boolean;
+  /** One number a column, which is added. */
+  bias?: Typed<Memory> | null;
+}
 
 /** The products that a large GPU makes while one step waits for its loads. */
 const STEP_COST = 2 ** 24;
@@ -46,10 +60,17 @@ function chooseTile(
 }
 
 /** The view is `[lines, depth]`. */
-function operandOf(view: View, triangle: Triangle): ProductArguments['left'] {
+function operandOf(
+  view: View,
+  triangle: Triangle,
+  dtype: Dtype,
+  finiteOnly: boolean,
+): ProductArguments['left'] {
   const { memory, offset, batchStride, isConjugate } = view;
   return {
     memory,
+    dtype,
+    finiteOnly,
     offset,
     pitch: pitchOf(view),
     batchStride,
@@ -62,10 +83,11 @@ function operandOf(view: View, triangle: Triangle): ProductArguments['left'] {
 
 /** The same product, for the transpose of `out`. */
 function transposedProduct(factors: Factors): Factors {
-  const { dtype, batch, rows, columns, depth, left, right, out, parts, partDepth } = factors;
+  const { dtype, half, batch, rows, columns, depth, left, right, out, parts, partDepth } = factors;
   const { leftTriangle = 'full', rightTriangle = 'full', needed = 'full' } = factors;
   return {
     dtype,
+    half,
     batch,
     rows: columns,
     columns: rows,
@@ -81,11 +103,13 @@ function transposedProduct(factors: Factors): Factors {
   };
 }
 
-export function multiply(gpu: Gpu, factors: Factors, effect: Effect): void {
+export function multiply(gpu: Gpu, factors: Factors, effect: Effect, extras?: ProductExtras): void {
   // Stores coalesce along rows.
   if (isTransposed(factors.out)) return multiply(gpu, transposedProduct(factors), effect);
   const { batch, rows, columns, depth, left, right, out, parts = 1, partDepth = depth } = factors;
   const { leftTriangle = 'full', rightTriangle = 'full', needed = 'full' } = factors;
+  const { half } = factors;
+  const stored = half?.dtype ?? factors.dtype;
   const { side, blocks } = chooseTile(gpu, factors);
   const step = Math.max(side / blocks, 4);
   // One quad in each staged column of both operands.
@@ -103,11 +127,27 @@ export function multiply(gpu: Gpu, factors: Factors, effect: Effect): void {
     step,
     pitch,
     loads: (step * blocks) / side,
-    effect: effect === 'subtract' ? 'add' : effect,
+    effect: half?.narrows ? 'narrow' : effect === 'subtract' ? 'add' : effect,
     sign: effect === 'subtract' ? -1 : 1,
-    left: operandOf(left, leftTriangle),
-    right: operandOf(transposed(right), oppositeTriangle(rightTriangle)),
-    out: operandOf(out, needed),
+    left: operandOf(left, leftTriangle, extras?.leftDtype ?? stored, false),
+    right: operandOf(
+      transposed(right),
+      oppositeTriangle(rightTriangle),
+      stored,
+      extras?.isRightFiniteOnly ?? false,
+    ),
+    out: {
+      memory: out.memory,
+      dtype: half?.narrows ? stored : factors.dtype,
+      asQuads: false,
+      offset: out.offset,
+      pitch: out.rowStride,
+      batchStride: out.batchStride,
+      hasLower: needed !== 'upper',
+      hasUpper: needed !== 'lower',
+    },
+    scale: half?.scale ? float32(half.scale) : null,
+    bias: extras?.bias ?? null,
     batch,
     rows,
     columns,
@@ -120,15 +160,24 @@ export function multiply(gpu: Gpu, factors: Factors, effect: Effect): void {
 }
 
 export function product(gpu: Gpu, plan: ProductPlan<Memory>): void {
-  multiply(gpu, plan, plan.accumulate ? 'add' : 'replace');
+  if (plan.parts === 1 && isVectorProduct(plan)) vectorProduct(gpu, plan);
+  else multiply(gpu, plan, plan.accumulate ? 'add' : 'replace');
 }
 
 /** The most elements that the parts of a product may have together. */
 const MAX_PART_ELEMENTS = 2 ** 24;
 
 /** A long product with a small result is cut along its depth, while its parts stay small beside its operands. */
-export function partDepth(tuning: Tuning, { batch, rows, columns, depth }: Product<Memory>): number {
+export function tiledPartDepth(
+  tuning: Tuning,
+  { batch, rows, columns, depth }: Product<Memory>,
+  maxElements: number,
+): number {
   const area = rows * columns;
-  const room = Math.min((depth * (rows + columns)) / (4 * area), MAX_PART_ELEMENTS / (batch * area));
+  const room = Math.min((depth * (rows + columns)) / (4 * area), maxElements / (batch * area));
   return ceilDiv(depth, Math.floor(clamp(depth / tuning.splitDepth, 1, room)));
+}
+
+export function partDepth(tuning: Tuning, plan: Product<Memory>): number {
+  return isVectorProduct(plan) ? plan.depth : tiledPartDepth(tuning, plan, MAX_PART_ELEMENTS);
 }

@@ -9,6 +9,8 @@ import type { Tuning } from '../tuning.js';
 import { loopingGroups, type Gpu } from './context.js';
 import { tensor } from './operands.js';
 
+const STAGED_THREADS = THREADS / 2;
+
 /** A workgroup of `threads` invocations gives `lanes` of them to each row. */
 interface Teams {
   threads: number;
@@ -37,8 +39,8 @@ function teamsAlong(
  */
 function teamsStaged(quads: number, maxHeld: number): Teams {
   return {
-    threads: THREADS / 2,
-    lanes: powerOfTwoAbove(quads / Math.min(maxHeld, 3)),
+    threads: STAGED_THREADS,
+    lanes: powerOfTwoAbove(quads / maxHeld),
   };
 }
 
@@ -59,6 +61,11 @@ function teamsAcross(
   return { threads: Math.max(lanes * minTeams, THREADS), lanes };
 }
 
+/** The most workgroups that `planRows` gives, which is with its smallest ones. */
+export function maxRowGroups({ maxGroups }: Tuning): number {
+  return (maxGroups * THREADS) / STAGED_THREADS;
+}
+
 /** For a shader that includes row.wgsl and keeps `rowsHeld` rows in registers. */
 export function planRows(
   { tuning }: Gpu,
@@ -73,7 +80,7 @@ export function planRows(
   const quads = Math.max(1, ceilDiv(classes, 4));
   const maxHeld = ceilDiv(tuning.heldQuads, rowsHeld);
   const { threads, lanes } = isStaged
-    ? teamsStaged(quads, maxHeld)
+    ? teamsStaged(quads, Math.min(maxHeld, tuning.stagedQuads))
     : isContiguous
       ? teamsAlong(quads, maxHeld, access === 'elements', tuning)
       : teamsAcross(quads, maxHeld, positions, inner, tuning);
