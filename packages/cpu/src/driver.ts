@@ -2,7 +2,7 @@ import { LoglikError } from '@loglik/core';
 import { DTYPES, unsupportedKernels, type Driver } from '@loglik/core/backend';
 import type { Engine, Memory } from './device/engine.js';
 import { Launcher, SMALL_WORKSPACE_BYTES } from './device/launcher.js';
-import { EXTENSIONS, createKernels, partDepth } from './ops/index.js';
+import { EXTENSIONS, createFused, createKernels, partDepth } from './ops/index.js';
 import { TUNING, type Tuning } from './tuning.js';
 
 function outOfMemory(bytes: number, cause?: unknown): LoglikError {
@@ -32,15 +32,15 @@ export function createDriver(engine: Engine, tuning: Partial<Tuning> = {}): Driv
   };
   const upload = (memory: Memory, data: ArrayBufferView): void => engine.write(memory.address, data);
   const borrow = (view: ArrayBufferView): Memory => ({ address: addressOf!(view), view });
+  const launcher = new Launcher(engine, allocate(SMALL_WORKSPACE_BYTES), { ...TUNING, ...tuning });
   return {
     name: 'cpu',
     info: engine.info,
     dtypes: DTYPES,
     defaultDtype: 'float64',
-    kernels: {
-      ...unsupportedKernels,
-      ...createKernels(new Launcher(engine, allocate(SMALL_WORKSPACE_BYTES), { ...TUNING, ...tuning })),
-    },
+    kernels: { ...unsupportedKernels, ...createKernels(launcher) },
+    fused: createFused(launcher),
+    chunkBytes: launcher.tuning.chunkBytes,
     extensions: EXTENSIONS,
     partDepth,
     maxIdleBytes: engine.maxIdleBytes,

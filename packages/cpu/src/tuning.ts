@@ -1,6 +1,11 @@
-import type { Tuning } from './generated/arguments.js';
+import type { Tuning as KernelTuning } from './generated/arguments.js';
 
-export type { Tuning };
+export interface Tuning extends KernelTuning {
+  /** The workspace of an op that takes its rows a chunk at a time. */
+  chunkBytes: number;
+  /** Up to this many columns, `gram` and `mahalanobis` are one kernel each. */
+  fusedColumns: number;
+}
 
 /** Where the kernels change method, as kernels/abi.h describes. `./variants` forces each method at small sizes. */
 export const TUNING: Tuning = {
@@ -11,4 +16,6 @@ export const TUNING: Tuning = {
   laneOrder: 64,
   thinColumns: 3,
   blockOrder: 96,
+  chunkBytes: 24 << 20,
+  fusedColumns: 384,
 };

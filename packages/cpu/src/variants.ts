@@ -29,6 +29,7 @@ const METHODS: Record<string, { threads: number; tuning: Partial<Tuning> }> = {
       laneOrder: 0,
       thinColumns: -1,
       blockOrder: 1,
+      chunkBytes: 2048,
     },
   },
   'lanes, small tiles': {
@@ -39,6 +40,8 @@ const METHODS: Record<string, { threads: number; tuning: Partial<Tuning> }> = {
       tileBytes: 64,
       laneOrder: 560,
       thinColumns: 40,
+      chunkBytes: 16_384,
+      fusedColumns: 0,
     },
   },
 };

@@ -1,13 +1,8 @@
+#include "cross-entropy.h"
+
 #include "row-reduction.h"
 
 namespace loglik::LOGLIK_ISA {
-
-// @arguments
-struct CrossEntropy {
-  ClassLoss classes;
-  Typed probabilities;
-  double smoothing;
-};
 
 namespace {
 

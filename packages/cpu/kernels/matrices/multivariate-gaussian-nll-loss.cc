@@ -13,6 +13,15 @@ struct MultivariateLayout {
   Reduction reduction;
 
   Index vectors() const { return groups * columns; }
+
+  // Calls body(group, column, done, length) for each group's share of `count` vectors from `first` on.
+  template <class Body>
+  void for_groups(Index first, Index count, Body body) const {
+    for (Index done = 0, length; done < count; done += length) {
+      const Index column = (first + done) % columns;
+      body((first + done) / columns, column, done, length = min(count - done, columns - column));
+    }
+  }
 };
 
 // @arguments
@@ -85,10 +94,19 @@ void loss(const Context& context, const MultivariateLayout& layout, const T* fac
   const Totals totals = tally_ranges(context, schedule, [&](Index begin, Index end, int, Tally& tally) {
     for (Index tile = begin; tile < end; tile++) {
       const Index first = tile * kVectorTile, count = min(kVectorTile, vectors - first);
-      alignas(kCacheLine) T losses[kVectorTile];
-      fill(losses, kVectorTile, shared[0]);
+      // A group's last vector of losses may run past the tile.
+      alignas(kCacheLine) T losses[kVectorTile + kLanes<T>];
+      fill(losses, kVectorTile + kLanes<T>, shared[0]);
       if (n > 0 && is_shared) {
         add_terms(losses, whitened + first, n, vectors, count, 1, half_square);
+      } else if (n > 0 && layout.columns > 1) {
+        layout.for_groups(first, count, [&](Index group, Index column, Index done, Index length) {
+          T own[kLanes<T>] = {constant};
+          add_terms(own, factor + group * n * n, n, n + 1, 1, 0, logarithm);
+          fill(losses + done, length, own[0]);
+          add_terms(losses + done, whitened + group * n * layout.columns + column, n, layout.columns, length,
+                    1, half_square);
+        });
       } else if (n > 0) {
         add_terms(losses, factor + first * n * n, n, n + 1, count, n * n, logarithm);
         add_terms(losses, whitened + first * n, n, 1, count, n, half_square);
@@ -115,7 +133,11 @@ void gradient(const Context& context, const MultivariateLayout& layout, const T*
         fill(to + i * n, n, zero_unless_failed(factor[(first + i) / columns * n * n]));
       return;
     }
-    if (columns > 1) transpose_copy(to, n, solved + first, columns, n, count);
+    if (columns > 1) {
+      layout.for_groups(first, count, [&](Index group, Index column, Index done, Index length) {
+        transpose_copy(to + done * n, n, solved + group * n * columns + column, columns, n, length);
+      });
+    }
     const T* from = columns > 1 ? to : solved + first * n;
     // A uniform scale makes the tile one long vector.
     const bool is_uniform = layout.reduction.has_uniform_scale();
@@ -129,14 +151,14 @@ void gradient(const Context& context, const MultivariateLayout& layout, const T*
 }
 
 template <class T>
-T total_scale(const MultivariateLayout& layout) {
+T total_scale(const MultivariateLayout& layout, Index group) {
   if (layout.columns == 0) return 0;
   if (layout.reduction.has_uniform_scale()) return T(layout.reduction.uniform_scale() * layout.columns);
   Scales<T> scales(layout.reduction);
   Sum<double> sum{};
   for (Index first = 0, count; first < layout.columns; first += count) {
     count = min(kTile<T>, layout.columns - first);
-    sum.add(sum_of(scales.read(first, count), count));
+    sum.add(sum_of(scales.read(group * layout.columns + first, count), count));
   }
   return T(sum.value());
 }
@@ -146,7 +168,6 @@ template <class T>
 void covariance_gradient(const Context& context, const MultivariateLayout& layout, const T* outer,
                          const T* solved, T* out) {
   const Index n = layout.n, rows = layout.groups * n;
-  const T total = layout.columns == 1 ? 0 : total_scale<T>(layout);
   context.for_tiles(rows, max<Index>(8, 512 / n), 1.0 * rows * n, [&](Index first, Index count) {
     if (layout.reduction.has_zero_divisor()) {
       for (Index row = first; row < first + count; row++)
@@ -156,6 +177,7 @@ void covariance_gradient(const Context& context, const MultivariateLayout& layou
     Scales<T> scales(layout.reduction);
     Index group = first / n, i = first % n, done = 0;
     const T* scale = layout.columns == 1 ? scales.read(group, (first + count - 1) / n + 1 - group) : nullptr;
+    T total = 0;
     for (T* row = out + first * n; done < count; done++, row += n) {
       if (layout.columns == 1) {
         const T* a = solved + group * n;
@@ -164,8 +186,9 @@ void covariance_gradient(const Context& context, const MultivariateLayout& layou
         for (; j + kLanes<T> <= n; j += kLanes<T>) store(row + j, (load(row + j) - load(a + j) * a_i) * half);
         for (; j < n; j++) row[j] = (row[j] - a[j] * a_i) * half;
       } else {
+        if (done == 0 || i == 0) total = total_scale<T>(layout, group);
         for (Index j = 0; j < n; j++)
-          row[j] = (total * row[j] - (outer ? outer[max(i, j) * n + min(i, j)] : 0)) * T(0.5);
+          row[j] = (total * row[j] - (outer ? outer[(group * n + max(i, j)) * n + min(i, j)] : 0)) * T(0.5);
       }
       if (++i < n) continue;
       i = 0, group++;

@@ -1,21 +1,10 @@
 #include "blocked.h"
 #include "lanes.h"
 #include "matrix.h"
+#include "real-product.h"
+#include "views.h"
 
 namespace loglik::LOGLIK_ISA {
-
-// @arguments
-struct MatrixView {
-  void* memory;
-  Index offset, batch_stride, row_stride, column_stride;
-  bool is_conjugate;
-
-  template <class Scalar>
-  View<Scalar> of(Index matrix) const {
-    return {static_cast<Scalar*>(memory) + offset + matrix * batch_stride, row_stride, column_stride,
-            is_conjugate};
-  }
-};
 
 // @arguments
 struct Product {
@@ -36,9 +25,33 @@ struct Product {
   bool is_left_upper() const { return left_triangle == Triangle::kUpper; }
   bool is_right_lower() const { return right_triangle == Triangle::kLower; }
   bool is_right_upper() const { return right_triangle == Triangle::kUpper; }
+  bool has_triangles() const {
+    return left_triangle != Triangle::kFull || right_triangle != Triangle::kFull || needed != Triangle::kFull;
+  }
+};
+
+// @arguments
+struct HalfProduct {
+  Product product;
+  Dtype dtype;
+  bool narrows;
+  const float* scale;
 };
 
 namespace {
+
+template <class T>
+void multiply_real(Context& context, const Product& plan, Dtype operands, Dtype result, double scale) {
+  const auto strided = [](const MatrixView& view, Dtype dtype) {
+    char* first = Typed{static_cast<char*>(view.memory), dtype}.at(view.offset);
+    return Strided{{first, dtype}, view.batch_stride, view.row_stride, view.column_stride};
+  };
+  const Multiplier<T> multiplier(
+      context, {plan.batch, plan.rows, plan.columns, plan.depth, strided(plan.left, operands),
+                strided(plan.right, operands), strided(plan.out, result), plan.accumulate, scale});
+  if (char* workspace = context.workspace<char>(multiplier.workspace_bytes()))
+    multiplier.run(context, workspace);
+}
 
 // Brings `count` matrices of `[rows, columns]` into lanes, with zeros outside the triangle.
 template <class F>
@@ -190,10 +203,20 @@ void product(Context& context, const Product& plan) {
     using F = decltype(field);
     // A product has more arithmetic for each element moved than a factor has, so tiles overtake lanes sooner.
     const Index side = max(plan.depth, max(plan.rows, plan.columns));
-    if (plan.depth > 0 && plan.parts == 1 && suits_lanes<F>(context, plan.batch, side / 2 * 3 + 1))
+    const bool is_plain = !F::kIsComplex && !plan.has_triangles();
+    const double order = is_plain ? 6.0 * side : side / 2 * 3 + 1.0;
+    if (plan.depth > 0 && plan.parts == 1 && suits_lanes<F>(context, plan.batch, saturate(order)))
       return multiply_lanes<F>(context, plan);
-    multiply_panels<F>(context, plan);
+    is_plain ? multiply_real<typename F::Real>(context, plan, plan.dtype, plan.dtype, 1)
+             : multiply_panels<F>(context, plan);
   });
+}
+
+// @kernels HalfProduct: half_product
+void half_product(Context& context, const HalfProduct& plan) {
+  [[maybe_unused]] FlushTinyResults<float> flush;
+  multiply_real<float>(context, plan.product, plan.dtype, plan.narrows ? plan.dtype : Dtype::kFloat32,
+                       plan.scale ? *plan.scale : 1);
 }
 
 }  // namespace loglik::LOGLIK_ISA

@@ -6,8 +6,8 @@ import {
   writeRequest,
   writeTuning,
   type Kernel,
-  type Tuning,
 } from '../generated/arguments.js';
+import type { Tuning } from '../tuning.js';
 import type { Engine, Memory } from './engine.js';
 
 const MAILBOX = MailboxLayout.offsets;
@@ -27,11 +27,13 @@ function readFault(mailbox: DataView): Fault | undefined {
 
 /** Runs kernels on an engine. It keeps no view of the engine's memory, which would outlive `dispose`. */
 export class Launcher {
+  readonly tuning: Tuning;
   readonly #engine: Engine;
   readonly #smallWorkspace: Memory;
   readonly #largestCount: number;
 
   constructor(engine: Engine, smallWorkspace: Memory, tuning: Tuning) {
+    this.tuning = tuning;
     this.#engine = engine;
     this.#smallWorkspace = smallWorkspace;
     this.#largestCount = engine.addressBytes === 4 ? 2 ** 31 - 1 : Number.MAX_SAFE_INTEGER;

@@ -1,18 +1,23 @@
-import type { CurrentKernelName, CurrentKernels, PlanExtension } from '@loglik/core/backend';
+import type { CurrentKernelName, CurrentKernels, FusedKernels, PlanExtension } from '@loglik/core/backend';
 import type { Memory } from '../device/engine.js';
 import type { Launcher } from '../device/launcher.js';
 import { binaryCrossEntropy } from './binary-cross-entropy.js';
 import { blend } from './blend.js';
+import { centre } from './centre.js';
 import { cholesky } from './cholesky.js';
 import { choleskyInverse } from './cholesky-inverse.js';
+import { choleskyLogDet } from './cholesky-log-det.js';
 import { choleskySolve } from './cholesky-solve.js';
 import { convert } from './convert.js';
 import { crossEntropy } from './cross-entropy.js';
 import { focalLoss } from './focal-loss.js';
 import { gaussianNllLoss } from './gaussian-nll-loss.js';
+import { gram } from './gram.js';
 import type { CpuKernel } from './kernel.js';
+import { linearCrossEntropy } from './linear-cross-entropy.js';
 import { logSoftmax, logSoftmaxBackward } from './log-softmax.js';
 import { logSumExp } from './log-sum-exp.js';
+import { mahalanobis } from './mahalanobis.js';
 import {
   multivariateLoss,
   multivariateGradient,
@@ -24,14 +29,20 @@ import { product } from './product.js';
 import { scaledSum } from './scaled-sum.js';
 import { softmax } from './softmax.js';
 import { stridedSum } from './strided-sum.js';
+import { sumOfSquares } from './sum-of-squares.js';
 
 export { partDepth } from './product.js';
 
-export const EXTENSIONS: readonly PlanExtension[] = ['logSoftmax.widens', 'gaussianNllLoss.isLogVariance'];
+export const EXTENSIONS: readonly PlanExtension[] = [
+  'logSoftmax.widens',
+  'gaussianNllLoss.isLogVariance',
+  'product.half',
+];
 
 const KERNELS: { [Name in CurrentKernelName]: CpuKernel<Name> } = {
   nllLoss,
   crossEntropy,
+  linearCrossEntropy,
   logSoftmax,
   logSoftmaxBackward,
   softmax,
@@ -43,10 +54,13 @@ const KERNELS: { [Name in CurrentKernelName]: CpuKernel<Name> } = {
   cholesky,
   choleskyInverse,
   choleskySolve,
+  choleskyLogDet,
   multivariateLoss,
   multivariateGradient,
   multivariateCovarianceGradient,
   product,
+  centre,
+  sumOfSquares,
   blend,
   convert,
   stridedSum,
@@ -59,4 +73,8 @@ export function createKernels(launcher: Launcher): CurrentKernels<Memory> {
     (kernel as CpuKernel<never>).bind(null, launcher),
   ]);
   return Object.fromEntries(bound) as CurrentKernels<Memory>;
+}
+
+export function createFused(launcher: Launcher): Partial<FusedKernels<Memory>> {
+  return { gram: gram.bind(null, launcher), mahalanobis: mahalanobis.bind(null, launcher) };
 }
