@@ -10,7 +10,7 @@ import { explainLabel, readIgnoreIndex, weightInput } from './class-loss.js';
 import type { CrossEntropyOptions } from './cross-entropy.js';
 import { type Definitions, INPUT } from './definition.js';
 import { lossDefinitions, type LossRequest, type WithGradOptions } from './loss.js';
-import { checkShape, labelInput, sharedDtype, takeOption } from './operands.js';
+import { checkEmptyRows, checkShape, labelInput, sharedDtype, takeOption } from './operands.js';
 import type { Given, LossTensor, OutOption, OutsOption, Real, RealTensor } from './results.js';
 
 type Variable = 'input' | 'projection' | 'bias';
@@ -121,6 +121,7 @@ function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, w: unknown, t
   const wrt = readWrt(call, options.wrt);
   const dtype = sharedDtype(call, REAL_DTYPES, input, projection, bias);
   const [features, classes] = readSizes(call, input.shape, projection.shape);
+  checkEmptyRows(call, projection, [classes]);
   checkShape(
     call,
     target,

@@ -58,19 +58,19 @@ interface BatchAxis extends PairedAxis {
   outStride: number;
 }
 
-/** A product takes one batch axis, so the others are looped over. Gives each product's offsets. */
-function offsetsAlong(axes: readonly BatchAxis[]): [left: number, right: number, out: number][] {
-  return axes.reduce<[number, number, number][]>(
-    (starts, { size, leftStride, rightStride, outStride }) =>
-      starts.flatMap(([left, right, out]) =>
-        Array.from({ length: size }, (_, i): [number, number, number] => [
-          left + i * leftStride,
-          right + i * rightStride,
-          out + i * outStride,
-        ]),
-      ),
-    [[0, 0, 0]],
-  );
+type Offsets = [left: number, right: number, out: number];
+
+/** A product takes one batch axis, so the others are looped over. Gives the offsets of one step of that loop. */
+function offsetsAt(axes: readonly BatchAxis[], index: number): Offsets {
+  const offsets: Offsets = [0, 0, 0];
+  for (const { size, leftStride, rightStride, outStride } of axes) {
+    const i = index % size;
+    offsets[0] += i * leftStride;
+    offsets[1] += i * rightStride;
+    offsets[2] += i * outStride;
+    index = (index - i) / size;
+  }
+  return offsets;
 }
 
 function forward<M>(call: OpCall<M>, x: unknown, y: unknown, givenOptions: unknown): unknown {
@@ -113,7 +113,9 @@ function forward<M>(call: OpCall<M>, x: unknown, y: unknown, givenOptions: unkno
   const sums = half && !isOneRun ? call.scratch(4 * size) : result;
   const left = transposeA ? adjoint(denseView(memoryA, depth, rows)) : denseView(memoryA, rows, depth);
   const right = transposeB ? adjoint(denseView(memoryB, columns, depth)) : denseView(memoryB, depth, columns);
-  for (const [leftOffset, rightOffset, outOffset] of offsetsAlong(axes)) {
+  const products = size / (longest.size * rows * columns);
+  for (let index = 0; index < products; index++) {
+    const [leftOffset, rightOffset, outOffset] = offsetsAt(axes, index);
     multiply(call, {
       dtype,
       half,

@@ -53,7 +53,7 @@ export function checkShape<M>(
 
 export function checkEmptyRows<M>(call: OpCall<M>, { name, shape, size }: Source<M>, rows: Shape): void {
   if (size > 0 || sizeOf(rows) <= MAX_EMPTY_ROWS) return;
-  const rule = `${name} ${formatShape(shape)} has more empty rows than the limit of ${MAX_EMPTY_ROWS}`;
+  const rule = `${name} ${formatShape(shape)} makes ${sizeOf(rows)} empty rows in this call; the limit is ${MAX_EMPTY_ROWS}`;
   throw new LoglikError('UNSUPPORTED', rule, { op: call.op });
 }
 
