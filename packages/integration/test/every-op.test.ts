@@ -78,6 +78,18 @@ describe.each(METHODS)('$name', (method) => {
     }
   });
 
+  if (op.smallestOptions)
+    scoped('refuses what is no operand in an option that takes one, and takes null', () => {
+      for (const option of Object.keys(method.options)) {
+        for (const [make, ...words] of NOT_OPERANDS.slice(1))
+          refuses({ options: { [option]: make() } }, option, ...words);
+        const [absent, none] = [undefined, null].map((value) =>
+          Object.values(method.results(k, { options: { [option]: value } }))[0]!.readSync(),
+        );
+        expect(none).toEqual(absent);
+      }
+    });
+
   scoped('refuses what is no set of options', () => {
     for (const [make, ...words] of NOT_OPTIONS) refuses({ options: make() }, 'options', ...words);
   });
@@ -104,7 +116,9 @@ describe.each(METHODS)('$name', (method) => {
         return method.outOption(out);
       }
     }
-    for (const [result, tensor] of Object.entries(method.results(k, { options: new Options() })))
+    for (const [result, tensor] of Object.entries(
+      method.results(k, { options: Object.assign(new Options(), method.options) }),
+    ))
       expect(tensor).toBe(out[result]);
   });
 
@@ -145,7 +159,7 @@ describe.each(METHODS)('$name', (method) => {
         const changes = {
           call,
           place,
-          options: { ...call.options, out: method.outOption({ [result]: tensor }) },
+          options: { out: method.outOption({ [result]: tensor }) },
         };
         if (!(op.worksInPlace && result === 'grad' && array === call.operands[0]))
           refuses(changes, 'overlaps');

@@ -13,6 +13,7 @@ interface Changes {
   place?(array: HostArray): Operand;
   /** By name. */
   operands?: Record<string, unknown>;
+  /** A plain object adds to the call's options, and anything else takes their place. */
   options?: unknown;
 }
 
@@ -33,12 +34,21 @@ export class TestedMethod {
     ];
   }
 
+  /** The options of the smallest call, as host data. */
+  get options(): Record<string, unknown> {
+    return argumentsOf(this.method, smallestCall(this.op), { operand: encode }).options;
+  }
+
   /** Gives what the method returns. */
   call(k: Backend, changes: Changes = {}): { dispose(): void } {
     const { call = smallestCall(this.op), place = encode, operands: replaced = {} } = changes;
     const { operands, options } = argumentsOf(this.method, call, { operand: place });
     this.operandNames.forEach((name, i) => name in replaced && (operands[i] = replaced[name]));
-    return callMethod(k, this.method, operands, changes.options ?? options) as { dispose(): void };
+    const given = changes.options ?? {};
+    const isPlain = Object.getPrototypeOf(given) === Object.prototype;
+    return callMethod(k, this.method, operands, isPlain ? { ...options, ...given } : given) as {
+      dispose(): void;
+    };
   }
 
   results(k: Backend, changes?: Changes): Record<string, Tensor> {

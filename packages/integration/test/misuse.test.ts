@@ -49,6 +49,7 @@ eachBackend(({ name, k, create }) => {
 
   test('a tensor above the limit is refused before any allocation, however it is asked for', () => {
     const [rhs, factor] = [k.empty([2 ** 20, 1, 1, 1], 'float32'), k.empty([2 ** 20, 1, 1], 'float32')];
+    const [tall, wide] = [k.empty([2 ** 25, 0], 'float32'), k.empty([0, 2 ** 25], 'float32')];
     const { reservedBytes } = k.memory();
     const repeated = { ...f32([0], [2 ** 25, 2 ** 25]), strides: [0, 0] };
     let doubled: unknown[] = Array(1024).fill(0);
@@ -58,13 +59,18 @@ eachBackend(({ name, k, create }) => {
       () => k.logSoftmax(repeated),
       () => k.tensor(untyped(doubled)),
       () => k.choleskySolve(rhs, factor),
+      () => k.triangularSolve(rhs, factor),
+      () => k.matmul(rhs, factor),
+      () => k.mahalanobis(rhs, factor),
+      () => k.matmul(tall, wide),
+      () => k.gram(wide),
     ]) {
       expectRefusal(call, 'UNSUPPORTED', 'maxTensorBytes');
     }
     expect(k.memory().reservedBytes).toBe(reservedBytes);
   });
 
-  test.for(METHODS.filter(({ op }) => op.layout !== 'matrices'))(
+  test.for(METHODS.filter(({ op }) => op.layout === 'elements' || op.layout === 'classes'))(
     '$name of no rows with vastly many columns costs nothing',
     async (method) => {
       const call = smallestCall(method.op);
@@ -91,7 +97,19 @@ eachBackend(({ name, k, create }) => {
     );
     expect(k.choleskyInverse(f32([], [2 ** 45, 0, 0])).size).toBe(0);
     expect(k.choleskySolve(f32([], [2 ** 45, 1, 0]), f32([1], [1, 1])).size).toBe(0);
+    expect(k.matmul(tall, f32([], [0, 0])).size).toBe(0);
+    expect(k.gram(tall).size).toBe(0);
+    expectRefusal(() => k.mahalanobis(tall, f32([], [0, 0])), 'UNSUPPORTED', 'x', 'empty rows');
+    expectRefusal(() => k.choleskyLogDet(f32([], [2 ** 45, 0, 0])), 'UNSUPPORTED', 'factor', 'empty rows');
     await expect(k.tensor(f32([], [2 ** 31, 0])).toArray()).rejects.toMatchObject({ code: 'UNSUPPORTED' });
+  });
+
+  test('vastly many features of no rows cost nothing, and as many classes with no features are refused', async () => {
+    const wide = f32([], [0, 2 ** 45]);
+    const { loss } = k.linearCrossEntropyWithGrad(wide, wide, new Int32Array(0), { reduction: 'sum' });
+    expect(Math.abs(await loss.item())).toBe(0);
+    const refused = () => k.linearCrossEntropy(f32([], [1, 0]), f32([], [2 ** 31, 0]), [0]);
+    expectRefusal(refused, 'UNSUPPORTED', 'projection', 'empty rows');
   });
 
   test('sparse, cyclic and too deep arrays are refused', () => {
@@ -269,8 +287,8 @@ eachBackend(({ name, k, create }) => {
       for (let i = 0; i < (name === 'cpu' ? 1500 : 30); i++) {
         const method = methods[i % methods.length]!;
         const options = method.op.layout === 'classes' ? { weight: Array(8).fill(1) } : {};
-        const read = async () =>
-          k.scope(() => method.results(k, { operands: { input, target: labels }, options }).loss!.item());
+        const operands = { input, target: labels, projection: f32(Array(16).fill(1), [2, 8]) };
+        const read = async () => k.scope(() => method.results(k, { operands, options }).loss!.item());
         await read().catch((error) => expect(error.code).toBe('INVALID_DATA'));
       }
     } finally {

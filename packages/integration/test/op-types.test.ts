@@ -13,10 +13,11 @@ function dtypeExpressions({ op, name, method }: TestedMethod, dtype: Dtype): [st
   const operands = call.operands.map((operand) =>
     typeof operand === 'number' ? operand : `of('${operand.dtype}')`,
   );
-  const returned = `k.${name}(${method.gradOutput === 'operand' ? '1, ' : ''}${operands.join(', ')})`;
+  const options = Object.keys(call.options).map((option) => `${option}: of('${dtype}')`);
+  const returned = `k.${name}(${method.gradOutput === 'operand' ? '1, ' : ''}${operands.join(', ')}, { ${options.join(', ')} })`;
   const { results } = op.reference(call);
   return method.results.map((result) => [
-    `${returned}${method.results.length > 1 ? `.${result}` : ''}.dtype`,
+    `${returned}${method.results.length > 1 ? `.${result}!` : ''}.dtype`,
     `"${results[result]!.dtype}"`,
   ]);
 }

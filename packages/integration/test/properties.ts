@@ -123,6 +123,10 @@ export function testProperties(effort: number): void {
           'gamma',
           'posWeight',
           'logVariance',
+          'mean',
+          'bias',
+          'wrt',
+          'transposeA',
           'shape',
           'dtype',
         );

@@ -25,7 +25,9 @@ export const CONFORMANCE = createRequire(import.meta.url)
 
 const ADAPTER = new URL('../../webgpu/test/adapter.ts', import.meta.url).href;
 
-/** Node's arguments for the conformance command on a backend. A software GPU is set up as it is in these tests. */
-export function conformanceOf({ name, isSoftwareGpu }: Subject): string[] {
-  return [...(isSoftwareGpu ? ['--import', 'tsx', '--import', ADAPTER] : []), CONFORMANCE, name];
+/** Node's arguments for a program that takes a backend's name. A software GPU is set up as it is in these tests. */
+export function onBackend(file: string, { name, isSoftwareGpu }: Subject): string[] {
+  return [...(isSoftwareGpu ? ['--import', 'tsx', '--import', ADAPTER] : []), file, name];
 }
+
+export const conformanceOf = (subject: Subject): string[] => onBackend(CONFORMANCE, subject);

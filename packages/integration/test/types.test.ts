@@ -57,6 +57,19 @@ test('gradVariance is null only for a number', () => {
   expect([none, some.shape, backward.shape]).toEqual([null, [1], [1]]);
 });
 
+test('wrt decides which gradients are null', () => {
+  const step = k.linearCrossEntropyWithGrad([[1]], [[1], [2]], [0], { bias: [0, 0], wrt: ['projection'] });
+  const none: null[] = [step.grad, step.gradBias];
+  const some: Tensor[] = [step.gradProjection, k.linearCrossEntropyBackward(1, [[1]], [[1], [2]], [0]).grad];
+  expect([none, some.map(({ shape }) => shape)]).toEqual([
+    [null, null],
+    [
+      [2, 1],
+      [1, 1],
+    ],
+  ]);
+});
+
 test('every backend is a Backend, and GPU tensors have their hand-off', () => {
   type WebGpu = Awaited<ReturnType<typeof createWebGpu>>;
   type Cuda = Awaited<ReturnType<typeof createCuda>>;
@@ -76,6 +89,8 @@ test('what fails at run time for its spelling does not compile', () => {
   expect(() => k.nllLoss([1], 0, { gradOutput: 2 })).toThrow();
   // @ts-expect-error no such result
   expect(() => k.focalLossWithGrad([1], 0, { out: { totalWeight: k.tensor(1) } })).toThrow();
+  // @ts-expect-error no such variable
+  expect(() => k.linearCrossEntropyWithGrad([1], [[1]], 0, { wrt: ['weight'] })).toThrow();
   // @ts-expect-error no such dtype
   expect(() => k.empty([1], 'float8')).toThrow();
 });

@@ -7,14 +7,18 @@ import { Random } from '../../conformance/src/random.js';
 import { fullestMethod, type TestedOp } from '../../conformance/src/tested-op.js';
 import { eachBackend } from './backends.js';
 
-const ROW_SHAPES = { elements: [[64]], classes: [[32], [2 ** 12]], matrices: [[16, 16]] };
+/** Rows of features have a fixed budget, which linear-workspace.test.ts checks. */
+const ROW_SHAPES = { elements: [[64]], classes: [[32], [2 ** 12]], features: [], matrices: [[16, 16]] };
+
+/** `gram` may hold its points centred, those weighted, and its result before it is mirrored. */
+const copiesOf = ({ name }: TestedOp): number => (name === 'gram' ? 3 : 1);
 
 /** Each with the share of its largest operand's size that it may take as workspace. */
 const WORKLOADS = OPS.flatMap((op) =>
   ROW_SHAPES[op.layout].map((row) => ({
     op,
     row,
-    share: op.layout === 'matrices' ? 1.2 : 0.1,
+    share: op.layout === 'matrices' ? 1.2 * copiesOf(op) : 0.1,
   })),
 );
 

@@ -3,14 +3,11 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { Worker, isMainThread, parentPort, workerData } from 'node:worker_threads';
+import { createNamed } from './create-named.mjs';
 
 const [name, scenario] = isMainThread ? process.argv.slice(2) : workerData;
 
-async function create() {
-  if (name === 'webgpu') return (await import('@loglik/webgpu')).createWebGpu();
-  if (name === 'cuda') return (await import('@loglik/cuda-node')).createCuda();
-  return (await import('@loglik/cpu')).createCpu({ engine: name === 'cpu' ? 'native' : 'wasm' });
-}
+const create = () => createNamed(name);
 
 /** Its loss is `value`. On the CPU it is large enough to wake the thread pool. */
 function step(k, value = 1) {
