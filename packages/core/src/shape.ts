@@ -23,6 +23,13 @@ export function withoutAxis(shape: Shape, axis: number): Shape {
   return rest;
 }
 
+/** Whether `part` is `withoutAxis(whole, axis)`. */
+export function lacksOnlyAxis(part: Shape, whole: Shape, axis: number): boolean {
+  if (part.length !== whole.length - 1) return false;
+  for (let i = 0; i < part.length; i++) if (part[i] !== whole[i < axis ? i : i + 1]) return false;
+  return true;
+}
+
 /** How many arrays the nested form of a shape holds, the outermost aside. */
 export function nestedRows(shape: Shape): number {
   let rows = 0;

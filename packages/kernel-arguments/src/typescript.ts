@@ -8,22 +8,6 @@ const suffixOf = (word: Word): string => (word === 8 ? '' : '32');
 const HELPERS = `
 function refuse(field: string, wanted: string, value: unknown): never {
   throw new RangeError(\`the kernel argument \${field} must be \${wanted}, got \${String(value)}\`);
-}
-
-function setInt32(view: DataView, at: number, value: number, field: string): void {
-  if ((value | 0) !== value) refuse(field, 'a 32-bit integer', value);
-  view.setInt32(at, value, true);
-}
-
-function setUint32(view: DataView, at: number, value: number, field: string): void {
-  if (value >>> 0 !== value) refuse(field, 'an unsigned 32-bit integer', value);
-  view.setUint32(at, value, true);
-}
-
-function setInt64(view: DataView, at: number, value: number, field: string): void {
-  if (!Number.isSafeInteger(value)) refuse(field, 'a safe integer', value);
-  view.setInt32(at, value | 0, true);
-  view.setInt32(at + 4, Math.floor(value / 4294967296), true);
 }`;
 
 /** `kFloat32` is `'float32'`. */
@@ -60,51 +44,80 @@ function emitInterface(struct: Struct): string {
   return `export interface ${struct.name} {\n${lines.join('\n')}\n}`;
 }
 
-function store(type: Field['type'], word: Word, at: string, value: string, label: string): string {
+/** Where a value goes: `base` is an expression, to which `offset` is added. */
+interface Place {
+  base: string;
+  offset: number;
+}
+
+const INTEGERS = {
+  int32: { wanted: 'a 32-bit integer', isWrong: '(n | 0) !== n', setter: 'setInt32' },
+  uint32: { wanted: 'an unsigned 32-bit integer', isWrong: 'n >>> 0 !== n', setter: 'setUint32' },
+  int64: { wanted: 'a safe integer', isWrong: '!Number.isSafeInteger(n)', setter: 'setUint32' },
+} as const;
+
+function storeInteger(type: keyof typeof INTEGERS, place: Place, value: string, label: string): string[] {
+  const { wanted, isWrong, setter } = INTEGERS[type];
+  const high = `view.setInt32(${place.base} + ${place.offset + 4}, Math.floor(n / 4294967296), true);`;
+  return [
+    `{ const n = ${value};`,
+    `  if (${isWrong}) refuse('${label}', '${wanted}', n);`,
+    `  view.${setter}(${place.base} + ${place.offset}, n, true); ${type === 'int64' ? high : ''} }`,
+  ];
+}
+
+/** Nested structs are spelt out: an engine inlines only so many calls, and boxes the numbers given to the rest. */
+function store(type: Field['type'], word: Word, place: Place, value: string, label: string): string[] {
+  const at = `${place.base} + ${place.offset}`;
   if (typeof type === 'object') {
     return type.kind === 'enum'
-      ? store(type.base, word, at, `codeOf${type.name}(${value})`, label)
-      : `write${type.name}${suffixOf(word)}(view, ${at}, ${value});`;
+      ? store(type.base, word, place, `codeOf${type.name}(${value})`, label)
+      : storeStruct(type, word, place, value);
   }
-  const integer = (setter: string, whole = value): string => `${setter}(view, ${at}, ${whole}, '${label}');`;
   switch (type) {
     case 'pointer':
-      return integer(word === 8 ? 'setInt64' : 'setUint32', `addressOf(${value})`);
+      return storeInteger(word === 8 ? 'int64' : 'uint32', place, `addressOf(${value})`, label);
     case 'index':
-      return integer(word === 8 ? 'setInt64' : 'setInt32');
+      return storeInteger(word === 8 ? 'int64' : 'int32', place, value, label);
     case 'int64':
-      return integer('setInt64');
     case 'int32':
-      return integer('setInt32');
     case 'uint32':
-      return integer('setUint32');
+      return storeInteger(type, place, value, label);
     case 'float64':
-      return `view.setFloat64(${at}, ${value}, true);`;
+      return [`view.setFloat64(${at}, ${value}, true);`];
     case 'float32':
-      return `view.setFloat32(${at}, ${value}, true);`;
+      return [`view.setFloat32(${at}, ${value}, true);`];
     case 'bool':
-      return `view.setUint8(${at}, ${value} ? 1 : 0);`;
+      return [`view.setUint8(${at}, ${value} ? 1 : 0);`];
   }
 }
 
-function storeField(struct: Struct, field: Field, offset: number, word: Word): string[] {
-  const { type, length, counts } = field;
-  const label = camelCase(field.name);
-  const value = counts ? `value.${camelCase(counts)}.length` : `value.${label}`;
-  if (length === undefined) return [store(type, word, `at + ${offset}`, value, label)];
-  const [isWrong, wanted] = isList(struct, field) ? ['>', 'at most'] : ['!==', 'exactly'];
-  const at = `at + ${offset} + ${extentOf(type, word).bytes} * i`;
-  return [
-    `if (${value}.length ${isWrong} ${length}) refuse('${label}', '${wanted} ${length} long', ${value}.length);`,
-    `for (let i = 0; i < ${value}.length; i++) ${store(type, word, at, `${value}[i]!`, label)}`,
-  ];
+function storeStruct(struct: Struct, word: Word, { base, offset }: Place, owner: string): string[] {
+  const { offsets } = layoutOf(struct, word);
+  return struct.fields.flatMap((field, i) => {
+    const { type, length, counts } = field;
+    const label = camelCase(field.name);
+    const place = { base, offset: offset + offsets[i]! };
+    const value = counts ? `${owner}.${camelCase(counts)}.length` : `${owner}.${label}`;
+    if (length === undefined) return store(type, word, place, value, label);
+    const [isWrong, wanted] = isList(struct, field) ? ['>', 'at most'] : ['!==', 'exactly'];
+    // One name for each depth of arrays.
+    const index = `i${owner.split('[').length}`;
+    const item = { base: `${base} + ${extentOf(type, word).bytes} * ${index}`, offset: place.offset };
+    return [
+      `if (${value}.length ${isWrong} ${length}) refuse('${label}', '${wanted} ${length} long', ${value}.length);`,
+      `for (let ${index} = 0; ${index} < ${value}.length; ${index}++) {`,
+      ...store(type, word, item, `${value}[${index}]!`, label).map((line) => `  ${line}`),
+      '}',
+    ];
+  });
 }
 
 function emitWriter(struct: Struct, word: Word): string {
   const { name, fields } = struct;
   const { bytes, offsets } = layoutOf(struct, word);
   const places = fields.map((field, i) => `${camelCase(field.name)}: ${offsets[i]}`);
-  const stores = fields.flatMap((field, i) => storeField(struct, field, offsets[i]!, word));
+  const stores = storeStruct(struct, word, { base: 'at', offset: 0 }, 'value');
   return `export const ${name}Layout${suffixOf(word)} = { bytes: ${bytes}, offsets: { ${places.join(', ')} } } as const;
 
 export function write${name}${suffixOf(word)}(view: DataView, at: number, value: ${name}): void {

@@ -5,7 +5,7 @@ import type { ClassLayout } from '../plans/index.js';
 import type { Explain } from '../runtime/faults.js';
 import type { OpCall } from '../runtime/op-call.js';
 import type { Source } from '../runtime/source.js';
-import { formatShape, sameShape, type Shape, sizeOf, withoutAxis } from '../shape.js';
+import { formatShape, lacksOnlyAxis, type Shape, sizeOf, withoutAxis } from '../shape.js';
 import { INPUT, type OperandRole } from './definition.js';
 import type { LossOptions } from './loss.js';
 import { checkShape, convertedInput } from './operands.js';
@@ -55,9 +55,9 @@ export function checkLabelShape<M>(
   axis: number,
   or = '',
 ): void {
+  if (lacksOnlyAxis(target, input, axis)) return;
   const wanted = withoutAxis(input, axis);
-  if (sameShape(target, wanted)) return;
-  const fitting = input.findIndex((_, other) => sameShape(target, withoutAxis(input, other)));
+  const fitting = input.findIndex((_, other) => lacksOnlyAxis(target, input, other));
   const remedy = fitting < 0 ? '' : `; it would fit with axis: ${fitting}`;
   const rule = `the shape of input ${formatShape(input)} without axis ${axis}, ${formatShape(wanted)}${or}`;
   call.refuse(`target must have ${rule}, got ${formatShape(target)}${remedy}`);

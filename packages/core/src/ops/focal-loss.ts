@@ -2,7 +2,7 @@ import type { Labels, Operand } from '../api/operand.js';
 import { computeDtype, REAL_DTYPES, type RealDtype } from '../dtype.js';
 import { FRACTION, INTEGER, NOT_NEGATIVE, numberOption, type NumberRule } from '../options.js';
 import type { OpCall } from '../runtime/op-call.js';
-import { formatShape, sameShape } from '../shape.js';
+import { formatShape, lacksOnlyAxis, sameShape } from '../shape.js';
 import { explainLabel, LABELLED_OPERANDS } from './class-loss.js';
 import type { Definitions } from './definition.js';
 import { lossDefinitions, type LossOptions, type LossRequest, type WithGradOptions } from './loss.js';
@@ -65,7 +65,7 @@ function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, t: unknown): 
   if (dense) {
     const refused = LABEL_OPTIONS.find((name) => options[name] !== undefined);
     if (refused) call.refuse(`${refused} needs labels, but target has the input's own shape`);
-  } else if (shape.length === 0 || !sameShape(target.shape, shape.slice(0, -1))) {
+  } else if (!lacksOnlyAxis(target.shape, shape, shape.length - 1)) {
     const rule = `the shape of input, ${formatShape(shape)}, or that without its last axis for labels`;
     call.refuse(`target must have ${rule}, got ${formatShape(target.shape)}`);
   }

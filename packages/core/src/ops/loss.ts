@@ -44,7 +44,7 @@ export class LossRequest<M> {
   readonly #call: OpCall<M>;
   readonly #resultNames: readonly string[];
   readonly #outs: Options | null;
-  readonly #results: (Output<M> | null)[] = [];
+  readonly #results: (Output<M> | null)[];
   readonly #normalizer: Source<M> | number | null = null;
   readonly #gradOutput: Source<M> | number = 1;
 
@@ -56,6 +56,7 @@ export class LossRequest<M> {
     this.emptyMean = choiceOption(op, 'emptyMean', options.emptyMean, EMPTY_MEANS) === 'nan' ? NaN : 0;
     this.#call = call;
     this.#resultNames = form.resultNames;
+    this.#results = Array<Output<M> | null>(form.resultNames.length);
     this.#outs = form.resultNames.length > 1 ? readOuts(call, options.out, form.resultNames) : null;
 
     const scale = form.kind === 'backward' ? gradOutput : (options.gradOutput ?? 1);
@@ -75,7 +76,8 @@ export class LossRequest<M> {
 
   /** What the caller passed to hold that result. */
   given(name: string): unknown {
-    return (this.#outs ? this.#outs[name] : this.options.out) ?? undefined;
+    const { out } = this.options;
+    return (out && this.#outs ? this.#outs[name] : out) ?? undefined;
   }
 
   normalizer(dtype: RealDtype): ReductionPlan<M>['normalizer'] {

@@ -17,12 +17,15 @@ import { DeviceTensor, proxyError } from './tensor.js';
 
 type FusedPlan<M, K extends keyof FusedKernels<M>> = Parameters<Required<FusedKernels<M>>[K]>[0];
 
+/** A call's uses form a chain, which costs a small call less than an array that grows. */
 interface Use<M> {
   readonly name: string;
   readonly storage: Storage<M>;
+  readonly previous: Use<M> | null;
 }
 
 export interface Output<M> extends Use<M> {
+  readonly previous: Output<M> | null;
   readonly tensor: DeviceTensor<M>;
   readonly memory: M;
   /** Made by this call, rather than passed as `out`. */
@@ -38,8 +41,8 @@ export interface Output<M> extends Use<M> {
 export class OpCall<M> implements Intake {
   readonly runtime: Runtime<M>;
   readonly op: string;
-  readonly #inputs: Use<M>[] = [];
-  readonly #outputs: Output<M>[] = [];
+  #lastInput: Use<M> | null = null;
+  #lastOutput: Output<M> | null = null;
   #blocks: Block<M>[] | null = null;
   #staged: TypedArray[] | null = null;
   #parents: Ticket[] | null = null;
@@ -82,7 +85,7 @@ export class OpCall<M> implements Intake {
       runtime.checkUsable(op, name, handle);
       const { storage } = handle;
       const { ticket } = storage;
-      this.#inputs.push({ name, storage });
+      this.#lastInput = { name, storage, previous: this.#lastInput };
       if (ticket && (!ticket.settled || ticket.failure) && !this.#parents?.includes(ticket)) {
         (this.#parents ??= []).push(ticket);
       }
@@ -98,7 +101,7 @@ export class OpCall<M> implements Intake {
       return memory;
     }
     const storage = borrow(runtime.driver, data);
-    this.#inputs.push({ name, storage });
+    this.#lastInput = { name, storage, previous: this.#lastInput };
     return storage.memory;
   }
 
@@ -116,10 +119,13 @@ export class OpCall<M> implements Intake {
     const handle = DeviceTensor.handleOf<M>(tensor);
     if (!fresh) this.#checkGiven(name, given, handle, shape, dtype);
     const { storage } = handle!;
-    const memory = fresh ? storage.memory : this.#checkOverlap(name, storage, inPlaceOf);
-    const output = { name, storage, tensor, memory, fresh, diagnostic: false };
-    this.#outputs.push(output);
-    return output;
+    const previous = this.#lastOutput;
+    let { memory } = storage;
+    if (!fresh) {
+      memory = this.#checkOverlap(name, storage, this.#lastInput, inPlaceOf) ?? memory;
+      this.#checkOverlap(name, storage, previous);
+    }
+    return (this.#lastOutput = { name, storage, previous, tensor, memory, fresh, diagnostic: false });
   }
 
   readonly scratch = (bytes: number): M => {
@@ -174,8 +180,8 @@ export class OpCall<M> implements Intake {
     const { faults } = this.runtime;
     if (!faults) return;
     const ticket = faults.ticket(this.#parents, this.#check);
-    for (const { storage, diagnostic } of this.#outputs) {
-      storage.ticket = diagnostic ? faults.ticket(this.#parents, null) : ticket;
+    for (let output = this.#lastOutput; output; output = output.previous) {
+      output.storage.ticket = output.diagnostic ? faults.ticket(this.#parents, null) : ticket;
     }
   }
 
@@ -185,7 +191,9 @@ export class OpCall<M> implements Intake {
     } catch {
       // The first error is the cause.
     }
-    for (const { fresh, tensor } of this.#outputs) if (fresh) tensor.dispose();
+    for (let output = this.#lastOutput; output; output = output.previous) {
+      if (output.fresh) output.tensor.dispose();
+    }
     return this.runtime.annotate(this.op, error);
   }
 
@@ -230,20 +238,17 @@ export class OpCall<M> implements Intake {
     }
   }
 
-  /** Gives the memory to write: the input's own when in place, so that a kernel can tell by identity. */
-  #checkOverlap(name: string, storage: Storage<M>, inPlaceOf: string | undefined): M {
-    let { memory } = storage;
-    for (const uses of [this.#inputs, this.#outputs]) {
-      for (const { name: otherName, storage: other } of uses) {
-        let distance: number | undefined = other === storage ? 0 : undefined;
-        if (!other.block || !storage.block)
-          distance ??= this.runtime.driver.distance?.(storage.memory, other.memory);
-        if (distance === undefined || !storage.bytes || !other.bytes) continue;
-        if (distance >= storage.bytes || -distance >= other.bytes) continue;
-        if (otherName === inPlaceOf && distance === 0 && other.bytes === storage.bytes) memory = other.memory;
-        else this.refuse(`${name} overlaps ${otherName}; only a loss's gradient may replace its input`);
-      }
-    }
-    return memory;
+  /** Checks a use and those before it. Gives an input's own memory when in place, so that a kernel can tell by identity. */
+  #checkOverlap(name: string, storage: Storage<M>, use: Use<M> | null, inPlaceOf?: string): M | undefined {
+    if (!use) return undefined;
+    const earlier = this.#checkOverlap(name, storage, use.previous, inPlaceOf);
+    const other = use.storage;
+    let distance: number | undefined = other === storage ? 0 : undefined;
+    if (!other.block || !storage.block)
+      distance ??= this.runtime.driver.distance?.(storage.memory, other.memory);
+    if (distance === undefined || !storage.bytes || !other.bytes) return earlier;
+    if (distance >= storage.bytes || -distance >= other.bytes) return earlier;
+    if (use.name === inPlaceOf && distance === 0 && other.bytes === storage.bytes) return other.memory;
+    this.refuse(`${name} overlaps ${use.name}; only a loss's gradient may replace its input`);
   }
 }

@@ -73,6 +73,15 @@ class Tile {
     if (!plan_.loss.grad) return;
 
     const V scale = group.gather(scales_), factor = mass * scale / sums.total;
+    using LaneValues = typename Group<T, kAlong>::LaneValues;
+    // The usual case leaves here, since compilers prepare for every branch of the general one.
+    if (is_saved && !has_shares && !compares_labels && !sums.may_be_certain && !any(~has_mass)) {
+      const Slab<T> slab = group.resident;
+      const LaneValues terms(times(label_share, scale));
+      group.put(slab, [&](auto cell) LOGLIK_LAMBDA { return cell.out() * factor; });
+      return group.at_classes(slab, labels_, [&](T& out, Index i) LOGLIK_LAMBDA { out -= terms[i]; });
+    }
+
     // At a near-certain class, mass · softmax and the share can cancel. Its gradient is then made from the
     // mass of the other classes, and their exponentials.
     const auto is_certain = [&]() LOGLIK_LAMBDA { return has_mass & (sums.total < T(kCertainTotal)); };
@@ -121,15 +130,9 @@ class Tile {
       }
       if (!has_labels) return;
 
-      using LaneValues = typename Group<T, kAlong>::LaneValues;
-      if (sums.may_be_certain) {
-        const LaneValues factors(retained()), terms(added());
-        group.at_classes(slab, labels_,
-                         [&](T& out, Index i) LOGLIK_LAMBDA { out = out * factors[i] + terms[i]; });
-      } else {
-        const LaneValues terms(times(label_share, scale));
-        group.at_classes(slab, labels_, [&](T& out, Index i) LOGLIK_LAMBDA { out -= terms[i]; });
-      }
+      const LaneValues factors(retained()), terms(added());
+      group.at_classes(slab, labels_,
+                       [&](T& out, Index i) LOGLIK_LAMBDA { out = out * factors[i] + terms[i]; });
     });
   }
 

@@ -21,13 +21,20 @@ LOGLIK_INLINE V finite(V entropy) {
   return min(all<V>(kLargest<LaneOf<V>> / 4), entropy);
 }
 
+// SSE2 and WebAssembly take three.
+constexpr bool kSelectsInOneStep = kHasFma;
+
 // sigmoid(x), sigmoid(-x) and ln(1 + e), each with full relative accuracy, from e = exp(-|x|).
 template <class V, class T = LaneOf<V>>
 struct Logistic {
   LOGLIK_INLINE Logistic(V x, V e) {
-    const V larger = T(1) / (e + T(1)), smaller = e * larger;
-    p = select(x > T(0), larger, smaller);
-    q = select(x > T(0), smaller, larger);
+    const V one = all<V>(1), larger = one / (e + one);
+    if constexpr (kSelectsInOneStep) {
+      p = select(x > T(0), larger, e * larger), q = select(x > T(0), e * larger, larger);
+    } else {
+      const V step = where(x > T(0), one);
+      p = max(step, e) * larger, q = max(one - step, e) * larger;
+    }
     tail = log1p_reduced(e);
   }
 
@@ -45,7 +52,9 @@ struct Cells {
 
 // Leaves exp(-|x|) in the losses. As a pass of its own it has registers enough for four vectors at once.
 template <class T>
-LOGLIK_NOINLINE void exponentiate(const Cells<T> cells) {
+LOGLIK_NOINLINE void exponentiate(const Cells<T>& given) {
+  // A copy, which the stores cannot alias. As an argument's copy it would wait for the last tile's stores.
+  const Cells<T> cells = given;
   for_vectors<T, 4>(cells.count, [&](auto at) LOGLIK_LAMBDA {
     at.prefetch(cells.grads, 0);
     at.put(cells.losses, exp_nonpositive(-abs(at.get(cells.input))));
@@ -54,8 +63,9 @@ LOGLIK_NOINLINE void exponentiate(const Cells<T> cells) {
 
 // Cells whose target is 0. A cell whose target is 1 is the same function of -x.
 template <class T, bool kIsSquare, bool kIsSmoothed>
-LOGLIK_NOINLINE void negative_cells(const Cells<T> cells, T weight, T gamma, T floor) {
-  exponentiate(cells);
+LOGLIK_NOINLINE void negative_cells(const Cells<T>& given, T weight, T gamma, T floor) {
+  exponentiate(given);
+  const Cells<T> cells = given;
   for_vectors<T, 2>(cells.count, [&](auto at) LOGLIK_LAMBDA {
     using V = decltype(at.get(cells.input));
     at.prefetch(cells.input, kTile<T>);
@@ -92,10 +102,11 @@ void hard_cells(const FocalLoss& plan, const Cells<T>& cells, double weight) {
 }
 
 template <class T, bool kIsSquare>
-LOGLIK_NOINLINE void dense_cells(const FocalLoss& plan, const Cells<T> cells, const T* targets) {
+LOGLIK_NOINLINE void dense_cells(const FocalLoss& plan, const Cells<T>& given, const T* targets) {
   const T gamma = T(plan.gamma), floor = T(plan.smoothing / 2), unsmoothed = T(1 - plan.smoothing);
   const T positive_weight = T(plan.positive_weight), negative_weight = T(plan.negative_weight);
-  exponentiate(cells);
+  exponentiate(given);
+  const Cells<T> cells = given;
   for_vectors<T>(cells.count, [&](auto at) LOGLIK_LAMBDA {
     at.prefetch(cells.input, kTile<T>), at.prefetch(targets, kTile<T>);
     const Vec<T> x = at.get(cells.input), t = at.get(targets), u = T(1) - t;

@@ -119,8 +119,8 @@ class Worker {
     const V inverse = T(1) / v, base = fma(log(v), half, splat(T(plan_.constant)));
     FiniteCheck check;
     const auto element = [&](auto at) LOGLIK_LAMBDA {
-      const V difference = at.get(tile.inputs) - at.get(tile.targets), slope = difference * inverse;
-      const V scale = at.get(tile.scales);
+      const auto difference = at.get(tile.inputs) - at.get(tile.targets), slope = difference * inverse;
+      const auto scale = at.get(tile.scales);
       at.put(tile.losses, fma(difference * half, slope, base));
       at.put(tile.grads, slope * scale);
       return fnma(slope, slope, inverse) * half * scale;
@@ -128,7 +128,7 @@ class Worker {
     if (plan_.grad_variance) {
       for_vectors<T>(tile.count, [&](auto at) LOGLIK_LAMBDA { at.put(tile.terms, check(element(at))); });
     } else {
-      for_vectors<T>(tile.count, [&](auto at) LOGLIK_LAMBDA { element(at); });
+      for_vectors<T, 2>(tile.count, [&](auto at) LOGLIK_LAMBDA { element(at); });
     }
     return variance >= 0 && !any(is_extreme(v)) && check.passed();
   }

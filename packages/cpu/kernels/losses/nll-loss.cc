@@ -12,7 +12,8 @@ struct Picks {
   Picks(const ClassLoss& plan, Index first, Index count, Tally& tally) {
     const Index classes = plan.layout.classes, inner = plan.layout.inner;
     const LabelCounts found = plan.labels.decode(offsets, first, count, tally);
-    Labels::weigh(weights, offsets, count, found, static_cast<const T*>(plan.weight));
+    are_weights_one = !plan.weight && !found.ignored && !found.has_bad;
+    if (!are_weights_one) Labels::weigh(weights, offsets, count, found, static_cast<const T*>(plan.weight));
     if (inner == 1) {
       Vec<Index> starts = from_lanes<Index>([&](int lane) LOGLIK_LAMBDA { return (first + lane) * classes; });
       for (Index i = 0; i < count; i += kLanes<Index>, starts += kLanes<Index> * classes) {
@@ -28,8 +29,18 @@ struct Picks {
     }
   }
 
+  // Sets `to` to minus the values times their weights.
+  void negate_weighted(T* to, const T* values, Index count) const {
+    if (are_weights_one)
+      return for_vectors<T>(count, [&](auto at) LOGLIK_LAMBDA { at.put(to, -at.get(values)); });
+    for_vectors<T>(count,
+                   [&](auto at) LOGLIK_LAMBDA { at.put(to, times(-at.get(weights), at.get(values))); });
+  }
+
   alignas(kCacheLine) Index offsets[kLabelTile];
+  // Not written if `are_weights_one`.
   T weights[kLabelTile];
+  bool are_weights_one;
 };
 
 template <class T>
@@ -39,11 +50,10 @@ Totals make_losses(const Context& context, const ClassLoss& plan) {
   const double row_bytes = double(plan.layout.classes) * sizeof(T);
   const bool looks_ahead = plan.layout.inner == 1 && row_bytes > kCacheLine / 4 && row_bytes <= kCacheLine;
   return tally_ranges(context, schedule, [&](Index begin, Index end, int, Tally& tally) {
-    T buffer[kLabelTile];
+    alignas(kCacheLine) T buffer[kLabelTile];
     for (Index first = begin, count; first < end; first += count) {
       count = min(kLabelTile, end - first);
       const Picks<T> picks(plan, first, count, tally);
-      T* losses = plan.loss.losses(first, buffer);
       // A loop of bare loads keeps many cache misses in flight.
       if (plan.layout.classes > 0 && plan.loss.input.dtype == kDtypeOf<T>) {
         const T* input = plan.loss.input.as<T>();
@@ -61,11 +71,14 @@ Totals make_losses(const Context& context, const ClassLoss& plan) {
         for (Index i = 0; i < count; i++) halves[i] = plan.loss.input.as<uint16_t>()[picks.offsets[i]];
         read_into(buffer, {reinterpret_cast<char*>(halves), plan.loss.input.dtype}, 0, count);
       }
-      for_vectors<T>(count, [&](auto at) LOGLIK_LAMBDA {
-        at.put(losses, times(-at.get(picks.weights), at.get(buffer)));
-      });
-      plan.loss.collect(tally, first, losses, count);
-      tally.weight.add(sum_of(picks.weights, count));
+      tally.weight.add(picks.are_weights_one ? count : sum_of(picks.weights, count));
+      if (picks.are_weights_one && !plan.loss.reduction.is_none) {
+        tally.loss.add(-sum_of(buffer, count));
+      } else {
+        T* losses = plan.loss.losses(first, buffer);
+        picks.negate_weighted(losses, buffer, count);
+        plan.loss.collect(tally, first, losses, count);
+      }
     }
   });
 }
@@ -75,10 +88,7 @@ template <class T, class Element>
 void scatter(const ClassLoss& plan, Index first, Index count, Scales<T>& scales, Element* to, Index origin,
              Tally& tally) {
   Picks<T> picks(plan, first, count, tally);
-  const T* scale = scales.read(first, count);
-  for_vectors<T>(count, [&](auto at) LOGLIK_LAMBDA {
-    at.put(picks.weights, times(-at.get(picks.weights), at.get(scale)));
-  });
+  picks.negate_weighted(picks.weights, scales.read(first, count), count);
   if constexpr (kSame<Element, T>) {
     for (Index i = 0; i < count; i++) to[picks.offsets[i] - origin] = picks.weights[i];
   } else {

@@ -94,12 +94,13 @@ struct Group {
   LOGLIK_INLINE V pick(const Index* classes) const {
     T lanes[kPositions];
     if (positions() < kPositions) fill(lanes, kPositions, T(0));
-    classes += place;
     if (is_resident()) {
       const Slab<T> slab = resident;
-      for (Index lane = 0, end = positions(), stride = step; lane < end; lane++)
-        lanes[lane] = slab.first[max<Index>(classes[lane * stride], 0) * slab.stride + lane];
+      for_lanes(classes, [&](Index lane, Index c) LOGLIK_LAMBDA {
+        lanes[lane] = slab.first[max<Index>(c, 0) * slab.stride + lane];
+      });
     } else {
+      classes += place;
       const RowTiling& tiling = stage.tiling();
       for (Index lane = 0; lane < positions(); lane++) {
         const Index offset =
@@ -114,11 +115,10 @@ struct Group {
   // Calls update(output, lane) for the slab's output at each position's class.
   template <class Update>
   LOGLIK_INLINE void at_classes(const Slab<T> slab, const Index* classes, Update update) const {
-    classes += place;
-    for (Index lane = 0, end = positions(), stride = step; lane < end; lane++) {
-      const Index c = classes[lane * stride] - slab.begin;
+    for_lanes(classes, [&](Index lane, Index c) LOGLIK_LAMBDA {
+      c -= slab.begin;
       if (size_t(c) < size_t(slab.count)) update(slab.out[c * slab.stride + lane], lane);
-    }
+    });
   }
 
   // The largest of the first operand. With a NaN among them it is one of the others, or NaN.
@@ -206,6 +206,19 @@ struct Group {
  private:
   LOGLIK_INLINE Index positions() const { return kAlong ? 1 : count; }
   LOGLIK_INLINE bool is_whole() const { return !kAlong && count == kPositions && step == 1; }
+
+  // Calls body(lane, class) for each position.
+  template <class Body>
+  LOGLIK_INLINE void for_lanes(const Index* classes, Body body) const {
+    classes += place;
+    if (is_whole()) {
+      LOGLIK_UNROLL
+      for (Index lane = 0; lane < kPositions; lane++) body(lane, classes[lane]);
+    } else {
+      for (Index lane = 0, end = positions(), stride = step; lane < end; lane++)
+        body(lane, classes[lane * stride]);
+    }
+  }
 
   LOGLIK_NOINLINE const T* collect(T* lanes, const T* values) const {
     for (Index lane = 0; lane < kPositions; lane++)

@@ -14,7 +14,7 @@ export interface Engine {
   /** The size of a pointer in the kernels' arguments. */
   readonly addressBytes: 4 | 8;
   /** The `Mailbox` of kernels/abi.h. Allocating can replace this view. */
-  readonly mailbox: DataView;
+  mailbox(): DataView;
   /** Runs the mailbox's request. Returns 0, or the bytes of workspace with which to run it again, or -1 if it fits no kernel. */
   run(): number;
   /** An address that is a multiple of 64, or 0 if there is no room. */

@@ -37,7 +37,7 @@ export class Launcher {
     this.#engine = engine;
     this.#smallWorkspace = smallWorkspace;
     this.#largestCount = engine.addressBytes === 4 ? 2 ** 31 - 1 : Number.MAX_SAFE_INTEGER;
-    writeTuning(engine.mailbox, MAILBOX.tuning, tuning);
+    writeTuning(engine.mailbox(), MAILBOX.tuning, tuning);
   }
 
   /** An empty tensor's other axes can be longer than the kernels can count. */
@@ -51,17 +51,17 @@ export class Launcher {
     scratch: Scratch<Memory>,
   ): Fault | undefined {
     const engine = this.#engine;
-    (engine.addressBytes === 4 ? kernel.write32 : kernel.write)(engine.mailbox, MAILBOX.arguments, values);
+    (engine.addressBytes === 4 ? kernel.write32 : kernel.write)(engine.mailbox(), MAILBOX.arguments, values);
     const wantedBytes = this.#request(kernel, this.#smallWorkspace, SMALL_WORKSPACE_BYTES);
     if (wantedBytes > 0) this.#request(kernel, scratch(wantedBytes), wantedBytes);
-    return readFault(engine.mailbox);
+    return readFault(engine.mailbox());
   }
 
   #request<Arguments>(kernel: Kernel<Arguments>, workspace: Memory, workspaceBytes: number): number {
     const engine = this.#engine;
     const argumentBytes = engine.addressBytes === 4 ? kernel.bytes32 : kernel.bytes;
     const request = { kernel: kernel.id, argumentBytes, workspaceAddress: workspace.address, workspaceBytes };
-    writeRequest(engine.mailbox, MAILBOX.request, request);
+    writeRequest(engine.mailbox(), MAILBOX.request, request);
     const wantedBytes = engine.run();
     if (wantedBytes >= 0) return wantedBytes;
     const remedy = 'It comes from another build than @loglik/cpu: install or build both again';

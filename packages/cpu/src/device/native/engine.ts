@@ -11,6 +11,7 @@ export function openNative({ threads = Infinity, instructionSet, oversubscribe }
   if (!oversubscribe) threads = Math.min(threads, usableProcessors());
   const engine = new addon.Engine(choice, threads);
   const { run } = engine;
+  const mailbox = new DataView(engine.mailbox);
   const memory = Math.min(totalmem(), process.constrainedMemory?.() || Infinity);
   return {
     info: {
@@ -22,7 +23,7 @@ export function openNative({ threads = Infinity, instructionSet, oversubscribe }
     },
     maxIdleBytes: Math.min(2 ** 32, Math.floor(memory / 8)),
     addressBytes: 8,
-    mailbox: new DataView(engine.mailbox),
+    mailbox: () => mailbox,
     run: () => run() ?? 0,
     allocate: (bytes) => engine.allocate(bytes),
     free: (address) => engine.free(address),

@@ -82,9 +82,7 @@ export async function openWasm(info: object = {}): Promise<Engine> {
     },
     maxIdleBytes: 256 << 20,
     addressBytes: 4,
-    get mailbox() {
-      return instance!.mailbox;
-    },
+    mailbox: () => instance!.mailbox,
     run: () => instance!.exports.run(),
     allocate(bytes) {
       const address = instance!.heap.allocate(bytes);
