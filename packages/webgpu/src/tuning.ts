@@ -23,15 +23,14 @@ export interface Tuning {
   quadsPerLane: number;
   /** Rows of up to this many classes, if unaligned, are written through workgroup memory. */
   stagedClasses: number;
+  /** `heldQuads` for such rows. */
+  stagedQuads: number;
   /** The terms that an invocation adds before a sum is split among workgroups. */
   termsPerLane: number;
   /** Up to this many labels, one workgroup scans them all, which saves a dispatch. */
   singleGroupLabels: number;
   /** The quads of nllLoss's gradient that an invocation writes. Each takes 4 KiB of workgroup memory. */
   gradientQuads: number;
-  x: string;
-  stagedQuads: number;
-  wideFinish: boolean;
   /** A matrix of up to this many bytes is one invocation's work. */
   tinyMatrixBytes: number;
   /** From a triangle of this many blocks, neighbours write each block's unaligned rows together. */
@@ -72,12 +71,10 @@ export function tuningFor(device: GPUDevice): Tuning {
     heldQuads: 8,
     quadsPerLane: 2,
     stagedClasses: 256,
+    stagedQuads: 3,
     termsPerLane: 64,
     singleGroupLabels: 4096,
     gradientQuads: 2,
-    x: '',
-    stagedQuads: 3,
-    wideFinish: true,
     tinyMatrixBytes: 512,
     spreadBlocks: 256,
     fusedOrder: 176,

@@ -5,7 +5,7 @@
 
 // The label's slope replaces what was stored in its place. Where rows are short and not staged, that store would cost
 // more than choosing for each class.
-#flag REPLACES_LABEL STAGED && !XB || STREAMED && CONTIGUOUS && !XB
+#flag REPLACES_LABEL STAGED || STREAMED && CONTIGUOUS
 
 fn logitAt(row: Row, label: u32) -> f32 {
 #if FEW_CLASSES && ACCESS == elements
@@ -33,7 +33,7 @@ fn visitClasses(row: Row, softmax: Softmax, given: Slopes) -> f32 {
     return 0.0;
   }
 #endif
-#if SMOOTHED || XC
+#if SMOOTHED
   // This has the exponentials made again: there are not registers enough to keep them beside the logits.
   let largest = opaque(softmax.largest);
 #else

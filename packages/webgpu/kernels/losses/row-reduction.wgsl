@@ -65,11 +65,9 @@ fn chunkSums(largest: f32) -> vec2f {
 #endif
   let isBelow = saturate(-2.0 * shifted);
   sums.x = select(sums.x + sum4(exponentials), sum4(exponentials), k == 0u);
-#if !XA
   #unroll j 4
   sums.y += exponentials[j] * isBelow[j];
   #end
-#endif
   #end
   return sums;
 }

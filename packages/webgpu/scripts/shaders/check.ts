@@ -17,9 +17,6 @@ const DEVICE_SWITCHES = {
   SUBGROUP: 'u32',
   PACKS_HALVES: 'bool',
   EXP_KEEPS_NAN: 'bool',
-  XA: 'bool',
-  XB: 'bool',
-  XC: 'bool',
 } as const;
 
 const WGSL_NAMES = ['workgroup_size', 'workgroup_id', 'num_workgroups', 'local_invocation_index'];

@@ -91,7 +91,6 @@ export class Compiler {
     names.switch('SUBGROUP', this.#tuning.subgroup);
     names.switch('PACKS_HALVES', this.#tuning.packsHalves);
     names.switch('EXP_KEEPS_NAN', this.#tuning.expKeepsNan);
-    for (const x of 'ABC') names.switch(`X${x}`, this.#tuning.x.includes(x));
     writeLaunch(names, shader, 0, args);
     const { code, bindings } = specialise(shader.file, names, buffers);
 

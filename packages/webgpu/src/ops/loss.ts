@@ -96,10 +96,7 @@ export function finishLoss(
   const [firstCount, secondCount] = [first?.count ?? 0, second?.count ?? 0];
   gpu.run(shaders.finishLoss, 1, {
     // Each round of four records an invocation waits for memory.
-    threads:
-      gpu.tuning.wideFinish && Math.max(firstCount, secondCount) > 4 * THREADS
-        ? gpu.tuning.maxThreads
-        : THREADS,
+    threads: Math.max(firstCount, secondCount) > 4 * THREADS ? gpu.tuning.maxThreads : THREADS,
     finish: finishOf(plan, finish),
     suspects: operand(suspects),
     first: first?.memory ?? null,
