@@ -26,7 +26,7 @@ class GramSums {
         n_(plan.points.n),
         // An odd number of vectors spreads the rows over the cache.
         stride_((divide_up(n_, kLanes<T>) | 1) * kLanes<T>),
-        block_rows_(max<Index>(Index(context.tuning().block_order) / 2,
+        block_rows_(max<Index>(divide_up(Index(context.tuning().block_order), 2),
                                min<Index>(256, Index(context.tuning().tile_bytes) / sizeof(T) / stride_))) {}
 
   Index size() const { return round_up(n_ * stride_, kCacheLine); }
@@ -56,8 +56,8 @@ class GramSums {
       }
       for (Index top = 0; top < n; top += kTileRows) {
         const Index rows = min<Index>(kTileRows, n - top), columns = round_up(top + rows, kLanes<T>);
-        TileRow<T>{weighted + top,      1,      stride, centred, stride, columns,     nullptr,
-                   sums + top * stride, stride, rows,   columns, count,  accumulates, 0}
+        TileRow<T>{weighted + top,      1,      stride, centred, stride, columns,    nullptr,
+                   sums + top * stride, stride, rows,   columns, count,  accumulates}
             .multiply();
       }
     }

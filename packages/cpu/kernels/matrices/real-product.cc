@@ -134,10 +134,12 @@ void Multiplier<T>::choose_method(const Context& context) {
   };
   const bool has_few_rows = rows <= 2 * kTileRows;
   is_right_in_place_ = right.data.dtype == kDtypeOf<T> && right.column_stride == 1 &&
-                       (has_few_rows || is_near(depth, right.row_stride));
+                       (has_few_rows || (!kPrefersRows && is_near(depth, right.row_stride)));
   is_left_in_place_ =
       left.data.dtype == kDtypeOf<T> &&
       (left.column_stride == 1 || left.column_stride <= 2 * kLine<T> || is_near(depth, left.column_stride));
+
+  if (kPrefersRows && left.column_stride != 1 && columns >= 32) is_left_in_place_ = false;
 
   Index chunk = divide_up(Index(context.tuning().block_order) * (kVectorBytes == 64 ? 16 : 8), 3);
   if (uses_dots_) {
@@ -201,7 +203,12 @@ template <class T>
 class Multiplier<T>::Worker {
  public:
   Worker(const Multiplier& plan, T* workspace, T* parts)
-      : plan_(plan), packed_(workspace), staged_(workspace + plan.packed_size_), parts_(parts) {}
+      : plan_(plan), packed_(workspace), staged_(workspace + plan.packed_size_), parts_(parts) {
+    const RealProduct& product = plan.product_;
+    const Strided last =
+        product.right.from(product.batch - 1, max<Index>(0, product.depth - 1), product.columns - 1);
+    right_end_ = product.depth == 0 ? 0 : uintptr_t(last.data.at(1));
+  }
 
   // The rows from `top` to `bottom` of one strip of one part of one matrix.
   void multiply(Index matrix, Index part, Index column, Index columns, Index top, Index bottom) {
@@ -230,7 +237,7 @@ class Multiplier<T>::Worker {
                           columns,
                           depth,
                           accumulates};
-        plan_.uses_dots_ ? add_dots(block) : add_tiles(block);
+        plan_.uses_dots_ ? add_dots(block) : add_tiles(block, term + depth < end);
         term += depth, accumulates = true;
       } while (term < end);
       if (!plan_.is_out_in_place_) plan_.deliver(out, sums, stride, rows, columns, staged_);
@@ -265,18 +272,24 @@ class Multiplier<T>::Worker {
     }
   }
 
-  void add_tiles(const Block& block) {
+  void add_tiles(const Block& block, bool has_next_chunk) {
     const Index depth = block.depth, columns = block.columns;
+    Upcoming upcoming;
+    if (kCanPrefetch) foresee(upcoming, block, has_next_chunk);
     TileRow<T> row;
+    row.upcoming = &upcoming;
     row.right = block.right.data.template as<T>(), row.right_step = block.right.row_stride;
-    row.columns_in_place = plan_.is_right_in_place_ ? whole_tiles(columns) : 0;
+    row.columns_in_place = !plan_.is_right_in_place_ ? 0
+                           : can_overrun(block)      ? columns
+                                                     : whole_tiles(columns);
     row.packed = packed_, row.out_stride = block.stride;
     row.columns = columns, row.depth = depth, row.accumulates = block.accumulates;
     if (row.columns_in_place < columns)
       pack(block.right.from(0, 0, row.columns_in_place), depth, columns - row.columns_in_place);
 
     const bool is_in_place = plan_.is_left_in_place_,
-               is_packed = !is_in_place && block.left.column_stride != 1;
+               is_packed = !is_in_place && block.left.column_stride != 1 &&
+                           (!kPrefersRows || block.left.data.dtype != kDtypeOf<T>);
     const Index step = is_in_place ? block.rows : plan_.staged_rows_;
     for (Index top = 0; top < block.rows; top += step) {
       const Index rows = min(step, block.rows - top);
@@ -290,7 +303,7 @@ class Multiplier<T>::Worker {
       row.left_stride = left.row_stride, row.left_step = left.column_stride;
       // Short rows are soon done, so they look further ahead.
       const Index tile_bytes = kTileRows * left.row_stride * sizeof(T);
-      const bool streams = is_in_place && left.column_stride == 1 && rows > 2 * kTileRows;
+      const bool streams = is_in_place && left.column_stride == 1 && rows * depth > kNearBytes / 8;
       row.lookahead = !streams ? 0 : tile_bytes < 4096 ? 4 * tile_bytes : tile_bytes;
       for (Index r = 0; r < rows; r += kTileRows) {
         row.left = left.data.as<T>() + r * (is_packed ? depth : left.row_stride);
@@ -298,6 +311,30 @@ class Multiplier<T>::Worker {
         row.multiply();
       }
     }
+  }
+
+  // Whether the spare lanes of the block's last row still lie within the right operand.
+  bool can_overrun(const Block& block) const {
+    const Index last = (block.depth - 1) * block.right.row_stride + block.columns;
+    return uintptr_t(block.right.data.memory) + (last + kLanes<T>)*sizeof(T) <= right_end_;
+  }
+
+  // Lists the operands of the next chunk, or else of the next matrix, if their elements lie close together.
+  void foresee(Upcoming& upcoming, const Block& block, bool has_next_chunk) const {
+    const auto add = [&](const Strided& lines, Index count, Index length) LOGLIK_LAMBDA {
+      const Index size = size_of(lines.data.dtype);
+      const Index span = (count - 1) * lines.row_stride + (length - 1) * lines.column_stride + 1;
+      const Index distance = has_next_chunk ? length * lines.column_stride : lines.batch_stride;
+      if (distance > 0 && span / 2 <= count * length && span <= 16 * kNearBytes / size)
+        upcoming.add(uintptr_t(lines.data.memory) + uintptr_t(distance) * size, span * size);
+    };
+    if (!has_next_chunk && plan_.product_.batch == 1) return;
+    if (!has_next_chunk && plan_.is_out_in_place_) {
+      const Strided out{typed(block.sums), plan_.product_.out.batch_stride, block.stride, 1};
+      add(out, block.rows, block.columns);
+    }
+    add(block.left, block.rows, block.depth);
+    add(block.right.transposed(), block.columns, block.depth);
   }
 
   // The columns in tiles that have no spare lanes.
@@ -316,6 +353,7 @@ class Multiplier<T>::Worker {
 
   const Multiplier& plan_;
   T *const packed_, *const staged_, *const parts_;
+  uintptr_t right_end_;
   // What `packed_` holds.
   struct {
     const char* memory;

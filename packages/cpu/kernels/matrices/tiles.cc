@@ -14,55 +14,115 @@ LOGLIK_INLINE void for_cells(Body body) {
   }
 }
 
+// Stops the compiler from working out every row's address beforehand, which takes longer than a short tile.
+template <class Pointer>
+LOGLIK_INLINE void hide(Pointer& pointer) {
+#if !defined(__wasm__)
+  asm volatile("" : "+r"(pointer));
+#endif
+  (void)pointer;
+}
+
+// For processors with no masked stores.
 template <class T>
-LOGLIK_NOINLINE void put_part(T* to, Vec<T> sum, Index count, bool accumulates) {
-  store_first(to, accumulates ? sum + load_first(to, count) : sum, count);
+LOGLIK_NOINLINE void put_elements(const TileRow<T>& row, T* out, const T* sums, Index rows, Index width,
+                                  Index columns) {
+  for (Index r = 0; r < rows; r++, out += row.out_stride, sums += width) {
+    for (Index c = 0; c < columns; c++) out[c] = row.accumulates ? out[c] + sums[c] : sums[c];
+  }
 }
 
 template <class T, int kRows, int kVectors>
+LOGLIK_INLINE void put_tile(const TileRow<T>& row, T* out, Vec<T> (&sums)[kRows][kVectors], Index columns) {
+  constexpr Index kWidth = kLanes<T>;
+  const Index stride = row.out_stride, last = columns - (kVectors - 1) * kWidth;
+  const auto for_places = [&](auto body) LOGLIK_LAMBDA {
+    T* line = out;
+    for_cells<kRows, kVectors>([&](int r, int v) LOGLIK_LAMBDA {
+      body(line + v * kWidth, sums[r][v], v == kVectors - 1);
+      if (v == kVectors - 1) hide(line += stride);
+    });
+  };
+  if (last >= kWidth) {
+    if (row.accumulates) for_places([](T* at, Vec<T>& sum, bool) LOGLIK_LAMBDA { sum += load(at); });
+    for_places([](T* at, Vec<T> sum, bool) LOGLIK_LAMBDA { store(at, sum); });
+  } else if constexpr (kVectorBytes == 16) {
+    Vec<T> saved[kRows][kVectors];
+    for_cells<kRows, kVectors>([&](int r, int v) LOGLIK_LAMBDA { saved[r][v] = sums[r][v]; });
+    put_elements(row, out, reinterpret_cast<const T*>(saved), kRows, kVectors * kWidth, columns);
+  } else {
+    // Masked stores to short rows overlap, so a load among them would have to wait.
+    if (row.accumulates) {
+      for_places([&](T* at, Vec<T>& sum, bool is_last)
+                     LOGLIK_LAMBDA { sum += is_last ? load_first(at, last) : load(at); });
+    }
+    for_places([&](T* at, Vec<T> sum, bool is_last)
+                   LOGLIK_LAMBDA { is_last ? store_first(at, sum, last) : store(at, sum); });
+  }
+}
+
+// Lines to fetch while a tile is busy: one for each of its rows, `stride` apart, and then `step` further on.
+struct Fetches {
+  uintptr_t address, stride, step;
+};
+
+template <class T, int kRows, int kVectors>
 LOGLIK_NOINLINE void multiply_tile(const TileRow<T>& row, const T* left, const T* right, Index right_step,
-                                   T* out, Index columns, [[maybe_unused]] Index lookahead) {
+                                   T* out, Index columns, [[maybe_unused]] const Fetches& fetches) {
   constexpr Index kWidth = kLanes<T>;
   const Index left_stride = row.left_stride, left_step = row.left_step;
   Vec<T> sums[kRows][kVectors];
   for_cells<kRows, kVectors>([&](int r, int v) LOGLIK_LAMBDA { sums[r][v] = Vec<T>{}; });
-  const auto add_term = [&]() LOGLIK_LAMBDA {
+  const auto add_term = [&](Index left_offset, Index right_offset) LOGLIK_LAMBDA {
     for_cells<kRows, kVectors>([&](int r, int v) LOGLIK_LAMBDA {
-      sums[r][v] = fma(splat(left[r * left_stride]), load(right + v * kWidth), sums[r][v]);
+      sums[r][v] = fma(splat((left + r * left_stride)[left_offset]), load(right + right_offset + v * kWidth),
+                       sums[r][v]);
     });
-    left += left_step, right += right_step;
   };
   Index terms = row.depth;
-#if !defined(__wasm__)
-  constexpr Index kLine = kCacheLine / sizeof(T);
-  if (terms >= 4 * kLine) {
-    for_cells<kRows, (kVectors * kVectorBytes + kCacheLine - 1) / kCacheLine>(
-        [&](int r, int line)
-            LOGLIK_LAMBDA { prefetch(uintptr_t(out + r * row.out_stride) + line * kCacheLine); });
+#if defined(__wasm__)
+  // Constant offsets are free. An engine would put all the loads first and run out of registers, but for the
+  // test after each term.
+  if (kRows == kTileRows && kVectors == kTileVectors && left_step == 1 && right_step == kVectors * kWidth) {
+    constexpr int kUnrolled = 8;
+    for (; terms > 0; terms -= kUnrolled, left += kUnrolled, right += kUnrolled * kVectors * kWidth) {
+      LOGLIK_UNROLL
+      for (int i = 0; i < kUnrolled; i++) {
+        add_term(i, i * kVectors * kWidth);
+        if (terms == i + 1) break;
+      }
+    }
   }
-  for (; lookahead && terms >= kLine; terms -= kLine) {
-    LOGLIK_UNROLL
-    for (int r = 0; r < kRows; r++) prefetch(uintptr_t(left + r * left_stride) + lookahead);
-#pragma GCC unroll 1
-    for (int i = 0; i < kLine; i++) add_term();
+  for (; terms > 0; terms--, left += left_step, right += right_step) add_term(0, 0);
+#else
+  constexpr Index kLine = kCacheLine / sizeof(T);
+  if (terms >= 8 * kLine) {
+    uintptr_t line = uintptr_t(out);
+    for (int r = 0; r < kRows; r++, hide(line += row.out_stride * sizeof(T))) {
+      for (int byte = 0; byte < kVectors * kVectorBytes; byte += kCacheLine) prefetch(line + byte);
+    }
+  }
+  for (uintptr_t address = fetches.address; terms > 0; address += fetches.step) {
+    Index count = terms;
+    if (address) {
+      uintptr_t line = address;
+      LOGLIK_UNROLL
+      for (int r = 0; r < kRows; r++) prefetch(line), hide(line += fetches.stride);
+      count = min(terms, kLine);
+    }
+    for (terms -= count; count > 0; count--, left += left_step, right += right_step) add_term(0, 0);
   }
 #endif
-  for (; terms > 0; terms--) add_term();
+  put_tile(row, out, sums, columns);
+}
 
-  const Index out_stride = row.out_stride, last = columns - (kVectors - 1) * kWidth;
-  const bool accumulates = row.accumulates;
-  for_cells<kRows, kVectors>([&](int r, int v) LOGLIK_LAMBDA {
-    T* to = out + r * out_stride + v * kWidth;
-    if (v < kVectors - 1 || last >= kWidth)
-      return store(to, accumulates ? sums[r][v] + load(to) : sums[r][v]);
-    if constexpr (kVectorBytes == 16) return put_part(to, sums[r][v], last, accumulates);
-    // Masked stores to short rows overlap, and a load would wait for the one before it.
-    if (accumulates) sums[r][v] += load_first(to, last);
-  });
-  if (kVectorBytes == 16 || last >= kWidth) return;
-  LOGLIK_UNROLL
-  for (int r = 0; r < kRows; r++)
-    store_first(out + r * out_stride + (kVectors - 1) * kWidth, sums[r][kVectors - 1], last);
+template <class T, int kRows>
+LOGLIK_INLINE Fetches next_fetches(const TileRow<T>& row, const T* left, Index column) {
+  if (!kCanPrefetch) return {};
+  if (row.lookahead && column == 0)
+    return {uintptr_t(left) + row.lookahead, row.left_stride * sizeof(T), kCacheLine};
+  const uintptr_t bytes = (row.depth * sizeof(T) + kCacheLine - 1) / kCacheLine * kRows * kCacheLine;
+  return {row.upcoming ? row.upcoming->take(bytes) : 0, kCacheLine, kRows * kCacheLine};
 }
 
 // Takes `kRows` rows from `top` on if there are so many, and leaves the rest to lower tiles.
@@ -73,11 +133,15 @@ LOGLIK_INLINE void multiply_rows(const TileRow<T>& row, Index top) {
     for (Index column = 0, width; column < row.columns; column += width) {
       width = tile_width<T>(row.columns - column);
       const bool is_in_place = column < row.columns_in_place;
-      const auto multiply = width == kLanes<T>       ? multiply_tile<T, kRows, 1>
-                            : width == 2 * kLanes<T> ? multiply_tile<T, kRows, 2>
-                                                     : multiply_tile<T, kRows, kTileVectors>;
-      multiply(row, left, is_in_place ? row.right + column : packed, is_in_place ? row.right_step : width,
-               row.out + top * row.out_stride + column, row.columns - column, column ? 0 : row.lookahead);
+      const Fetches fetches = next_fetches<T, kRows>(row, left, column);
+      const auto multiply = [&](auto vectors) LOGLIK_LAMBDA {
+        multiply_tile<T, kRows, decltype(vectors){}>(
+            row, left, is_in_place ? row.right + column : packed, is_in_place ? row.right_step : width,
+            row.out + top * row.out_stride + column, row.columns - column, fetches);
+      };
+      width == kTileVectors* kLanes<T> ? multiply(Constant<kTileVectors>{})
+      : width == kLanes<T>             ? multiply(Constant<1>{})
+                                       : multiply(Constant<2>{});
       if (!is_in_place) packed += width * row.depth;
     }
     top += kRows;

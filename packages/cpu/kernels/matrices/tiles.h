@@ -17,6 +17,33 @@ constexpr Index tile_width(Index columns_left) {
   return (vectors == 4 ? 2 : min<Index>(vectors, kTileVectors)) * kLanes<T>;
 }
 
+// WebAssembly's tiles are fastest with the left's terms side by side, and the right packed.
+#if defined(__wasm__)
+constexpr bool kCanPrefetch = false, kPrefersRows = true;
+#else
+constexpr bool kCanPrefetch = true, kPrefersRows = false;
+#endif
+
+// Runs of memory that will be wanted soon. Tiles fetch them bit by bit, while their arithmetic is busy.
+class Upcoming {
+ public:
+  void add(uintptr_t address, uintptr_t bytes) { runs_[count_++] = {address, address + bytes}; }
+
+  // The address of the next so many bytes, or 0.
+  uintptr_t take(uintptr_t bytes) {
+    if (count_ == 0) return 0;
+    auto& run = runs_[count_ - 1];
+    if ((run.next += bytes) >= run.end) count_--;
+    return run.next - bytes;
+  }
+
+ private:
+  int count_ = 0;
+  struct {
+    uintptr_t next, end;
+  } runs_[3];
+};
+
 // out = left · right, or out += that, for up to `kTileRows` rows.
 template <class T>
 struct TileRow {
@@ -33,7 +60,8 @@ struct TileRow {
   Index rows, columns, depth;
   bool accumulates;
   // In bytes, from `left` to rows that will be wanted soon, or 0.
-  Index lookahead;
+  Index lookahead = 0;
+  Upcoming* upcoming = nullptr;
 
   void multiply() const;
 };
