@@ -58,8 +58,8 @@ DEVICE void choleskyPacked(const PackedArguments<T>& args) {
     if (warp == 0) {
       __syncwarp();
       Real<T> root = 1;
-      const int place = factorRows<kBand>(a.square(c, c), a.kPitch, a.n - c * kBand, thread % kBand,
-                                          thread < kBand, a.spare(), root, [] { __syncwarp(); });
+      const int place = factorRows<kBand, OneWarp>(a.square(c, c), a.kPitch, a.n - c * kBand, thread % kBand,
+                                                   thread < kBand, a.spare(), root);
       if (thread < kBand) a.segment(c * kBand + thread, c)[kBand] = fromReal<T>(root);
       if (place && !firstPlace) firstPlace = placeFrom(c * kBand, place);
       if (thread == 0) failure = firstPlace;

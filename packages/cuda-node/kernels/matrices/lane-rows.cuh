@@ -76,22 +76,12 @@ DEVICE void substituteAdjoint(T (&x)[N], const T* triangle, int pitch, int n) {
   }
 }
 
-DEVICE float firstRsqrt(float x) { return approximateRsqrt(x); }
-
-// The hardware's estimate reads only the high word, and takes a subnormal as 0.
-DEVICE double firstRsqrt(double x) {
-  const bool isSubnormal = x > 0 && x < 0x1p-1022;
-  const int high = isSubnormal ? __double2hiint(x * 0x1p64) : __double2hiint(x);
-  return __hiloint2double(
-      __double2hiint(approximateRsqrt(__hiloint2double(high, 0))) + (isSubnormal ? 32 << 20 : 0), 0);
-}
-
 // The square root and its reciprocal, refined until exact results are exact, so that a singular matrix of
 // small integers meets a pivot of 0, as it does in LAPACK. No branch, so that other work can fill its
 // latency.
 template <class R>
 DEVICE void rootAndReciprocal(R x, R& root, R& inverse) {
-  inverse = firstRsqrt(x);
+  inverse = approximateRsqrt(x);
   R half = R(0.5) * inverse;
   root = x * inverse;
   if constexpr (sizeof(R) == 8) {
@@ -111,26 +101,71 @@ constexpr int kExchangeRoom = (sizeof(T) == 4   ? 1
                                                 : 5) *
                               16 / sizeof(T);
 
+// A positive, finite, normal number.
+DEVICE bool isUsualPivot(float x) { return __float_as_uint(x) - 0x00800000u < 0x7f000000u; }
+DEVICE bool isUsualPivot(double x) { return unsigned(__double2hiint(x)) - 0x00100000u < 0x7fe00000u; }
+
+// One thread's slow way on from column `first`, which takes subnormal pivots too. In place of its reciprocal,
+// a bad pivot leaves NaN, or an infinity if it is not finite.
+template <class T>
+DEVICE void finishFactor(T* triangle, int pitch, int n, int first) {
+#pragma unroll 1
+  for (int c = first; c < n; c++) {
+    Real<T> inverse = 0;
+#pragma unroll 1
+    for (int row = c; row < n; row++) {
+      T sum = triangle[row * pitch + c];
+#pragma unroll 1
+      for (int k = 0; k < c; k++)
+        addProduct(sum, -triangle[row * pitch + k], conjugate(triangle[c * pitch + k]));
+      if (row == c) {
+        const Real<T> pivot = realPart(sum);
+        const bool isSmall = pivot < 1;
+        Real<T> root;
+        rootAndReciprocal(isSmall ? pivot * Real<T>(0x1p64) : pivot, root, inverse);
+        inverse = !isfinite(pivot) ? INFINITY
+                  : !(pivot > 0)   ? NAN
+                  : isSmall        ? inverse * Real<T>(0x1p32)
+                                   : inverse;
+      }
+      triangle[row * pitch + c] = row == c ? fromReal<T>(inverse) : sum * inverse;
+      if (!isfinite(inverse)) return;
+    }
+  }
+}
+
+// The threads that call factorRows together.
+struct WholeBlock {
+  DEVICE static void sync() { __syncthreads(); }
+  DEVICE static bool syncAny(bool flag) { return __syncthreads_or(flag); }
+};
+struct OneWarp {
+  DEVICE static void sync() { __syncwarp(); }
+  DEVICE static bool syncAny(bool flag) { return __syncwarp(), __any_sync(kWholeWarp, flag); }
+};
+
 // Factors in place. `row` is the lane's own; one that is no member only keeps the barriers. Gives the first
 // bad pivot's place as MatrixBatch::report takes it, and the lane's own diagonal entry. While a pivot's root
 // is found, the lanes sum all of the next column but its last term, so the chain from pivot to pivot is
 // short.
-template <int N, class T, class Barrier>
-DEVICE int factorRows(T* triangle, int pitch, int n, int row, bool isMember, T* exchange, Real<T>& diagonal,
-                      Barrier barrier) {
+template <int N, class Team, class T>
+DEVICE int factorRows(T* triangle, int pitch, int n, int row, bool isMember, T* exchange, Real<T>& diagonal) {
   T x[N] = {};
   if (isMember) loadRow(x, triangle + row * pitch);
-  Real<T> lanePivot = 1, root, inverse;
+  // Of the first unusual pivot, from 1. Its column and the later ones are left to finishFactor.
+  int place = 0;
 #pragma unroll
   for (int c = 0; c < N; c++) {
     if (isPastEnd(c, n)) break;
     T* const heads = exchange + c % 2 * 2;
     if (isMember && unsigned(row - c) < 2) heads[row - c] = x[c];
-    barrier();
+    Team::sync();
     const Run<T, 2> head = *reinterpret_cast<const Run<T, 2>*>(heads);
-    if (row == c) lanePivot = realPart(head.at[0]);
+    if (place == 0 && !isUsualPivot(realPart(head.at[0]))) place = c + 1;
+    Real<T> root, inverse;
     rootAndReciprocal(realPart(head.at[0]), root, inverse);
     x[c] = x[c] * inverse;
+    if (row == c) diagonal = root;
     if (c + 1 < N) {
       const int next = c + 1 < N ? c + 1 : 0;
       // A row past the last pair is not the triangle's.
@@ -140,16 +175,21 @@ DEVICE int factorRows(T* triangle, int pitch, int n, int row, bool isMember, T* 
       x[next] = c > 1 ? sums[0] + sums[1] : sums[0];
       addProduct(x[next], -x[c], conjugate(head.at[1] * inverse));
     }
-    if (isMember) triangle[row * pitch + c] = row == c ? fromReal<T>(inverse) : x[c];
+    if (isMember && place == 0) triangle[row * pitch + c] = row == c ? fromReal<T>(inverse) : x[c];
   }
-  // A bad pivot leaves NaN in its reciprocal and in every later one. One that is not finite is marked apart.
-  if (isMember && !isfinite(lanePivot)) triangle[row * (pitch + 1)] = fromReal<T>(INFINITY);
-  diagonal = sqrt(lanePivot);
-  barrier();
-  const auto reciprocalAt = [&](int c) { return realPart(triangle[c * (pitch + 1)]); };
-  if (isfinite(reciprocalAt(least(n, N) - 1))) return 0;
-  int c = 0;
+  if (place > n) place = 0;
+  if (!Team::syncAny(place)) return 0;
+
+  n = least(n, N);
+  if (place && isMember && row == 0) finishFactor(triangle, pitch, n, place - 1);
+  Team::sync();
+  int failure = 0;
 #pragma unroll 1
-  while (isfinite(reciprocalAt(c))) c++;
-  return isnan(reciprocalAt(c)) ? c + 1 : -(c + 1);
+  for (int c = place - 1; place && c < n && !failure; c++) {
+    const Real<T> inverse = realPart(triangle[c * (pitch + 1)]);
+    if (row == c) diagonal = 1 / inverse;
+    if (!isfinite(inverse)) failure = isnan(inverse) ? c + 1 : -(c + 1);
+  }
+  Team::sync();
+  return failure;
 }

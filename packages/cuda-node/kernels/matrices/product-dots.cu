@@ -16,8 +16,10 @@ struct DotProductArguments {
   DotAxis axis;
   // A power of two.
   int32_t slices;
-  // Whatever runs along `axis` is contiguous and aligned, in whole packs. Both triangles are full.
+  // Whatever runs along `axis` is contiguous, in whole packs. Both triangles are full.
   bool isPacked;
+  // The packs can be loaded whole. It changes no sum's order.
+  bool isAligned;
 };
 
 constexpr int kDotThreads = 256;
@@ -27,10 +29,18 @@ DEVICE SumOf<T> termOf(T value, bool isConjugate) {
   return conjugate(widen(value), isConjugate);
 }
 
+template <int N, bool IsAligned, class T>
+DEVICE Run<T, N> loadTerms(const T* from) {
+  Run<T, N> run;
+#pragma unroll
+  for (int i = 0; i < N && !IsAligned; i++) run.at[i] = from[i];
+  return IsAligned ? *reinterpret_cast<const Run<T, N>*>(from) : run;
+}
+
 // Adds every `slices`th group of `Depth` terms, for `Rows` rows.
-template <int Rows, int Depth, class T>
+template <int Rows, int Depth, bool IsAligned, class T>
 DEVICE void addTerms(SumOf<T>* sums, View<T> left, View<T> right, Index depth, int slices) {
-  constexpr int kAtOnce = Rows * Depth * sizeof(T) > 4 ? 4 : 8;
+  constexpr int kAtOnce = !IsAligned ? 1 : Rows * Depth * sizeof(T) > 4 ? 4 : 8;
   const int step = slices * Depth;
 #pragma unroll 1
   for (; depth > 0; depth -= kAtOnce * step) {
@@ -40,8 +50,8 @@ DEVICE void addTerms(SumOf<T>* sums, View<T> left, View<T> right, Index depth, i
 #pragma unroll
     for (int i = 0; i < kAtOnce; i++, left = left.at(0, 0, step), right = right.at(0, 0, step)) {
       if (i * step >= remaining) break;
-      a[i] = *reinterpret_cast<const Run<T, Rows * Depth>*>(left.data);
-      b[i] = *reinterpret_cast<const Run<T, Depth>*>(right.data);
+      a[i] = loadTerms<Rows * Depth, IsAligned>(left.data);
+      b[i] = loadTerms<Depth, IsAligned>(right.data);
     }
 #pragma unroll
     for (int i = 0; i < kAtOnce; i++) {
@@ -73,9 +83,11 @@ DEVICE void takeDots(const DotProductArguments<T>& args) {
   begin += slice * Depth;
   const Index matrix = outMatrix - part * sizes.batch;
   SumOf<T> sums[Rows] = {};
-  if (exists)
-    addTerms<Rows, Depth>(sums, args.left.at(matrix, row, begin), args.right.at(matrix, column, begin),
-                          end - begin, slices);
+  const View<T> left = args.left.at(matrix, row, begin), right = args.right.at(matrix, column, begin);
+  if (exists && (Rows * Depth == 1 || args.isAligned))
+    addTerms<Rows, Depth, true>(sums, left, right, end - begin, slices);
+  else if (exists)
+    addTerms<Rows, Depth, false>(sums, left, right, end - begin, slices);
 
   SumOf<T>* const shared = dynamicShared<SumOf<T>>() + threadIdx.x;
   for (int half = slices / 2; half > 0; half /= 2) {

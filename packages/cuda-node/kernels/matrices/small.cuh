@@ -82,7 +82,7 @@ struct LaneGroup {
       return false;
     });
     diagonal = 1;
-    return factorRows<N>(triangle, kPitch, n, lane, isMember, exchange(), diagonal, [] { __syncthreads(); });
+    return factorRows<N, WholeBlock>(triangle, kPitch, n, lane, isMember, exchange(), diagonal);
   }
 
   // Stages a factor for substitution. Gives the 1-based place of its first bad diagonal entry, or 0.

@@ -100,8 +100,8 @@ struct Tile {
       if (warpRow == band) {
         const int row = laneIndex() % kBand;
         Real<T> diagonal = 1;
-        const int place = factorRows<kBand>(&(*this)(band, band), kPitch, n - band, row, laneIndex() < kBand,
-                                            cells + kSize, diagonal, [] { __syncwarp(); });
+        const int place = factorRows<kBand, OneWarp>(&(*this)(band, band), kPitch, n - band, row,
+                                                     laneIndex() < kBand, cells + kSize, diagonal);
         if (laneIndex() < kBand) (*this)(band + row, S) = fromReal<T>(diagonal);
         if (laneIndex() == 0 && place) onFailure(placeFrom(band, place));
       }

@@ -44,10 +44,12 @@ function rowsOfPart(rows: number, rowBytes: number, budget: number): number {
   return parts > 1 ? roundUp(rows / parts, grain) : rows || 1;
 }
 
-/** Of a chunk's rows: one for `countedRows`, and two that the products make of 16 bits that are not aligned. */
-function inputCopies({ dtype, features, input, grad, gradProjection }: Plan): number {
-  const isAligned = [2 * features, input, grad ?? 0].every((each) => each % 16 === 0);
-  return (gradProjection !== null && grad === null ? 1 : 0) + (isHalf(dtype) && !isAligned ? 2 : 0);
+/**
+ * Of a chunk's rows: one for `countedRows`, and two that the products may make of 16 bits that are not aligned. Those
+ * always count, since the chunks set the order of sums.
+ */
+function inputCopies({ dtype, grad, gradProjection }: Plan): number {
+  return (gradProjection !== null && grad === null ? 1 : 0) + (isHalf(dtype) ? 2 : 0);
 }
 
 function chooseChunking(gpu: Gpu, plan: Plan, wantsGrad: boolean): Chunking {

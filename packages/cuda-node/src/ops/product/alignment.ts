@@ -3,7 +3,7 @@ import type { Product, Scratch } from '@loglik/core/backend';
 import type { Pointer } from '../../device/addon.js';
 import type { Gpu } from '../../device/gpu.js';
 import { kernels } from '../../generated/arguments.js';
-import { hasAlignedLines, leftOf, lineStride, type Operand, rightOf } from './arguments.js';
+import { hasAlignedLines, hasPackedStrides, leftOf, lineStride, type Operand, rightOf } from './arguments.js';
 
 /** `uses` is the size of the other operand's axis. */
 function isWorthCopying(gpu: Gpu, { batch, rows, columns, depth }: Product<Pointer>, uses: number): boolean {
@@ -14,8 +14,8 @@ function isWorthCopying(gpu: Gpu, { batch, rows, columns, depth }: Product<Point
 /** Whether both operands of a 16-bit product are aligned once `aligned` has had them. */
 export function willBeAligned(gpu: Gpu, product: Product<Pointer>): boolean {
   return (
-    (hasAlignedLines(leftOf(product), 2, product.batch) || isWorthCopying(gpu, product, product.columns)) &&
-    (hasAlignedLines(rightOf(product), 2, product.batch) || isWorthCopying(gpu, product, product.rows))
+    (hasPackedStrides(leftOf(product), 2, product.batch) || isWorthCopying(gpu, product, product.columns)) &&
+    (hasPackedStrides(rightOf(product), 2, product.batch) || isWorthCopying(gpu, product, product.rows))
   );
 }
 
@@ -28,8 +28,8 @@ export function aligned(
   scratch: Scratch<Pointer>,
 ): Operand {
   const uses = product.rows + product.columns - rows;
-  if (!product.half || hasAlignedLines(view, 2, product.batch) || !isWorthCopying(gpu, product, uses))
-    return view;
+  if (!product.half || product.depth === 0 || hasAlignedLines(view, 2, product.batch)) return view;
+  if (!hasPackedStrides(view, 2, product.batch) && !isWorthCopying(gpu, product, uses)) return view;
   const runsAlongDepth = view.columnStride === 1;
   const [lines, length] = runsAlongDepth ? [rows, product.depth] : [product.depth, rows];
   const matrices = view.batchStride === 0 ? 1 : product.batch;

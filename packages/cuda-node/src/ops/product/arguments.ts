@@ -62,16 +62,22 @@ export function lineStride({ rowStride, columnStride }: Strides): number {
   return columnStride === 1 ? rowStride : columnStride;
 }
 
-/** Whether the first `lines` lines of each matrix start at multiples of 16 bytes. */
-export function hasAlignedLines(
+/**
+ * Whether the first `lines` lines of each matrix lie multiples of 16 bytes apart. This may choose the order of a sum,
+ * which the address must not.
+ */
+export function hasPackedStrides(
   view: Strides,
   elementBytes: number,
   batch: number,
   lines = Infinity,
 ): boolean {
   return (
-    view.data % 16 === 0 &&
     (lines === 1 || (lineStride(view) * elementBytes) % 16 === 0) &&
     (batch === 1 || (view.batchStride * elementBytes) % 16 === 0)
   );
+}
+
+export function hasAlignedLines(view: Strides, elementBytes: number, batch: number): boolean {
+  return view.data % 16 === 0 && hasPackedStrides(view, elementBytes, batch);
 }

@@ -4,7 +4,7 @@ import type { Gpu } from '../../device/gpu.js';
 import { type DotAxis, kernels } from '../../generated/arguments.js';
 import { ceilPowerOfTwo, clamp } from '../arithmetic.js';
 import {
-  hasAlignedLines,
+  hasPackedStrides,
   isFull,
   leftOf,
   operandDtype,
@@ -34,12 +34,12 @@ function walkOf(product: Product<Pointer>): Walk {
   const bytes = BYTES_PER_ELEMENT[operandDtype(product)];
   const whole = isFull(product) ? 16 / bytes : 1;
   if (left.columnStride === 1) {
-    const isAligned =
-      hasAlignedLines(left, bytes, batch, rows) && hasAlignedLines(right, bytes, batch, columns);
-    const pack = isAligned && right.columnStride === 1 && depth % whole === 0 ? whole : 1;
+    const arePacked =
+      hasPackedStrides(left, bytes, batch, rows) && hasPackedStrides(right, bytes, batch, columns);
+    const pack = arePacked && right.columnStride === 1 && depth % whole === 0 ? whole : 1;
     return { axis: 'depth', pack, dots: batch * rows * columns, maxSlices: THREADS };
   }
-  const pack = hasAlignedLines(left, bytes, batch) && rows % whole === 0 ? whole : 1;
+  const pack = hasPackedStrides(left, bytes, batch) && rows % whole === 0 ? whole : 1;
   const dots = (rows / pack) * columns;
   // The threads that are not slices read 128 bytes or so side by side.
   return {
@@ -70,18 +70,20 @@ export function launchDots(gpu: Gpu, given: ProductPlan<Pointer>): void {
   const ample = Math.min(loads / (axis === 'depth' && pack > 1 ? 8 : 32), 32);
   const filling = Math.min(loads / 4, (BUSY_THREADS * gpu.multiprocessors) / (dots * plan.parts));
   const slices = Math.min(ceilPowerOfTwo(Math.max(ample, filling)), maxSlices);
+  const [left, right] = [leftOf(plan), rightOf(plan)];
   const sharedBytes = THREADS * (axis === 'rows' ? pack : 1) * BYTES_PER_ELEMENT[plan.dtype];
   gpu.load(kernels.productDots, operandDtype(plan)).launch(
     {
       sizes: sizesOf(plan),
-      left: leftOf(plan),
-      right: rightOf(plan),
+      left,
+      right,
       out: outOf(plan),
       leftTriangle: plan.leftTriangle,
       rightTriangle: oppositeTriangle(plan.rightTriangle),
       axis,
       slices,
       isPacked: pack > 1,
+      isAligned: left.data % 16 === 0 && (axis === 'rows' || right.data % 16 === 0),
     },
     (dots * plan.parts * slices) / THREADS,
     THREADS,
