@@ -15,8 +15,8 @@ export interface Tuning {
   readonly minNllPlane: number;
   /** The most bytes of NLL's gradient that a block takes at once. At least 512. */
   readonly nllPieceBytes: number;
-  /** From this many bytes a row on, which is at least 16, each thread loads the labels for its own part of NLL's gradient. */
-  readonly minNllRowBytes: number;
+  /** Lets NLL's gradient alone, of aligned rows, have its own kernels. */
+  readonly usesNllRows: boolean;
   /** From this many bytes fetched on, NLL's forward keeps its input out of L2, and has a launch to itself. */
   readonly minStreamedNllBytes: number;
   /** @deprecated It has no effect. */
@@ -82,7 +82,7 @@ export const DEFAULT_TUNING: Tuning = {
   maxLabelsCountedInBlock: 1024,
   minNllPlane: 256,
   nllPieceBytes: 16384,
-  minNllRowBytes: 16,
+  usesNllRows: true,
   minStreamedNllBytes: 32 * 2 ** 20,
   maxFewClasses: 8,
   minLongRow: 512,
@@ -170,7 +170,7 @@ export const VARIANT_TUNINGS: Readonly<Record<string, Partial<Tuning>>> = {
     maxSmallMatrix: 0,
     maxLossBlocks: 3,
     minFocalBlocks: 0,
-    minNllRowBytes: Infinity,
+    usesNllRows: false,
     maxFusedRows: 2,
     ...inTiles('warpgroups256', 'large'),
     ...ALIGNS_ALWAYS,

@@ -110,6 +110,7 @@ function sweepRows(k: Backend): void {
   const unreduced = { axis: 1, reduction: 'none' } as const;
   for (const dtype of ['float16', 'bfloat16', 'float32', 'float64'] as const) {
     for (const [classes, inner] of [
+      [3, 1],
       [3, 64],
       [30, 1],
       [600, 1],

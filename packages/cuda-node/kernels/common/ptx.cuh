@@ -19,6 +19,12 @@ DEVICE void awaitPreviousKernel() {
 #endif
 }
 
+// Stops the compiler from working a value out again at each use.
+DEVICE int computedOnce(int value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
 DEVICE float approximateExp2(float x) {
   float y;
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
@@ -60,6 +66,29 @@ DEVICE void storeStreaming(void* to, uint4 bits) {
   asm volatile("st.global.cs.v4.b32 [%0], {%1,%2,%3,%4};" ::"l"(to), "r"(bits.x), "r"(bits.y), "r"(bits.z),
                "r"(bits.w)
                : "memory");
+}
+
+// A barrier of the whole block, which then stores packs from its shared memory in that way.
+DEVICE void storeFromBlock(void* to, const uint4* from, int packs) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+  __syncthreads();
+  if (threadIdx.x > 0 || packs == 0) return;
+  asm volatile(
+      "{\n"
+      ".reg .b64 policy;\n"
+      "createpolicy.fractional.L2::evict_first.b64 policy, 1.0;\n"
+      "cp.async.bulk.global.shared::cta.bulk_group.L2::cache_hint [%0], [%1], %2, policy;\n"
+      "cp.async.bulk.commit_group;\n"
+      "cp.async.bulk.wait_group.read 0;\n"
+      "}" ::"l"(to),
+      "r"(unsigned(__cvta_generic_to_shared(from))), "r"(16 * packs)
+      : "memory");
+#else
+  __syncthreads();
+#pragma unroll 4
+  for (int i = threadIdx.x; i < packs; i += blockDim.x) storeStreaming(static_cast<uint4*>(to) + i, from[i]);
+#endif
 }
 
 // Global to shared. The copy has landed once the same thread has called awaitCopies.

@@ -13,7 +13,7 @@ struct NllLossArguments {
   Index inner;
   // For the slabs and rows kernels: by inner, and by classes · inner, which is at most 2^30.
   FastDivisor byInner, bySlab;
-  // Of one block's piece: classes for the planes kernels, elements for the slabs kernels.
+  // Of one block's piece: classes for the planes kernels, and elements for the others.
   Index span;
 };
 
@@ -76,104 +76,6 @@ DEVICE void nllLossForward(const NllLossArguments<T>& args) {
   totals.store(args.reduction, args.totalWeight);
 }
 
-constexpr int kRowThreads = 128;
-
-// A block's part of a gradient whose rows are at least a pack long, so that a pack meets at most two labels.
-template <class T>
-struct NllRows {
-  using C = Compute<T>;
-  static constexpr int P = kPack<T>, kStride = kRowThreads * P;
-  const NllLossArguments<T>& args;
-  const int classes;
-  Index firstRow;
-  // From the thread's first element: where it goes, how far into `firstRow` it is, and how many are left.
-  T* out;
-  int lead, left;
-
-  DEVICE explicit NllRows(const NllLossArguments<T>& arguments)
-      : args(arguments), classes(args.bySlab.value) {
-    const Index start = Index(blockIdx.x) * kInFlight * kStride;
-    firstRow = start >> 31 ? start / classes : args.bySlab.quotient(start);
-    out = args.grad + start + threadIdx.x * P;
-    lead = unsigned(start) - unsigned(firstRow) * classes + threadIdx.x * P;
-    left = clampCount(args.labels.count * classes - start, kInFlight * kStride) - threadIdx.x * P;
-  }
-
-  // False if a label is bad.
-  template <bool ScaleVaries, class Label>
-  DEVICE bool storeWholePacks(const Label* labels) const {
-    const C* const gradOutput = static_cast<const C*>(args.reduction.gradOutput.memory) + firstRow;
-    Label values[kInFlight][2] = {};
-    C scales[kInFlight][2] = {};
-    int columns[kInFlight];
-    labels += firstRow;
-#pragma unroll
-    for (int k = 0; k < kInFlight; k++) {
-      const unsigned row = args.bySlab.quotient(lead + k * kStride);
-      columns[k] = lead + k * kStride - row * classes;
-#pragma unroll
-      for (int next = 0; next < 2; next++) {
-        if (k * kStride + P > left || (next && columns[k] + P <= classes)) continue;
-        values[k][next] = (labels + row)[next];
-        if (ScaleVaries) scales[k][next] = (gradOutput + row)[next];
-      }
-    }
-    const C shared = ScaleVaries ? C(0) : 0 - GradientScale<C>(args.reduction).shared;
-    bool isSound = true;
-#pragma unroll
-    for (int k = 0; k < kInFlight; k++) {
-      // A bit for the element that each label picks, if it is in the pack. A label that was not loaded is
-      // not.
-      unsigned hits[2];
-#pragma unroll
-      for (int next = 0; next < 2; next++) {
-        const Index label = values[k][next];
-        const bool isIgnored = label == args.labels.ignoreIndex;
-        isSound &= isIgnored | (label + 0ull < unsigned(classes));
-        hits[next] = __funnelshift_lc(0, !isIgnored, unsigned(label) + next * classes - columns[k]);
-      }
-      Values<T> run;
-#pragma unroll
-      for (int i = 0; i < P; i++) {
-        if (ScaleVaries)
-          run.at[i] = hits[0] >> i & 1 ? -scales[k][0] : hits[1] >> i & 1 ? -scales[k][1] : C(0);
-        else
-          run.at[i] = (hits[0] | hits[1]) >> i & 1 ? shared : C(0);
-      }
-      if (k * kStride + P <= left) storeStreaming(out + k * kStride, pack<T>(run));
-    }
-    return isSound;
-  }
-
-  // The thread's elements from `first` on, one at a time.
-  DEVICE void storeChecked(int first) const {
-    const GradientScale<C> scale(args.reduction);
-#pragma unroll 1
-    for (int i = first; i < left; i += (i + 1) % P ? 1 : kStride - P + 1) {
-      const int row = args.bySlab.quotient(lead + i),
-                label = args.labels.read(firstRow + row, args.reduction.fault);
-      const C gradient =
-          label == lead + i - row * classes ? 0 - scale.at(args.reduction, firstRow + row) : C(0);
-      out[i] = narrow<T>(label == kFaulty ? notANumber<C>() : gradient);
-    }
-  }
-};
-
-// The gradient alone, aligned and with no class weights. It is a fill with no barrier: each thread loads the
-// labels of its own packs, which its neighbours share through L1. Instructions limit it as soon as memory
-// does.
-template <bool ScaleVaries, class T>
-DEVICE void nllLossRows(const NllLossArguments<T>& args) {
-  const NllRows<T> rows(args);
-  const Typed& labels = args.labels.values;
-  const auto store = [&](auto* typed) { return rows.template storeWholePacks<ScaleVaries>(typed); };
-  const bool isSound = labels.dtype == kInt64   ? store(static_cast<const Index*>(labels.memory))
-                       : labels.dtype == kInt32 ? store(static_cast<const int*>(labels.memory))
-                                                : store(static_cast<const unsigned char*>(labels.memory));
-  const bool hasPartPack = rows.left > 0 && (rows.left - 1) % rows.kStride < rows.P - 1;
-  if (!isSound || hasPartPack) rows.storeChecked(isSound ? rows.left & -rows.kStride : 0);
-}
-
 // A flat piece of the gradient, and the positions of the [classes, inner] slabs that it touches.
 template <class T>
 struct NllPiece {
@@ -204,7 +106,56 @@ struct NllPiece {
          i += inner)
       composed[i] = narrow<T>(notANumber<Compute<T>>());
   }
+
+  // Reads this thread's labels again.
+  DEVICE void markFaultyLabels(T* composed, int threads) const {
+#pragma unroll 1
+    for (int index = threadIdx.x; index < positions; index += threads) {
+      if (args.labels.read(firstPosition + index, args.reduction.fault) == kFaulty)
+        fillWithNaN(composed, index);
+    }
+  }
 };
+
+constexpr int kRowThreads = 128, kRowPacks = 4;
+
+// The gradient alone, of aligned rows, of which a piece meets at most `InFlight` a thread. Instructions would
+// limit it as soon as memory does, so a block composes the piece in shared memory, and one copy stores it.
+template <int InFlight, class T>
+DEVICE void nllLossRows(const NllLossArguments<T>& args) {
+  using C = Compute<T>;
+  constexpr int P = kPack<T>;
+  const Index start = Index(blockIdx.x) * args.span;
+  const NllPiece<T> piece(args, start, args.labels.count * args.labels.classes);
+  const auto positionOf = [&](int k) {
+    return piece.firstPosition + least<int>(threadIdx.x + k * kRowThreads, piece.positions - 1);
+  };
+  const auto values = args.labels.values.template integers<InFlight>(positionOf);
+  const GradientScale<C> scale(args.reduction);
+  C scales[InFlight];
+#pragma unroll
+  for (int k = 0; k < InFlight; k++) scales[k] = scale.at(args.reduction, positionOf(k));
+  uint4* const packs = dynamicShared<uint4>();
+#pragma unroll
+  for (int i = threadIdx.x, k = 0; k < kRowPacks; k++, i += kRowThreads) packs[i] = {};
+  __syncthreads();
+
+  T* const composed = dynamicShared<T>();
+  bool hasFaulty = false;
+#pragma unroll
+  for (int index = threadIdx.x, k = 0; k < InFlight; k++, index += kRowThreads) {
+    if (index >= piece.positions) break;
+    const NllPosition<T> at(args, args.labels.classify(values.at[k]));
+    hasFaulty |= at.label == kFaulty;
+    const unsigned place = index * args.bySlab.value + at.ownerClass() - piece.lead;
+    if (place < piece.length) composed[place] = narrow<T>(at.gradient(scale, scales[k]));
+  }
+  if (hasFaulty) piece.markFaultyLabels(composed, kRowThreads);
+
+  T* const out = args.grad + start;
+  storeFromBlock(out, packs, piece.length / P);
+  if (const int i = (piece.length & -P) + threadIdx.x; i < piece.length) out[i] = composed[i];
+}
 
 // For a short inner axis. A block composes a piece in shared memory, with a thread to each label, and stores
 // it in whole packs. Blocks are small and many, so that some store while others wait for their labels.
@@ -256,11 +207,7 @@ DEVICE void nllLossSlabs(const NllLossArguments<T>& args) {
       }
       if ((first += kInFlight * kThreads) < piece.positions) loadFrom(first);
     }
-#pragma unroll 1
-    for (int index = threadIdx.x; hasFaulty && index < piece.positions; index += kThreads) {
-      if (args.labels.read(piece.firstPosition + index, args.reduction.fault) == kFaulty)
-        piece.fillWithNaN(composed, index);
-    }
+    if (hasFaulty) piece.markFaultyLabels(composed, kThreads);
     __syncthreads();
 
     T* const out = args.grad + start;
@@ -316,18 +263,17 @@ DEVICE void nllLossPlanes(const NllLossArguments<T>& args) {
 }
 
 // @kernels NllLossArguments: nllLossForward nllLossSlabs nllLossBackwardSlabs nllLossPlanes
-// @kernels NllLossArguments: nllLossPackedPlanes nllLossStreamedForward nllLossRows nllLossScaledRows
-#define NLL_LOSS(dtype, T)                                                                     \
-  KERNEL(nllLossForward_##dtype, 256, 4, NllLossArguments<T>, nllLossForward<false>)           \
-  KERNEL(nllLossStreamedForward_##dtype, 256, sizeof(T) == 8 ? 5 : 6, NllLossArguments<T>,     \
-         nllLossForward<true>)                                                                 \
-  KERNEL(nllLossRows_##dtype, kRowThreads, sizeof(T) == 8 ? 10 : 12, NllLossArguments<T>,      \
-         nllLossRows<false>)                                                                   \
-  KERNEL(nllLossScaledRows_##dtype, kRowThreads, sizeof(T) == 8 ? 8 : 12, NllLossArguments<T>, \
-         nllLossRows<true>)                                                                    \
-  KERNEL(nllLossSlabs_##dtype, 256, 4, NllLossArguments<T>, nllLossSlabs<true>)                \
-  KERNEL(nllLossBackwardSlabs_##dtype, 256, sizeof(T) == 8 ? 4 : 5, NllLossArguments<T>,       \
-         nllLossSlabs<false>)                                                                  \
-  KERNEL(nllLossPlanes_##dtype, 256, 4, NllLossArguments<T>, nllLossPlanes<1>)                 \
+// @kernels NllLossArguments: nllLossPackedPlanes nllLossStreamedForward nllLossRows nllLossShortRows
+#define NLL_LOSS(dtype, T)                                                                                \
+  KERNEL(nllLossForward_##dtype, 256, 4, NllLossArguments<T>, nllLossForward<false>)                      \
+  KERNEL(nllLossStreamedForward_##dtype, 256, sizeof(T) == 8 ? 5 : 6, NllLossArguments<T>,                \
+         nllLossForward<true>)                                                                            \
+  KERNEL(nllLossRows_##dtype, kRowThreads, sizeof(T) == 8 ? 12 : 16, NllLossArguments<T>, nllLossRows<1>) \
+  KERNEL(nllLossShortRows_##dtype, kRowThreads, sizeof(T) == 8 ? 8 : 12, NllLossArguments<T>,             \
+         nllLossRows<kInFlight>)                                                                          \
+  KERNEL(nllLossSlabs_##dtype, 256, 4, NllLossArguments<T>, nllLossSlabs<true>)                           \
+  KERNEL(nllLossBackwardSlabs_##dtype, 256, sizeof(T) == 8 ? 4 : 5, NllLossArguments<T>,                  \
+         nllLossSlabs<false>)                                                                             \
+  KERNEL(nllLossPlanes_##dtype, 256, 4, NllLossArguments<T>, nllLossPlanes<1>)                            \
   KERNEL(nllLossPackedPlanes_##dtype, 256, 3, NllLossArguments<T>, nllLossPlanes<kPack<T>>)
 FOR_REAL_DTYPES(NLL_LOSS)

@@ -151,9 +151,11 @@ struct OneWarp {
 template <int N, class Team, class T>
 DEVICE int factorRows(T* triangle, int pitch, int n, int row, bool isMember, T* exchange, Real<T>& diagonal) {
   T x[N] = {};
-  if (isMember) loadRow(x, triangle + row * pitch);
-  // Of the first unusual pivot, from 1. Its column and the later ones are left to finishFactor.
-  int place = 0;
+  T* const ownRow = triangle + row * pitch;
+  if (isMember) loadRow(x, ownRow);
+  // The columns before the first unusual pivot. The rest are left as they are, for finishFactor.
+  int usual = 0;
+  bool isUsual = true;
 #pragma unroll
   for (int c = 0; c < N; c++) {
     if (isPastEnd(c, n)) break;
@@ -161,7 +163,8 @@ DEVICE int factorRows(T* triangle, int pitch, int n, int row, bool isMember, T* 
     if (isMember && unsigned(row - c) < 2) heads[row - c] = x[c];
     Team::sync();
     const Run<T, 2> head = *reinterpret_cast<const Run<T, 2>*>(heads);
-    if (place == 0 && !isUsualPivot(realPart(head.at[0]))) place = c + 1;
+    isUsual &= isUsualPivot(realPart(head.at[0]));
+    if (isUsual) usual = c + 1;
     Real<T> root, inverse;
     rootAndReciprocal(realPart(head.at[0]), root, inverse);
     x[c] = x[c] * inverse;
@@ -175,17 +178,17 @@ DEVICE int factorRows(T* triangle, int pitch, int n, int row, bool isMember, T* 
       x[next] = c > 1 ? sums[0] + sums[1] : sums[0];
       addProduct(x[next], -x[c], conjugate(head.at[1] * inverse));
     }
-    if (isMember && place == 0) triangle[row * pitch + c] = row == c ? fromReal<T>(inverse) : x[c];
+    const T entry = row == c ? fromReal<T>(inverse) : x[c];
+    if (isMember & isUsual) ownRow[c] = entry;
   }
-  if (place > n) place = 0;
-  if (!Team::syncAny(place)) return 0;
-
   n = least(n, N);
-  if (place && isMember && row == 0) finishFactor(triangle, pitch, n, place - 1);
+  if (!Team::syncAny(usual < n)) return 0;
+
+  if (isMember && row == 0) finishFactor(triangle, pitch, n, usual);
   Team::sync();
   int failure = 0;
 #pragma unroll 1
-  for (int c = place - 1; place && c < n && !failure; c++) {
+  for (int c = usual; c < n && !failure; c++) {
     const Real<T> inverse = realPart(triangle[c * (pitch + 1)]);
     if (row == c) diagonal = 1 / inverse;
     if (!isfinite(inverse)) failure = isnan(inverse) ? c + 1 : -(c + 1);

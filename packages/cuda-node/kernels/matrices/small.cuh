@@ -63,8 +63,9 @@ struct LaneGroup {
       if (unsigned(i - first) < unsigned(count)) column[i] = from[i * n];
     }
     T diagonal = conjugate(from[lane * n], transposed);
-    const int sign = reversed ? -1 : 1, step = sign * (transposed ? 1 : kPitch);
-    T* to = triangle + (reversed ? (n - 1) * (kPitch + 1) : 0) + sign * lane * (transposed ? kPitch : 1);
+    const int sign = reversed ? -1 : 1, step = computedOnce(sign * (transposed ? 1 : kPitch));
+    T* to = triangle +
+            computedOnce((reversed ? (n - 1) * (kPitch + 1) : 0) + sign * lane * (transposed ? kPitch : 1));
 #pragma unroll
     for (int i = 0; i < N; i++) {
       if (i % 8 == 0 && i >= n) break;

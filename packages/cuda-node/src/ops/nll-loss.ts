@@ -1,4 +1,4 @@
-import { BYTES_PER_ELEMENT, computeDtype, divisorOf, type NllLossPlan } from '@loglik/core/backend';
+import { BYTES_PER_ELEMENT, divisorOf, type NllLossPlan } from '@loglik/core/backend';
 import type { Pointer } from '../device/addon.js';
 import type { Gpu } from '../device/gpu.js';
 import { kernels, type Labels, type NllLossArguments } from '../generated/arguments.js';
@@ -57,23 +57,16 @@ function forward(gpu: Gpu, plan: Plan, labels: Labels, divisor: Divisor): void {
     .launch(argumentsOf(gpu, plan, labels, divisor, 0), lossBlocks(gpu, pieces), THREADS);
 }
 
-/** False for a gradient that these kernels do not take. */
-function gradientByRows(gpu: Gpu, plan: Plan, labels: Labels, divisor: Divisor): boolean {
-  const { dtype, classes, gradOutput } = plan;
-  const rowBytes = classes * BYTES_PER_ELEMENT[dtype];
-  const scaleVaries = plan.reduction === 'none' && typeof gradOutput === 'object';
-  if (plan.inner !== 1 || rowBytes < gpu.tuning.minNllRowBytes || plan.grad! % 16 !== 0) return false;
-  if (
-    plan.loss !== null ||
-    plan.weight !== null ||
-    divisor === 'counted' ||
-    (scaleVaries && gradOutput.dtype !== computeDtype(dtype))
-  )
-    return false;
-  const blocks = (labels.count * rowBytes) / ROW_BLOCK_BYTES;
-  const kernel = scaleVaries ? kernels.nllLossScaledRows : kernels.nllLossRows;
-  gpu.load(kernel, dtype).launch(argumentsOf(gpu, plan, labels, divisor, 0), blocks, ROW_THREADS);
-  return true;
+function gradientByRows(gpu: Gpu, plan: Plan, labels: Labels, divisor: Divisor): void {
+  const element = BYTES_PER_ELEMENT[plan.dtype];
+  const rowBytes = plan.classes * element;
+  // A piece also meets a part of a row at each end.
+  const bytesFor = (labelsEach: number): number => (labelsEach * ROW_THREADS - 2) * rowBytes;
+  const pieceBytes = LINE_BYTES * Math.floor(Math.min(ROW_BLOCK_BYTES, bytesFor(4)) / LINE_BYTES);
+  const args = argumentsOf(gpu, plan, labels, divisor, pieceBytes / element);
+  gpu
+    .load(pieceBytes <= bytesFor(1) ? kernels.nllLossRows : kernels.nllLossShortRows, plan.dtype)
+    .launch(args, (labels.count * rowBytes) / pieceBytes, ROW_THREADS, ROW_BLOCK_BYTES);
 }
 
 function gradientByPlanes(gpu: Gpu, plan: Plan, labels: Labels, divisor: Divisor): void {
@@ -107,8 +100,11 @@ function gradientBySlabs(gpu: Gpu, plan: Plan, labels: Labels, divisor: Divisor)
 function gradient(gpu: Gpu, plan: Plan, labels: Labels, divisor: Divisor): void {
   const { classes, inner } = plan;
   if (inner >= gpu.tuning.minNllPlane || classes * inner > MAX_SLAB)
-    gradientByPlanes(gpu, plan, labels, divisor);
-  else if (!gradientByRows(gpu, plan, labels, divisor)) gradientBySlabs(gpu, plan, labels, divisor);
+    return gradientByPlanes(gpu, plan, labels, divisor);
+  const isAlone = plan.loss === null && divisor !== 'counted';
+  const hasAlignedRows = inner === 1 && plan.grad! % 16 === 0;
+  if (gpu.tuning.usesNllRows && isAlone && hasAlignedRows) gradientByRows(gpu, plan, labels, divisor);
+  else gradientBySlabs(gpu, plan, labels, divisor);
 }
 
 export function nllLoss(gpu: Gpu, plan: Plan): void {
