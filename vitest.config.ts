@@ -12,6 +12,8 @@ export default defineConfig(({ mode }) => {
       reporters: ['default', new TestSummary()],
       // Native addons and Dawn keep per-process state.
       pool: 'forks',
+      // The default leaves a core idle, which is half of a small machine.
+      maxWorkers: '100%',
       // One stress test can take most of a machine's memory.
       fileParallelism: !isStress,
       testTimeout: isStress ? 3_600_000 : 300_000,
