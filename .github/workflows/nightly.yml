@@ -1,4 +1,4 @@
-# What is too slow for every push: the stress tier, the thread sanitizer, and the builds for arm64 and for every GPU.
+# What is too slow for every push: the stress tier, the Python peers, the thread sanitizer, and the builds for arm64 and for every GPU.
 name: Nightly
 
 on:
@@ -19,7 +19,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           environment-name: tools
-          create-args: -c conda-forge cuda-nvcc=13.0
+          create-args: -c conda-forge cuda-nvcc=13.0 python=3.12 pytorch-cpu torchvision=*=cpu* jaxlib=*=cpu* jax optax
           init-shell: none
       - name: Build everything, and run the stress tier
         env:
@@ -31,5 +31,6 @@ jobs:
           export PATH="$PATH:$PWD/node_modules/.bin:$MAMBA_ROOT_PREFIX/envs/tools/bin"
           node scripts/main.mjs setup arm64
           npm run test:stress
+          LOGLIK_PYTHON="$MAMBA_ROOT_PREFIX/envs/tools/bin/python" npm test -- packages/bench
           npm run test:tsan --prefix packages/cpu
           npm run build:arm64 --prefix packages/cpu

@@ -40,6 +40,10 @@ void* Context::reserve(double bytes) {
   return reinterpret_cast<void*>(uintptr_t(request.workspace_address));
 }
 
+void Context::release_workspace() const {
+  limit_workspace(mailbox_.request, size_t(mailbox_.request.workspace_bytes));
+}
+
 void Context::run(Index tasks, int workers, void* closure, Threads::Task task) const {
   if (workers > 1 && tasks > 1)
     return threads_.run(threads_.pool, int(min<Index>(workers, tasks)), tasks, task, closure);
@@ -53,7 +57,7 @@ double run(Mailbox& mailbox, const Threads& threads) {
   Context context(mailbox, threads);
   mailbox.fault.index = -1;
   kKernels[request.kernel].enter(context, mailbox.arguments);
-  limit_workspace(request, size_t(request.workspace_bytes));
+  context.release_workspace();
   return context.wanted_bytes();
 }
 

@@ -37,9 +37,9 @@ function reference(call: TestCall): Outcome {
   batch.centred(x, mean).forEach((points, member) => {
     const columns = transposed(points);
     const weightAt = (at: number): number => weights?.[member]![at % points.rows] ?? 1;
-    const kept = columns.data.map((value, at) => (weightAt(at) === 0 ? 0 : value));
-    const weighted = kept.map((value, at) => value * weightAt(at));
-    setPart(result, member, product({ ...columns, data: weighted }, { ...columns, data: kept }));
+    const counted = columns.data.map((value, at) => (weightAt(at) === 0 ? 0 : value));
+    const weighted = counted.map((value, at) => value * weightAt(at));
+    setPart(result, member, product({ ...columns, data: weighted }, { ...columns, data: counted }));
   });
   return { results: { result } };
 }

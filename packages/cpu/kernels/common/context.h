@@ -113,6 +113,8 @@ class Context {
     return static_cast<T*>(reserve(count * sizeof(T)));
   }
   double wanted_bytes() const { return wanted_bytes_; }
+  // Once a kernel is done, the sanitizer must allow all of the workspace again.
+  void release_workspace() const;
 
   void fault(Index index, double value) { mailbox_.fault = {double(index), value, 0}; }
   void fault_label(Index index, int64_t label) { mailbox_.fault = {double(index), double(label), label}; }

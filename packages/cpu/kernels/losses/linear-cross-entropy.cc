@@ -1,7 +1,7 @@
 // A chunk of rows goes through three products, with crossEntropy's kernel after the first. With a small
 // projection, each worker takes its own chunks, which stay in its cache. Otherwise all share each large
 // chunk.
-#include "../common/solo.h"
+#include "../common/single-worker.h"
 #include "../matrices/real-product.h"
 #include "cross-entropy.h"
 #include "row-tiles.h"
@@ -85,7 +85,7 @@ class Chunks {
     pieces_.take(double(chunk_rows) * classes_ * sizeof(T));
     losses_ = pieces_.take(chunk_rows * sizeof(T));
     counts_ = pieces_.take(chunk_rows * sizeof(T));
-    kept_ =
+    counted_rows_ =
         pieces_.take(plan.grad_projection ? double(chunk_rows) * features_ * size_of(loss_.input.dtype) : 0);
     shared_ = pieces_.take(shared_bytes);
   }
@@ -107,8 +107,8 @@ class Chunks {
       multiply(logits_product(rows, input, logits), false);
       context.for_tasks(divide_up(rows, scored_rows_), scorers_, [&](Index task, int worker) {
         const Index top = task * scored_rows_;
-        Solo solo(context, workspace + shared_ + worker * scorer_bytes_, scorer_bytes_);
-        score(solo.context, first + top, min(scored_rows_, rows - top), bias, logits + top * classes_,
+        SingleWorker single(context, workspace + shared_ + worker * scorer_bytes_, scorer_bytes_);
+        score(single.context, first + top, min(scored_rows_, rows - top), bias, logits + top * classes_,
               losses + top);
       });
       if (loss_.out && loss_.reduction.is_none) copy(loss_.out.as<T>() + first, losses, rows);
@@ -118,10 +118,10 @@ class Chunks {
       const bool skips = find_skipped(counts, first, rows, logits);
       if (sums.bias) multiply(bias_product(rows, counts, logits, sums.bias), first > begin);
       if (sums.projection) {
-        const Typed kept = skips ? Typed{workspace + kept_, input.dtype} : input;
-        if (skips) __builtin_memcpy(kept.memory, input.memory, rows * features_ * size_of(input.dtype));
-        if (skips) clear_skipped(kept, counts, rows);
-        multiply(projection_product(rows, kept, logits, sums.projection), first > begin);
+        const Typed counted = skips ? Typed{workspace + counted_rows_, input.dtype} : input;
+        if (skips) __builtin_memcpy(counted.memory, input.memory, rows * features_ * size_of(input.dtype));
+        if (skips) clear_skipped(counted, counts, rows);
+        multiply(projection_product(rows, counted, logits, sums.projection), first > begin);
       }
       // Last, since it may replace the input.
       if (!loss_.grad) continue;
@@ -219,7 +219,7 @@ class Chunks {
   const int scorers_;
   Pieces pieces_;
   // The logits come first. Products and scorers take turns with the shared piece.
-  size_t scorer_bytes_, losses_, counts_, kept_, shared_;
+  size_t scorer_bytes_, losses_, counts_, counted_rows_, shared_;
 };
 
 struct Split {
@@ -236,8 +236,8 @@ Split split_rows(const Context& context, const LinearCrossEntropy& plan) {
       rows * (0.6 * (plan.features + 1.0) * classes / kLanes<T> + classes + 0.5 * plan.features + 5);
 
   const double cached_rows = min(context.tuning().block_order * 4096, plan.chunk_bytes) / row_bytes;
-  const Index own_rows = Index(max(1.0, min<double>(cached_rows, kEfficientRows)));
-  const Index chunk_rows = own_rows >= 32 ? own_rows / 32 * 32 : own_rows;
+  const Index worker_rows = Index(max(1.0, min<double>(cached_rows, kEfficientRows)));
+  const Index chunk_rows = worker_rows >= 32 ? worker_rows / 32 * 32 : worker_rows;
   const double affordable = max(plan.chunk_bytes, 4096.0) / sums_bytes;
   const Index parts = Index(min(min<double>(kMostParts, rows / chunk_rows),
                                 min(affordable, nanoseconds / context.tuning().task_nanoseconds)));
@@ -286,8 +286,8 @@ void run_linear_cross_entropy(Context& context, LinearCrossEntropy& plan) {
   const Index parts = split.parts, chunk_count = divide_up(rows, split.chunk_rows);
   const bool sums_apart =
       plan.grad_projection && (parts > 1 || (chunk_count > 1 && plan.projection.dtype != kDtypeOf<T>));
-  const Solo solo(context);
-  const Context& chunk_context = parts > 1 ? solo.context : context;
+  const SingleWorker single(context);
+  const Context& chunk_context = parts > 1 ? single.context : context;
   const Chunks<T> chunks(chunk_context, plan, split.chunk_rows,
                          sums_apart ? kDtypeOf<T> : plan.projection.dtype);
   const Index affordable = Index(max(1.0, kWorkersBytes / chunks.workspace_bytes()));
@@ -308,9 +308,9 @@ void run_linear_cross_entropy(Context& context, LinearCrossEntropy& plan) {
   const size_t part_bytes = size_t(part.bytes());
   double losses[kMostParts];
   context.for_tasks(parts, schedule.workers, [&](Index task, int worker) {
-    char* own = workspace + task * part_bytes;
-    const Sums<T> sums{sums_apart ? Typed{own, kDtypeOf<T>} : plan.grad_projection,
-                       plan.grad_bias ? reinterpret_cast<T*>(own + bias_sums) : nullptr};
+    char* part_sums = workspace + task * part_bytes;
+    const Sums<T> sums{sums_apart ? Typed{part_sums, kDtypeOf<T>} : plan.grad_projection,
+                       plan.grad_bias ? reinterpret_cast<T*>(part_sums + bias_sums) : nullptr};
     const Index end = task + 1 == parts ? rows : schedule.begin(task + 1) * split.chunk_rows;
     Tally tally;
     chunks.run(chunk_context, workspace + workers_piece + worker * size_t(chunks.workspace_bytes()), bias,

@@ -101,9 +101,9 @@ void loss(const Context& context, const MultivariateLayout& layout, const T* fac
         add_terms(losses, whitened + first, n, vectors, count, 1, half_square);
       } else if (n > 0 && layout.columns > 1) {
         layout.for_groups(first, count, [&](Index group, Index column, Index done, Index length) {
-          T own[kLanes<T>] = {constant};
-          add_terms(own, factor + group * n * n, n, n + 1, 1, 0, logarithm);
-          fill(losses + done, length, own[0]);
+          T group_terms[kLanes<T>] = {constant};
+          add_terms(group_terms, factor + group * n * n, n, n + 1, 1, 0, logarithm);
+          fill(losses + done, length, group_terms[0]);
           add_terms(losses + done, whitened + group * n * layout.columns + column, n, layout.columns, length,
                     1, half_square);
         });

@@ -151,8 +151,8 @@ struct OneWarp {
 template <int N, class Team, class T>
 DEVICE int factorRows(T* triangle, int pitch, int n, int row, bool isMember, T* exchange, Real<T>& diagonal) {
   T x[N] = {};
-  T* const ownRow = triangle + row * pitch;
-  if (isMember) loadRow(x, ownRow);
+  T* const laneRow = triangle + row * pitch;
+  if (isMember) loadRow(x, laneRow);
   // The columns before the first unusual pivot. The rest are left as they are, for finishFactor.
   int usual = 0;
   bool isUsual = true;
@@ -179,7 +179,7 @@ DEVICE int factorRows(T* triangle, int pitch, int n, int row, bool isMember, T* 
       addProduct(x[next], -x[c], conjugate(head.at[1] * inverse));
     }
     const T entry = row == c ? fromReal<T>(inverse) : x[c];
-    if (isMember & isUsual) ownRow[c] = entry;
+    if (isMember & isUsual) laneRow[c] = entry;
   }
   n = least(n, N);
   if (!Team::syncAny(usual < n)) return 0;
