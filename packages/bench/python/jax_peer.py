@@ -29,6 +29,11 @@ class Backward:
     arguments: Callable = lambda *operands: operands
 
 
+class Awaited(functools.partial):
+    def __call__(self):
+        return jax.block_until_ready(super().__call__())
+
+
 def jitted(form):
     """Gives a function from the operands to the call."""
     if not isinstance(form, Backward):
@@ -49,11 +54,14 @@ class Jax:
     peak_bytes = None
 
     def forms(self, op, job):
+        # Queued solves would take all of the CPU's threads, and then wait for a free one for ever.
+        waits = jax.default_backend() == "cpu" and not job["withHostTime"]
         for name, form in op.jax_forms(job).items():
-            yield "jax", name, functools.partial(self._bind, jitted(form))
+            yield "jax", name, functools.partial(self._bind, jitted(form), waits)
 
-    def _bind(self, bind, operands):
-        return bind([jax.dlpack.from_dlpack(operand) for operand in operands])
+    def _bind(self, bind, waits, operands):
+        call = bind([jax.dlpack.from_dlpack(operand) for operand in operands])
+        return Awaited(call.func, *call.args) if waits else call
 
     def compile(self, bind, operands):
         """It runs nothing, since JAX would keep that memory while the other peers are timed."""
