@@ -40,8 +40,6 @@ os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 if device == "cpu":
     # Only the main arena can keep large blocks.
     set_malloc(M_ARENA_MAX, 1)
-    # With fewer threads, two of JAX's batched solves wait for each other for ever.
-    os.environ["PJRT_NPROC"] = str(max(3, request["threads"]))
 
 try:
     import operands
