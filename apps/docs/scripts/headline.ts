@@ -41,5 +41,9 @@ export function headlineTable(records: Named<BenchmarkRecord>[]): string {
     label,
     ...columns.map((column) => column[i]!),
   ]);
-  return `${CAPTION}\n\n${table(['', ...main.map(({ backend }) => BACKEND_LABELS[backend])], rows)}\n`;
+  const labels = main.map(({ backend }) => BACKEND_LABELS[backend]);
+  const unrecorded = Object.values(BACKEND_LABELS)
+    .filter((label) => !labels.includes(label))
+    .map((label) => ` ${label} has no recorded run.`);
+  return `${CAPTION}${unrecorded.join('')}\n\n${table(['', ...labels], rows)}\n`;
 }
