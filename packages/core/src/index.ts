@@ -25,6 +25,7 @@ export type {
 } from './ops/gaussian-nll-loss.js';
 export type { GramOptions } from './ops/gram.js';
 export type { OpName } from './ops/index.js';
+export type { KlDivergenceOptions } from './ops/kl-divergence.js';
 export type {
   LinearCrossEntropyOptions,
   LinearCrossEntropyResult,
@@ -41,6 +42,7 @@ export type {
 } from './ops/multivariate-gaussian-nll-loss.js';
 export type { PoissonNllLossOptions } from './ops/poisson-nll-loss.js';
 export type { LossResult, OutOption, OutsOption } from './ops/results.js';
+export type { ScoreTokensOptions, TokenScores } from './ops/score-tokens.js';
 export type { SoftmaxOptions } from './ops/softmax.js';
 export type { TriangularSolveOptions } from './ops/triangular-solve.js';
 export type { Reduction } from './plans/index.js';

@@ -11,6 +11,8 @@ const FOREIGN_NAMES: Readonly<Record<string, string>> = {
   dim: 'axis',
   adjoint: 'transpose',
   trans: 'transpose',
+  topk: 'top',
+  mask: 'attentionMask',
   logvar: 'logVariance',
   positiveweight: 'posWeight',
   weights: 'weight',

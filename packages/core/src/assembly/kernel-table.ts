@@ -40,6 +40,8 @@ const EXTENSION_OPTIONS: Readonly<Record<PlanExtension, string>> = {
   'logSoftmax.widens': 'a dtype other than that of input',
   'gaussianNllLoss.isLogVariance': 'logVariance',
   'product.half': 'a product of 16-bit floats',
+  'crossEntropy.adjustments': 'softcap, temperature, zLoss or gamma',
+  'linearCrossEntropy.adjustments': 'softcap, temperature, zLoss or gamma',
 };
 
 type Lacks = (what: string) => never;

@@ -48,6 +48,15 @@ export function classLayout(shape: Shape, axis: number): ClassLayout {
   return { outer: sizeOf(shape, 0, axis), classes: shape[axis]!, inner: sizeOf(shape, axis + 1) };
 }
 
+/** The shape of the positions of logits `[..., classes]`. A softmax needs a class. */
+export function readRows<M>(call: OpCall<M>, logits: Source<M>): { shape: Shape; classes: number } {
+  const axis = readClassAxis(call, logits, undefined);
+  const [shape, classes] = [logits.shape.slice(0, axis), logits.shape[axis]!];
+  if (classes === 0 && sizeOf(shape) > 0)
+    call.refuse(`${logits.name} must have at least one class, got the shape ${formatShape(logits.shape)}`);
+  return { shape, classes };
+}
+
 export function checkLabelShape<M>(
   call: OpCall<M>,
   input: Shape,

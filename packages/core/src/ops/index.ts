@@ -8,6 +8,7 @@ import type { Definitions, Derivative } from './definition.js';
 import { type FocalLossOps, focalLossOps } from './focal-loss.js';
 import { type GaussianNllLossOps, gaussianNllLossOps } from './gaussian-nll-loss.js';
 import { type GramOps, gramOps } from './gram.js';
+import { type KlDivergenceOps, klDivergenceOps } from './kl-divergence.js';
 import { type LinearCrossEntropyOps, linearCrossEntropyOps } from './linear-cross-entropy.js';
 import { type LogSoftmaxOps, logSoftmaxOps } from './log-softmax.js';
 import { type LogSumExpOps, logSumExpOps } from './log-sum-exp.js';
@@ -19,6 +20,7 @@ import {
 } from './multivariate-gaussian-nll-loss.js';
 import { type NllLossOps, nllLossOps } from './nll-loss.js';
 import { type PoissonNllLossOps, poissonNllLossOps } from './poisson-nll-loss.js';
+import { type ScoreTokensOps, scoreTokensOps } from './score-tokens.js';
 import { type SoftmaxOps, softmaxOps } from './softmax.js';
 import { type TriangularSolveOps, triangularSolveOps } from './triangular-solve.js';
 
@@ -30,6 +32,8 @@ export interface Ops<H>
     LogSoftmaxOps<H>,
     SoftmaxOps<H>,
     LogSumExpOps<H>,
+    ScoreTokensOps<H>,
+    KlDivergenceOps<H>,
     FocalLossOps<H>,
     BinaryCrossEntropyOps<H>,
     PoissonNllLossOps<H>,
@@ -53,6 +57,8 @@ export const OPS: Definitions<Ops<unknown>> = {
   ...logSoftmaxOps,
   ...softmaxOps,
   ...logSumExpOps,
+  ...scoreTokensOps,
+  ...klDivergenceOps,
   ...focalLossOps,
   ...binaryCrossEntropyOps,
   ...poissonNllLossOps,

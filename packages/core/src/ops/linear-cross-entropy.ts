@@ -3,15 +3,17 @@ import type { Owned } from '../api/tensor.js';
 import { computeDtype, REAL_DTYPES, type RealDtype } from '../dtype.js';
 import { describe } from '../errors.js';
 import { FRACTION, numberOption } from '../options.js';
+import type { LinearCrossEntropyPlan } from '../plans/index.js';
 import type { OpCall } from '../runtime/op-call.js';
 import type { Source } from '../runtime/source.js';
 import { formatShape, SCALAR, type Shape } from '../shape.js';
 import { explainLabel, readIgnoreIndex, weightInput } from './class-loss.js';
-import type { CrossEntropyOptions } from './cross-entropy.js';
+import { CROSS_ENTROPY_OPTIONS, type CrossEntropyOptions, readAdjustments } from './cross-entropy.js';
 import { type Definitions, INPUT } from './definition.js';
 import { lossDefinitions, type LossRequest, type WithGradOptions } from './loss.js';
 import { checkEmptyRows, checkShape, labelInput, sharedDtype, takeOption } from './operands.js';
 import type { Given, LossTensor, OutOption, OutsOption, Real, RealTensor } from './results.js';
+import { IGNORED_TOKEN, planTokenLabels, runTokenLabels, takeSequence, tokenLabelsOf } from './token-labels.js';
 
 type Variable = 'input' | 'projection' | 'bias';
 type GradientName = 'grad' | 'gradProjection' | 'gradBias';
@@ -118,6 +120,7 @@ function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, w: unknown, t
   const target = call.take('target', t);
   const bias = takeOption(call, 'bias', options.bias);
   const weight = takeOption(call, 'weight', options.weight);
+  const sequence = takeSequence(call, options);
   const wrt = readWrt(call, options.wrt);
   const dtype = sharedDtype(call, REAL_DTYPES, input, projection, bias);
   const [features, classes] = readSizes(call, input.shape, projection.shape);
@@ -131,6 +134,9 @@ function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, w: unknown, t
   if (bias)
     checkShape(call, bias, [classes], `an entry for each row of projection ${formatShape(projection.shape)}`);
   const ignoreIndex = readIgnoreIndex(call, options.ignoreIndex);
+  const labelSmoothing = numberOption(call.op, 'labelSmoothing', options.labelSmoothing, 0, FRACTION);
+  const adjustments = readAdjustments(call, options, labelSmoothing);
+  const tokens = sequence && planTokenLabels(call, sequence, target, target.shape, classes, ignoreIndex);
 
   function gradient(name: GradientName, of: Variable, source: Source<M> | null): M | null {
     if (source && wrt.includes(of))
@@ -140,19 +146,20 @@ function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, w: unknown, t
     return null;
   }
 
-  call.run('linearCrossEntropy', {
+  const plan: LinearCrossEntropyPlan<M> = {
     dtype,
     rows: target.size,
     features,
     classes,
-    ignoreIndex,
-    labelSmoothing: numberOption(call.op, 'labelSmoothing', options.labelSmoothing, 0, FRACTION),
+    ignoreIndex: tokens ? IGNORED_TOKEN : ignoreIndex,
+    labelSmoothing,
+    adjustments,
     reduction: loss.reduction,
     emptyMean: loss.emptyMean,
     input: call.input(input, dtype),
     projection: call.input(projection, dtype),
     bias: bias && call.input(bias, dtype),
-    labels: labelInput(call, target),
+    labels: tokens ? tokenLabelsOf(tokens) : labelInput(call, target),
     weight: weightInput(call, weight, classes, dtype),
     normalizer: loss.normalizer(dtype),
     gradOutput: loss.gradOutput(target.shape, dtype),
@@ -161,8 +168,10 @@ function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, w: unknown, t
     gradProjection: gradient('gradProjection', 'projection', projection),
     gradBias: gradient('gradBias', 'bias', bias),
     totalWeight: loss.output('totalWeight', SCALAR, computeDtype(dtype)),
-    fault: call.expectFaults(explainLabel(classes, ignoreIndex)),
-  });
+    fault: tokens ? null : call.expectFaults(explainLabel(classes, ignoreIndex)),
+  };
+  if (tokens) runTokenLabels(call, tokens);
+  call.run('linearCrossEntropy', plan);
 }
 
 export const linearCrossEntropyOps: Definitions<LinearCrossEntropyOps<unknown>> = lossDefinitions(
@@ -175,7 +184,7 @@ export const linearCrossEntropyOps: Definitions<LinearCrossEntropyOps<unknown>> 
       { name: 'projection', gradient: 'gradProjection' },
       { name: 'target', gradient: null, mayBeLabels: true },
     ],
-    options: ['weight', 'ignoreIndex', 'labelSmoothing', 'bias', 'wrt'],
+    options: ['weight', 'ignoreIndex', ...CROSS_ENTROPY_OPTIONS, 'bias', 'wrt'],
     variableOptions: [{ name: 'bias', gradient: 'gradBias' }],
     extras: ['totalWeight'],
     run,

@@ -1,5 +1,14 @@
 import type { ClassLossPlan } from './class-loss.js';
 import type { Typed } from './common.js';
+import type { LogitScale } from './logit-scale.js';
+
+/** What changes the logits of a cross-entropy, or its terms. */
+export interface Adjustments extends LogitScale {
+  /** Adds zLoss · logSumExp² at each position that is not ignored, whatever its weight. */
+  zLoss: number;
+  /** Multiplies the rest of the term by (1 - p[label])^gamma. It is 0 with probabilities or smoothing. */
+  gamma: number;
+}
 
 /**
  * Exactly one of `labels` and `probabilities` is given.
@@ -12,4 +21,6 @@ export interface CrossEntropyPlan<M> extends ClassLossPlan<M> {
   /** Of the input's shape, in any real or integer dtype. */
   probabilities: Typed<M> | null;
   labelSmoothing: number;
+  /** `null` if they would change nothing. */
+  adjustments?: Adjustments | null;
 }

@@ -10,6 +10,7 @@ import type { ConvertPlan } from './convert.js';
 import type { CrossEntropyPlan } from './cross-entropy.js';
 import type { FocalLossPlan } from './focal-loss.js';
 import type { GaussianNllLossPlan } from './gaussian-nll-loss.js';
+import type { KlDivergencePlan } from './kl-divergence.js';
 import type { LinearCrossEntropyPlan } from './linear-cross-entropy.js';
 import type { LogSoftmaxBackwardPlan, LogSoftmaxPlan } from './log-softmax.js';
 import type { LogSumExpPlan } from './log-sum-exp.js';
@@ -22,10 +23,12 @@ import type { NllLossPlan } from './nll-loss.js';
 import type { PoissonNllLossPlan } from './poisson-nll-loss.js';
 import type { ProductPlan } from './product.js';
 import type { ScaledSumPlan } from './scaled-sum.js';
+import type { ScoreTokensPlan } from './score-tokens.js';
 import type { SoftmaxPlan } from './softmax.js';
 import type { StridedSumPlan } from './strided-sum.js';
 import type { SumOfSquaresPlan } from './sum-of-squares.js';
 import type { GatherPlan, MatmulPlan, MultivariateResidualPlan } from './superseded.js';
+import type { TokenLabelsPlan } from './token-labels.js';
 
 export type * from './binary-cross-entropy.js';
 export type * from './blend.js';
@@ -42,9 +45,11 @@ export type * from './elementwise-loss.js';
 export type * from './focal-loss.js';
 export type * from './fused.js';
 export type * from './gaussian-nll-loss.js';
+export type * from './kl-divergence.js';
 export type * from './linear-cross-entropy.js';
 export type * from './log-softmax.js';
 export type * from './log-sum-exp.js';
+export type * from './logit-scale.js';
 export type * from './loss.js';
 export type * from './matrix.js';
 export type * from './multivariate-gaussian-nll-loss.js';
@@ -52,10 +57,12 @@ export type * from './nll-loss.js';
 export type * from './poisson-nll-loss.js';
 export type * from './product.js';
 export type * from './scaled-sum.js';
+export type * from './score-tokens.js';
 export type * from './softmax.js';
 export type * from './strided-sum.js';
 export type * from './sum-of-squares.js';
 export type * from './superseded.js';
+export type * from './token-labels.js';
 
 /** The kernels that a driver must name, if only as `'unsupported'`. This list never grows: add to `AllPlans`. */
 export interface Plans<M> {
@@ -91,6 +98,9 @@ export interface AllPlans<M> extends Plans<M> {
   sumOfSquares: SumOfSquaresPlan<M>;
   choleskyLogDet: CholeskyLogDetPlan<M>;
   linearCrossEntropy: LinearCrossEntropyPlan<M>;
+  tokenLabels: TokenLabelsPlan<M>;
+  scoreTokens: ScoreTokensPlan<M>;
+  klDivergence: KlDivergencePlan<M>;
   softmax: SoftmaxPlan<M>;
   logSumExp: LogSumExpPlan<M>;
   binaryCrossEntropy: BinaryCrossEntropyPlan<M>;
@@ -114,4 +124,4 @@ export type CurrentKernelName = Exclude<AnyKernelName, 'gather' | 'matmul' | 'mu
 export type CurrentKernels<M> = { readonly [K in CurrentKernelName]: Kernel<M, K> };
 
 /** An optional field of a plan, as `kernel.field`. A kernel gets it set only if its driver lists it. */
-export type PlanExtension = 'logSoftmax.widens' | 'gaussianNllLoss.isLogVariance' | 'product.half';
+export type PlanExtension = 'logSoftmax.widens' | 'gaussianNllLoss.isLogVariance' | 'product.half' | 'crossEntropy.adjustments' | 'linearCrossEntropy.adjustments';

@@ -1,4 +1,5 @@
 import type { Typed } from './common.js';
+import type { Adjustments } from './cross-entropy.js';
 import type { LossPlan } from './loss.js';
 
 /**
@@ -28,6 +29,7 @@ export interface LinearCrossEntropyPlan<M> extends LossPlan<M> {
   weight: M | null;
   ignoreIndex: number;
   labelSmoothing: number;
+  adjustments?: Adjustments | null;
   /** These two are in `dtype`. */
   gradProjection: M | null;
   gradBias: M | null;

@@ -3,10 +3,14 @@ import { LoglikError } from '../errors.js';
 import type { Fault, FaultSlot } from '../plans/index.js';
 
 /** Puts a fault into words. */
-export type Explain = (fault: Fault) => string;
+export interface Explain {
+  (fault: Fault): string;
+  /** The error's `index`, for a kernel that checks several operands and numbers their elements as one list. */
+  indexOf?(fault: Fault): number;
+}
 
 export function dataError(op: string, fault: Fault, explain: Explain): LoglikError {
-  return new LoglikError('INVALID_DATA', explain(fault), { op, index: fault.index });
+  return new LoglikError('INVALID_DATA', explain(fault), { op, index: explain.indexOf?.(fault) ?? fault.index });
 }
 
 /** An error that is built only when someone asks for it, since most of a flood never are. */

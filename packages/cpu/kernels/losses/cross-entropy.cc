@@ -1,26 +1,22 @@
 #include "cross-entropy.h"
 
-#include "row-reduction.h"
+#include "class-targets.h"
 
 namespace loglik::LOGLIK_ISA {
 
 namespace {
 
-// A position costs Σ share · -ln softmax, and its mass is Σ share. A label's share is handled apart, so that
-// plain labels need no pass over the shares.
 template <class T>
-class Tile {
+class Tile : public ClassTargets<T> {
+  using Targets = ClassTargets<T>;
+  using Targets::is_counted_, Targets::label_weights_, Targets::labels_, Targets::plan_, Targets::scales_, Targets::smoothing_;
+
  public:
+  using Targets::losses;
+
   Tile(const CrossEntropy& plan, Index first, Index count, Tally& tally)
-      : plan_(plan.classes), smoothing_(plan.smoothing), scale_buffer_(plan_.loss.reduction) {
-    scales_ = scale_buffer_.read(first, count);
-    losses = plan_.loss.losses(first, loss_buffer_);
-    if (!plan_.labels.array) return;
-    const LabelCounts found = plan_.labels.decode(labels_, first, count, tally);
-    const T* weights = static_cast<const T*>(plan_.weight);
-    Labels::weigh<T>(is_counted_, labels_, count, found, nullptr);
-    if (weights) Labels::weigh(label_weights_, labels_, count, found, weights);
-    has_few_classes_ = plan_.layout.classes <= kLanes<T> && smoothing_ == 0;
+      : Targets(plan, first, count, tally),
+        has_few_classes_(plan_.labels.array && plan_.layout.classes <= kLanes<T> && smoothing_ == 0) {
     if (has_few_classes_)
       read_into(label_numbers_, {reinterpret_cast<char*>(labels_), kIndexDtype}, 0, count);
   }
@@ -30,17 +26,12 @@ class Tile {
     using V = typename Group<T, kAlong>::V;
     const bool has_labels = bool(plan_.labels.array), has_shares = !has_labels || smoothing_ != 0;
     const V zero = all<V>(0), is_counted = has_labels ? group.gather(is_counted_) : all<V>(1);
-    if (!any(is_counted != zero)) return skip(group);
+    if (!any(is_counted != zero)) return this->skip(group);
 
     const T* weights = static_cast<const T*>(plan_.weight);
     const T unsmoothed = T(1 - smoothing_);
     const V spread = is_counted * T(smoothing_ / plan_.layout.classes);
-    const auto share = [&](auto cell) LOGLIK_LAMBDA {
-      using Cells = decltype(cell.first());
-      const Cells probability =
-          has_labels ? Cells(spread) : fma(cell.second(), all<Cells>(unsmoothed), Cells(spread));
-      return weights ? where(probability != T(0), times(cell.of_class(weights), probability)) : probability;
-    };
+    const auto share = this->shares_with(spread);
 
     // Of few classes, comparing each with the labels is quicker than visiting the lanes one by one.
     const bool compares_labels = !kAlong && has_few_classes_;
@@ -136,26 +127,9 @@ class Tile {
     });
   }
 
-  T* losses;
-
  private:
-  template <bool kAlong>
-  void skip(const Group<T, kAlong>& group) const {
-    group.scatter(losses, splat(T(0)));
-    if (!plan_.loss.grad) return;
-    group.write([&](const Slab<T>& slab)
-                    LOGLIK_LAMBDA { group.put(slab, [](auto) LOGLIK_LAMBDA { return splat(T(0)); }); });
-  }
-
-  const ClassLoss& plan_;
-  const double smoothing_;
-  const T* scales_;
-  Scales<T> scale_buffer_;
-  alignas(kCacheLine) Index labels_[kLabelTile];
-  // 1 or 0.
-  T is_counted_[kLabelTile];
-  bool has_few_classes_ = false;
-  T label_numbers_[kLabelTile], label_weights_[kLabelTile], loss_buffer_[kLabelTile];
+  const bool has_few_classes_;
+  alignas(kCacheLine) T label_numbers_[kLabelTile];
 };
 
 template <class T>
@@ -173,10 +147,11 @@ void run_cross_entropy(Context& context, CrossEntropy& plan) {
     return loss.finish(0, 0);
   }
 
-  const RowTiling tiling(context, layout, {loss.input, plan.probabilities, loss.grad}, kDtypeOf<T>);
+  const RowTiling tiling(context, layout, {loss.input, plan.probabilities, loss.grad}, kDtypeOf<T>, plan.adjustments.softcap);
   T* workspace = row_workspace<T>(context, tiling);
   if (!workspace || !survey()) return;
   const auto run_tile = [&](const RowStage<T>& stage, Index first, Index count, Tally& tally) {
+    if (plan.adjustments.changes_terms()) return run_adjusted_tile(plan, stage, first, count, tally);
     const Tile<T> tile(plan, first, count, tally);
     for_groups(stage, first, count, tile);
     loss.collect(tally, first, tile.losses, count);

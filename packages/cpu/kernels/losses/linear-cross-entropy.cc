@@ -13,6 +13,7 @@ struct LinearCrossEntropy {
   // Its `input` and `grad` are the features and their gradient.
   ClassLoss classes;
   double smoothing;
+  Adjustments adjustments;
   Index features;
   Typed projection, bias, grad_projection, grad_bias;
   double chunk_bytes;
@@ -65,8 +66,9 @@ class Chunks {
         scorers_(context.workers_for(double(chunk_rows) * classes_, kMostParts)) {
     const Typed like_logits = typed<T>(nullptr);
     const ClassLayout scored{scored_rows_, classes_, 1};
-    const RowTiling tiling(context, scored, {like_logits, {}, like_logits}, kDtypeOf<T>);
+    const RowTiling tiling(context, scored, {like_logits, {}, like_logits}, kDtypeOf<T>, plan.adjustments.softcap);
     scorer_bytes_ = tiling.buffers * tiling.buffer_size * sizeof(T);
+    if (scorer_bytes_ > 0) scorers_ = int(max(1.0, min<double>(scorers_, kWorkersBytes / scorer_bytes_)));
 
     // The last chunk is shorter, so its products may be made another way.
     size_t shared_bytes = scorers_ * scorer_bytes_;
@@ -172,7 +174,7 @@ class Chunks {
   void score(Context& context, Index first, Index rows, const T* bias, T* logits, T* losses) const {
     for (Index row = 0; bias && row < rows; row += bias_rows(classes_))
       add_into(logits + row * classes_, bias, min(bias_rows(classes_), rows - row) * classes_);
-    CrossEntropy block{plan_.classes, {}, plan_.smoothing};
+    CrossEntropy block{plan_.classes, {}, plan_.smoothing, plan_.adjustments};
     auto& [loss, layout, labels, weight, total_weight] = block.classes;
     NumberOrTensor scale{loss_.reduction.grad_output};
     if (loss_.reduction.has_uniform_scale()) scale = {loss_.reduction.uniform_scale(), {}};
@@ -216,7 +218,7 @@ class Chunks {
   const LinearCrossEntropy& plan_;
   const Loss& loss_;
   const Index classes_, features_, chunk_rows_, scored_rows_;
-  const int scorers_;
+  int scorers_;
   Pieces pieces_;
   // The logits come first. Products and scorers take turns with the shared piece.
   size_t scorer_bytes_, losses_, counts_, counted_rows_, shared_;

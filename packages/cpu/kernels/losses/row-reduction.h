@@ -4,6 +4,7 @@
 
 #include "../common/math.h"
 #include "row-tiles.h"
+#include "softcap.h"
 
 namespace loglik::LOGLIK_ISA {
 
@@ -107,6 +108,7 @@ struct Group {
             tiling.layout.offset(position + lane) + max<Index>(classes[lane], 0) * tiling.layout.inner;
         lanes[lane] = T(read_number(tiling.operands.first, offset));
       }
+      if (tiling.softcap != 0) cap_logits(lanes, lanes, positions(), T(tiling.softcap));
     }
     if constexpr (kAlong) return splat(lanes[0]);
     return Lanes{}.get(lanes);
@@ -145,6 +147,36 @@ struct Group {
       });
       return {max(even, odd), any(~(abs(even - odd) < T(kRivalGap)))};
     }
+  }
+
+  // Several sums in one pass: terms(cell, add) calls add(i, term) for each.
+  template <int kCount, class Terms>
+  LOGLIK_INLINE void sums(V (&totals)[kCount], Terms terms) const {
+    constexpr Index kBlock = (kAlong ? kGroupVectors : 1) * kPlainTerms;
+    const auto plus = [](auto a, auto b) LOGLIK_LAMBDA { return a + b; };
+    Sum<V> blocks[kCount];
+    Index count = 0;
+    unrolled<kCount>([&](auto i) LOGLIK_LAMBDA { totals[i] = all<V>(0); });
+    for_slabs([&](const Slab<T> slab) LOGLIK_LAMBDA {
+      for (Index begin = 0, end = cells(slab); begin < end; begin += kBlock, count++) {
+        V block[kCount];
+        unrolled<kCount>([&](auto i) LOGLIK_LAMBDA { block[i] = all<V>(0); });
+        for_cells(slab, begin, min(end, begin + kBlock), [&](auto cell) LOGLIK_LAMBDA {
+          terms(cell, [&](int i, auto term) LOGLIK_LAMBDA {
+            if constexpr (kAlong) block[i] = block[i] + merge(cell.at.or_else(term, 0), plus);
+            if constexpr (!kAlong) block[i] = block[i] + term;
+          });
+        });
+        // Short rows are one block, and their latency matters.
+        unrolled<kCount>([&](auto i) LOGLIK_LAMBDA {
+          count == 0 ? blocks[i].start(totals[i] = block[i]) : blocks[i].add(block[i]);
+        });
+      }
+    });
+    unrolled<kCount>([&](auto i) LOGLIK_LAMBDA {
+      if (count > 1) totals[i] = blocks[i].value();
+      if constexpr (kAlong) totals[i] = across_lanes(totals[i], plus);
+    });
   }
 
   template <class Term>
@@ -261,36 +293,6 @@ struct Group {
     const auto e = exp_nonpositive(cell.first() - peak);
     if (is_saved) cell.put(e);
     return e;
-  }
-
-  // Several sums in one pass: terms(cell, add) calls add(i, term) for each.
-  template <int kCount, class Terms>
-  LOGLIK_INLINE void sums(V (&totals)[kCount], Terms terms) const {
-    constexpr Index kBlock = (kAlong ? kGroupVectors : 1) * kPlainTerms;
-    const auto plus = [](auto a, auto b) LOGLIK_LAMBDA { return a + b; };
-    Sum<V> blocks[kCount];
-    Index count = 0;
-    unrolled<kCount>([&](auto i) LOGLIK_LAMBDA { totals[i] = all<V>(0); });
-    for_slabs([&](const Slab<T> slab) LOGLIK_LAMBDA {
-      for (Index begin = 0, end = cells(slab); begin < end; begin += kBlock, count++) {
-        V block[kCount];
-        unrolled<kCount>([&](auto i) LOGLIK_LAMBDA { block[i] = all<V>(0); });
-        for_cells(slab, begin, min(end, begin + kBlock), [&](auto cell) LOGLIK_LAMBDA {
-          terms(cell, [&](int i, auto term) LOGLIK_LAMBDA {
-            if constexpr (kAlong) block[i] = block[i] + merge(cell.at.or_else(term, 0), plus);
-            if constexpr (!kAlong) block[i] = block[i] + term;
-          });
-        });
-        // Short rows are one block, and their latency matters.
-        unrolled<kCount>([&](auto i) LOGLIK_LAMBDA {
-          count == 0 ? blocks[i].start(totals[i] = block[i]) : blocks[i].add(block[i]);
-        });
-      }
-    });
-    unrolled<kCount>([&](auto i) LOGLIK_LAMBDA {
-      if (count > 1) totals[i] = blocks[i].value();
-      if constexpr (kAlong) totals[i] = across_lanes(totals[i], plus);
-    });
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include "../common/stream.h"
 #include "../common/transpose.h"
+#include "softcap.h"
 
 namespace loglik::LOGLIK_ISA {
 namespace {
@@ -37,15 +38,17 @@ Vec<T>* transposed_at(T* buffer, Index i, Index block) {
 }  // namespace
 
 RowTiling::RowTiling(const Context& context, const ClassLayout& layout, const RowOperands& operands,
-                     Dtype compute)
-    : layout(layout), operands(operands), slab_classes(layout.classes) {
+                     Dtype compute, double softcap)
+    : layout(layout), operands(operands), softcap(softcap), slab_classes(layout.classes) {
   const Index classes = layout.classes, inner = layout.inner;
   const Index element = size_of(compute), lanes = kGroupVectors * kVectorBytes / element;
   const Index tile = Index(context.tuning().tile_bytes) / element;
-  const Index capacity = max(64 * tile, layout.size() / 256);
+  // Staging a row again would cap it again, which costs more than the cache saves.
+  const bool is_capped = softcap != 0;
+  const Index capacity = max((is_capped && inner == 1 ? 256 : 64) * tile, layout.size() / 256);
   const bool is_converted =
       operands.first.dtype != compute || (operands.second && operands.second.dtype != compute);
-  buffers = operands.second ? 2 : 1;
+  buffers = (operands.second ? 2 : 1) + is_capped;
 
   // Short runs can be transposed if whole blocks fit. Failing that, one position at a time wastes least.
   const bool has_runs = inner >= 8,
@@ -54,7 +57,7 @@ RowTiling::RowTiling(const Context& context, const ClassLayout& layout, const Ro
       (!fits || (inner == 1 && classes >= context.tuning().row_vectors * kVectorBytes / element))) {
     form = Form::kAlong;
     tile_positions = max<Index>(inner, min(kLabelTile, tile / classes));
-    const bool is_staged = is_converted || inner > 1;
+    const bool is_staged = is_converted || is_capped || inner > 1;
     if (is_staged) slab_classes = min(classes, capacity);
     buffer_size = is_staged ? slab_classes : 0;
   } else if (!has_runs) {
@@ -129,6 +132,11 @@ Slab<T> RowStage<T>::fetch(Index position, Index count, Index begin) const {
   slab.first = fetch_operand(first, buffer_, position, count, slab);
   slab.second =
       second ? fetch_operand(second, buffer_ + tiling_.buffer_size, position, count, slab) : slab.first;
+  if (tiling_.softcap != 0) {
+    T* capped = buffer_ + (second ? 2 : 1) * tiling_.buffer_size;
+    cap_logits(capped, slab.first, extent(slab), T(tiling_.softcap));
+    slab.first = capped;
+  }
   return slab;
 }
 
@@ -136,6 +144,7 @@ template <class T>
 void RowStage<T>::deliver(Index position, Index count, const Slab<T>& slab) const {
   const Typed out = tiling_.operands.out;
   const ClassLayout& layout = tiling_.layout;
+  if (tiling_.softcap != 0) uncap_gradient(slab.out, slab.first, extent(slab), T(tiling_.softcap));
   if (tiling_.form == Form::kAlong) {
     const Index inner = layout.inner, offset = layout.offset(position) + slab.begin * inner;
     if (inner == 1) return commit(out, offset, slab.out, slab.count);

@@ -41,12 +41,14 @@ struct RowTiling {
     kRuns,
   };
 
-  RowTiling(const Context& context, const ClassLayout& layout, const RowOperands& operands, Dtype compute);
+  RowTiling(const Context& context, const ClassLayout& layout, const RowOperands& operands, Dtype compute, double softcap = 0);
 
   bool is_resident() const { return slab_classes == layout.classes; }
 
   const ClassLayout& layout;
   RowOperands operands;
+  // Unless it is 0, `first` is staged capped, and `out` is a gradient that is taken back through the cap.
+  double softcap;
   Form form;
   Index tile_positions;
   // Fewer than all when they do not fit: each pass then stages them again.
@@ -73,6 +75,10 @@ class RowStage {
 
  private:
   const T* fetch_operand(Typed from, T* buffer, Index position, Index count, const Slab<T>& slab) const;
+  // How much of a buffer the slab takes.
+  Index extent(const Slab<T>& slab) const {
+    return tiling_.form == RowTiling::Form::kAlong ? slab.count : tiling_.buffer_size;
+  }
   T* spare_buffer() const { return buffer_ + (tiling_.buffers - 1) * tiling_.buffer_size; }
 
   const RowTiling& tiling_;

@@ -14,6 +14,7 @@ import { focalLoss } from './focal-loss.js';
 import { gaussianNllLoss } from './gaussian-nll-loss.js';
 import { gram } from './gram.js';
 import type { CpuKernel } from './kernel.js';
+import { klDivergence } from './kl-divergence.js';
 import { linearCrossEntropy } from './linear-cross-entropy.js';
 import { logSoftmax, logSoftmaxBackward } from './log-softmax.js';
 import { logSumExp } from './log-sum-exp.js';
@@ -27,9 +28,11 @@ import { nllLoss } from './nll-loss.js';
 import { poissonNllLoss } from './poisson-nll-loss.js';
 import { product } from './product.js';
 import { scaledSum } from './scaled-sum.js';
+import { scoreTokens } from './score-tokens.js';
 import { softmax } from './softmax.js';
 import { stridedSum } from './strided-sum.js';
 import { sumOfSquares } from './sum-of-squares.js';
+import { tokenLabels } from './token-labels.js';
 
 export { partDepth } from './product.js';
 
@@ -37,6 +40,8 @@ export const EXTENSIONS: readonly PlanExtension[] = [
   'logSoftmax.widens',
   'gaussianNllLoss.isLogVariance',
   'product.half',
+  'crossEntropy.adjustments',
+  'linearCrossEntropy.adjustments',
 ];
 
 const KERNELS: { [Name in CurrentKernelName]: CpuKernel<Name> } = {
@@ -47,6 +52,9 @@ const KERNELS: { [Name in CurrentKernelName]: CpuKernel<Name> } = {
   logSoftmaxBackward,
   softmax,
   logSumExp,
+  tokenLabels,
+  scoreTokens,
+  klDivergence,
   focalLoss,
   gaussianNllLoss,
   binaryCrossEntropy,

@@ -1,4 +1,5 @@
 import { kernels } from '../generated/arguments.js';
+import { NO_ADJUSTMENTS } from './cross-entropy.js';
 import type { CpuKernel } from './kernel.js';
 import { classLossArguments } from './loss.js';
 
@@ -7,6 +8,7 @@ export const linearCrossEntropy: CpuKernel<'linearCrossEntropy'> = (launcher, pl
   const values = {
     classes: classLossArguments(launcher, { ...plan, outer: rows, inner: 1 }, input, labels),
     smoothing: plan.labelSmoothing,
+    adjustments: plan.adjustments ?? NO_ADJUSTMENTS,
     features: launcher.clamp(plan.features),
     projection: { memory: plan.projection, dtype },
     bias: { memory: plan.bias, dtype },

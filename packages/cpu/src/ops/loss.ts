@@ -31,7 +31,7 @@ export function reductionArguments(plan: ReductionPlan<Memory>, count: number | 
 }
 
 export function lossArguments(
-  plan: LossPlan<Memory>,
+  plan: Omit<LossPlan<Memory>, 'fault'>,
   input: Memory | null,
   count: number | null,
 ): Arguments.Loss {
