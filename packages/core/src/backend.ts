@@ -13,6 +13,7 @@ export { derivatives } from './ops/index.js';
 export { readOptions } from './options.js';
 export type * from './plans/index.js';
 export { type PanelSteps, solveAdjoint, solveForward } from './steps/blocked-solve.js';
+export { segmentSteps } from './steps/checkpoints.js';
 export { type ChunkSteps, chunkedLogits } from './steps/chunked-logits.js';
 export { dividesByCount, divisorOf } from './steps/divisor.js';
 export { type ProductSteps, splitProduct } from './steps/split-product.js';

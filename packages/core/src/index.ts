@@ -17,6 +17,8 @@ export type { CholeskySolveGradients } from './ops/cholesky-solve.js';
 export type { CholeskyOptions } from './ops/cholesky.js';
 export type { AxisOption, ClassLossOptions, ClassLossResult } from './ops/class-loss.js';
 export type { CrossEntropyOptions } from './ops/cross-entropy.js';
+export type { CtcAlignResult } from './ops/ctc-align.js';
+export type { CtcLossOptions } from './ops/ctc-loss.js';
 export type { FocalLossOptions, FocalLossResult } from './ops/focal-loss.js';
 export type {
   GaussianGradients,
@@ -44,5 +46,6 @@ export type { PoissonNllLossOptions } from './ops/poisson-nll-loss.js';
 export type { LossResult, OutOption, OutsOption } from './ops/results.js';
 export type { ScoreTokensOptions, TokenScores } from './ops/score-tokens.js';
 export type { SoftmaxOptions } from './ops/softmax.js';
+export type { TranscriptOptions } from './ops/transcripts.js';
 export type { TriangularSolveOptions } from './ops/triangular-solve.js';
 export type { Reduction } from './plans/index.js';

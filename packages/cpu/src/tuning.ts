@@ -3,6 +3,8 @@ import type { Tuning as KernelTuning } from './generated/arguments.js';
 export interface Tuning extends KernelTuning {
   /** The workspace of an op that takes its rows a chunk at a time. */
   chunkBytes: number;
+  /** What an utterance's lattice may keep whole. A larger one keeps checkpoints, and is computed again from them. */
+  latticeBytes: number;
   /** Up to this many columns, `gram` and `mahalanobis` are one kernel each. */
   fusedColumns: number;
 }
@@ -17,5 +19,6 @@ export const TUNING: Tuning = {
   thinColumns: 3,
   blockOrder: 96,
   chunkBytes: 24 << 20,
+  latticeBytes: 2 << 20,
   fusedColumns: 384,
 };

@@ -25,6 +25,7 @@ const METHODS: Record<string, { threads: number; tuning: Partial<Tuning> }> = {
       taskNanoseconds: 50,
       rowVectors: 0,
       tileBytes: 8,
+      latticeBytes: 0,
       streamBytes: 0,
       laneOrder: 0,
       thinColumns: -1,

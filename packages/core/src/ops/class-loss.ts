@@ -1,8 +1,7 @@
 import type { Operand } from '../api/operand.js';
 import { computeDtype, type RealDtype } from '../dtype.js';
 import { INTEGER, numberOption } from '../options.js';
-import type { ClassLayout } from '../plans/index.js';
-import type { Explain } from '../runtime/faults.js';
+import type { ClassLayout, Fault } from '../plans/index.js';
 import type { OpCall } from '../runtime/op-call.js';
 import type { Source } from '../runtime/source.js';
 import { formatShape, lacksOnlyAxis, type Shape, sizeOf, withoutAxis } from '../shape.js';
@@ -87,7 +86,7 @@ export function readIgnoreIndex<M>(call: OpCall<M>, given: unknown): number {
   return numberOption(call.op, 'ignoreIndex', given, -100, INTEGER);
 }
 
-export function explainLabel(classes: number, ignoreIndex: number, backgroundIndex?: number): Explain {
+export function explainLabel(classes: number, ignoreIndex: number, backgroundIndex?: number): (fault: Fault) => string {
   return ({ index, value }) => {
     const background = backgroundIndex === undefined ? '' : `, backgroundIndex (${backgroundIndex})`;
     const rule = `a class from 0 to ${classes - 1}${background} or ignoreIndex (${ignoreIndex})`;

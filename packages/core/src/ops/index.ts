@@ -4,6 +4,8 @@ import { type CholeskyLogDetOps, choleskyLogDetOps } from './cholesky-log-det.js
 import { type CholeskySolveOps, choleskySolveOps } from './cholesky-solve.js';
 import { type CholeskyOps, choleskyOps } from './cholesky.js';
 import { type CrossEntropyOps, crossEntropyOps } from './cross-entropy.js';
+import { type CtcAlignOps, ctcAlignOps } from './ctc-align.js';
+import { type CtcLossOps, ctcLossOps } from './ctc-loss.js';
 import type { Definitions, Derivative } from './definition.js';
 import { type FocalLossOps, focalLossOps } from './focal-loss.js';
 import { type GaussianNllLossOps, gaussianNllLossOps } from './gaussian-nll-loss.js';
@@ -37,6 +39,8 @@ export interface Ops<H>
     FocalLossOps<H>,
     BinaryCrossEntropyOps<H>,
     PoissonNllLossOps<H>,
+    CtcLossOps<H>,
+    CtcAlignOps<H>,
     GaussianNllLossOps<H>,
     MultivariateGaussianNllLossOps<H>,
     CholeskyOps<H>,
@@ -62,6 +66,8 @@ export const OPS: Definitions<Ops<unknown>> = {
   ...focalLossOps,
   ...binaryCrossEntropyOps,
   ...poissonNllLossOps,
+  ...ctcLossOps,
+  ...ctcAlignOps,
   ...gaussianNllLossOps,
   ...multivariateGaussianNllLossOps,
   ...choleskyOps,

@@ -1,8 +1,7 @@
 import type { Operand } from '../api/operand.js';
 import { computeDtype, type Dtype, type RealDtype } from '../dtype.js';
 import { choiceOption, type Options, readOptions } from '../options.js';
-import type { AnyKernelName, Reduction, ReductionPlan } from '../plans/index.js';
-import type { Explain } from '../runtime/faults.js';
+import type { AnyKernelName, Fault, Reduction, ReductionPlan } from '../plans/index.js';
 import type { OpCall, Output } from '../runtime/op-call.js';
 import type { Source } from '../runtime/source.js';
 import { formatShape, SCALAR, type Shape } from '../shape.js';
@@ -189,7 +188,7 @@ export function lossDefinitions<Name extends string>(
 }
 
 /** The message for an element of an operand that breaks a rule. */
-export function explainElement(name: string, rule: string): Explain {
+export function explainElement(name: string, rule: string): (fault: Fault) => string {
   return ({ index, value }) =>
     `${name} at flat index ${index} must be ${rule}${value === undefined ? '' : `, got ${value}`}`;
 }

@@ -100,12 +100,12 @@ function fitsInt32(values: ArrayLike<number | bigint>): boolean {
 }
 
 /** Integer labels as they are; whole floats from the host as the narrower of int32 and int64 that holds them. */
-export function labelInput<M>(call: OpCall<M>, source: Source<M>): Typed<M> {
+export function labelInput<M>(call: OpCall<M>, source: Source<M>, what = 'labels'): Typed<M> {
   const { name, data } = source;
   let { dtype } = source;
   if (dtype === null || !isInteger(dtype)) {
     if (!data || (dtype !== null && isComplex(dtype))) {
-      call.refuse(`${name} holds labels, so it must be uint8, int32 or int64, got ${dtype}`);
+      call.refuse(`${name} holds ${what}, so it must be uint8, int32 or int64, got ${dtype}`);
     }
     dtype = fitsInt32(decode(call.op, data, dtype)) ? 'int32' : 'int64';
   }

@@ -21,7 +21,7 @@ type NullableOut<Out> = Out extends Tensor ? Out | null : { [Name in keyof Out]:
 
 /** Options as a call takes them: a label may be a bigint, and a tensor to write into may be `null` for none. */
 export type Given<O> = {
-  [Name in keyof O]: Name extends 'ignoreIndex' | 'backgroundIndex'
+  [Name in keyof O]: Name extends 'ignoreIndex' | 'backgroundIndex' | 'blank'
     ? O[Name] | bigint
     : Name extends 'out' | 'info'
       ? NullableOut<O[Name]>

@@ -97,10 +97,10 @@ export function tokenLabelsOf<M>({ out }: TokenLabelsPlan<M>): Typed<M> {
 function explainToken({ positions, classes, ignoreIndex }: TokenLabelsPlan<unknown>): Explain {
   const ofMask = explainElement('attentionMask', '0 to ignore a position, or positive to keep it');
   const ofLabel = explainLabel(classes, ignoreIndex);
-  const explain: Explain = ({ index, value }) =>
-    (index < positions ? ofMask : ofLabel)({ index: index % positions, value });
-  explain.indexOf = ({ index }) => index % positions;
-  return explain;
+  return ({ index: overall, value }) => {
+    const index = overall % positions;
+    return { index, message: (overall < positions ? ofMask : ofLabel)({ index, value }) };
+  };
 }
 
 /** Its faults are the call's errors, so the kernel that follows records none. */

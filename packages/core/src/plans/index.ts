@@ -8,6 +8,8 @@ import type { CholeskyPlan } from './cholesky.js';
 import type { Fault, Scratch } from './common.js';
 import type { ConvertPlan } from './convert.js';
 import type { CrossEntropyPlan } from './cross-entropy.js';
+import type { CtcAlignPlan } from './ctc-align.js';
+import type { CtcLossPlan } from './ctc-loss.js';
 import type { FocalLossPlan } from './focal-loss.js';
 import type { GaussianNllLossPlan } from './gaussian-nll-loss.js';
 import type { KlDivergencePlan } from './kl-divergence.js';
@@ -41,6 +43,8 @@ export type * from './class-loss.js';
 export type * from './common.js';
 export type * from './convert.js';
 export type * from './cross-entropy.js';
+export type * from './ctc-align.js';
+export type * from './ctc-loss.js';
 export type * from './elementwise-loss.js';
 export type * from './focal-loss.js';
 export type * from './fused.js';
@@ -63,6 +67,7 @@ export type * from './strided-sum.js';
 export type * from './sum-of-squares.js';
 export type * from './superseded.js';
 export type * from './token-labels.js';
+export type * from './transcripts.js';
 
 /** The kernels that a driver must name, if only as `'unsupported'`. This list never grows: add to `AllPlans`. */
 export interface Plans<M> {
@@ -101,6 +106,8 @@ export interface AllPlans<M> extends Plans<M> {
   tokenLabels: TokenLabelsPlan<M>;
   scoreTokens: ScoreTokensPlan<M>;
   klDivergence: KlDivergencePlan<M>;
+  ctcLoss: CtcLossPlan<M>;
+  ctcAlign: CtcAlignPlan<M>;
   softmax: SoftmaxPlan<M>;
   logSumExp: LogSumExpPlan<M>;
   binaryCrossEntropy: BinaryCrossEntropyPlan<M>;

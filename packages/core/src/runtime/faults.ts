@@ -2,15 +2,13 @@ import type { Driver } from '../driver.js';
 import { LoglikError } from '../errors.js';
 import type { Fault, FaultSlot } from '../plans/index.js';
 
-/** Puts a fault into words. */
-export interface Explain {
-  (fault: Fault): string;
-  /** The error's `index`, for a kernel that checks several operands and numbers their elements as one list. */
-  indexOf?(fault: Fault): number;
-}
+/** Puts a fault into words. Where a kernel counts through several operands, it also gives the index within the one at fault. */
+export type Explain = (fault: Fault) => string | { message: string; index: number };
 
 export function dataError(op: string, fault: Fault, explain: Explain): LoglikError {
-  return new LoglikError('INVALID_DATA', explain(fault), { op, index: explain.indexOf?.(fault) ?? fault.index });
+  const explained = explain(fault);
+  const { message, index } = typeof explained === 'string' ? { ...fault, message: explained } : explained;
+  return new LoglikError('INVALID_DATA', message, { op, index });
 }
 
 /** An error that is built only when someone asks for it, since most of a flood never are. */

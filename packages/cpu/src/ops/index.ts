@@ -10,6 +10,8 @@ import { choleskyLogDet } from './cholesky-log-det.js';
 import { choleskySolve } from './cholesky-solve.js';
 import { convert } from './convert.js';
 import { crossEntropy } from './cross-entropy.js';
+import { ctcAlign } from './ctc-align.js';
+import { ctcLoss } from './ctc-loss.js';
 import { focalLoss } from './focal-loss.js';
 import { gaussianNllLoss } from './gaussian-nll-loss.js';
 import { gram } from './gram.js';
@@ -55,6 +57,8 @@ const KERNELS: { [Name in CurrentKernelName]: CpuKernel<Name> } = {
   tokenLabels,
   scoreTokens,
   klDivergence,
+  ctcLoss,
+  ctcAlign,
   focalLoss,
   gaussianNllLoss,
   binaryCrossEntropy,
