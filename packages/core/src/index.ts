@@ -25,9 +25,15 @@ export type {
   GaussianNllLossOptions,
   GaussianNllLossResult,
 } from './ops/gaussian-nll-loss.js';
+export type {
+  GaussianProcessGradients,
+  GaussianProcessLossOptions,
+  GaussianProcessLossResult,
+} from './ops/gaussian-process-loss.js';
 export type { GramOptions } from './ops/gram.js';
 export type { OpName } from './ops/index.js';
 export type { KlDivergenceOptions } from './ops/kl-divergence.js';
+export type { GaussianProcessKernel, GaussianProcessLeaf } from './ops/kernel-tree.js';
 export type {
   LinearCrossEntropyOptions,
   LinearCrossEntropyResult,

@@ -12,3 +12,9 @@ export const MAX_NESTED_NUMBERS = 2 ** 24;
 
 /** The most arrays, at all depths together, that `toArray` builds or that an operand with no numbers holds. */
 export const MAX_NESTED_ROWS = 25_000_000;
+
+/** The most leaves in a Gaussian process's kernel. */
+export const MAX_KERNEL_LEAVES = 16;
+
+/** The deepest nesting of its sums and products. Only those with a single term can reach it. */
+export const MAX_KERNEL_DEPTH = 32;

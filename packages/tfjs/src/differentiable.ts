@@ -63,6 +63,7 @@ export function differentiable(
     const names = [...operands.map(({ name }) => name), ...Object.keys(given)];
     const values = [...operands.map((_, i) => args[i]), ...Object.values(given)];
     values.forEach((value, i) => {
+      if (operands[i]?.isPlainData) return;
       if (isTensor(value)) checkTensor(op, names[i]!, value);
       else if (i < count && !(operands[i]!.mayBeNumber && typeof value === 'number'))
         refuse(op, `${names[i]} must be a tf.Tensor`);

@@ -25,6 +25,8 @@ export interface OperandRole {
   readonly mayBeLabels?: true;
   /** It may be a plain number, which has no gradient. */
   readonly mayBeNumber?: true;
+  /** It is a description that holds no tensor, so autograd passes it on as it is. */
+  readonly isPlainData?: true;
 }
 
 /** What a framework's autograd needs of an op `f`, whose backward is `fBackward(gradOutput, ...operands, options)`. */

@@ -9,8 +9,10 @@ import { type CtcLossOps, ctcLossOps } from './ctc-loss.js';
 import type { Definitions, Derivative } from './definition.js';
 import { type FocalLossOps, focalLossOps } from './focal-loss.js';
 import { type GaussianNllLossOps, gaussianNllLossOps } from './gaussian-nll-loss.js';
+import { type GaussianProcessLossOps, gaussianProcessLossOps } from './gaussian-process-loss.js';
 import { type GramOps, gramOps } from './gram.js';
 import { type KlDivergenceOps, klDivergenceOps } from './kl-divergence.js';
+import { type KernelMatrixOps, kernelMatrixOps } from './kernel-matrix.js';
 import { type LinearCrossEntropyOps, linearCrossEntropyOps } from './linear-cross-entropy.js';
 import { type LogSoftmaxOps, logSoftmaxOps } from './log-softmax.js';
 import { type LogSumExpOps, logSumExpOps } from './log-sum-exp.js';
@@ -43,6 +45,8 @@ export interface Ops<H>
     CtcAlignOps<H>,
     GaussianNllLossOps<H>,
     MultivariateGaussianNllLossOps<H>,
+    GaussianProcessLossOps<H>,
+    KernelMatrixOps<H>,
     CholeskyOps<H>,
     CholeskyInverseOps<H>,
     CholeskySolveOps<H>,
@@ -70,6 +74,8 @@ export const OPS: Definitions<Ops<unknown>> = {
   ...ctcAlignOps,
   ...gaussianNllLossOps,
   ...multivariateGaussianNllLossOps,
+  ...gaussianProcessLossOps,
+  ...kernelMatrixOps,
   ...choleskyOps,
   ...choleskyInverseOps,
   ...choleskySolveOps,

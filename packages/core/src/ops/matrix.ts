@@ -32,12 +32,12 @@ export const FAILURE_OPTIONS = ['onFailure', 'info'];
 export const FACTOR_OPTIONS = ['upper', ...FAILURE_OPTIONS, 'out'];
 const FAILURE_MODES = ['throw', 'nan'] as const;
 
-export function explainPivot(name: string): Explain {
+export function explainPivot(name: string, remedy = 'add jitter'): Explain {
   return ({ index, value = 0 }) => {
     const cause =
       value < 0
         ? `pivot ${-value} is not finite, so the ${name} holds NaN or an infinity, or overflows; clean or rescale the data`
-        : `${value ? `pivot ${value}` : 'a pivot'} is not a positive finite number; add jitter`;
+        : `${value ? `pivot ${value}` : 'a pivot'} is not a positive finite number; ${remedy}`;
     return `${name} ${index} of the batch is not positive definite: ${cause}, or pass onFailure: 'nan'`;
   };
 }
@@ -81,7 +81,7 @@ export class MatrixBatch<M> {
   readonly #throws: boolean;
   readonly #givenInfo: unknown;
 
-  constructor(call: OpCall<M>, { name, shape }: Source<M>, dtype: MatrixDtype, options: Options) {
+  constructor(call: OpCall<M>, { name, shape }: Pick<Source<M>, 'name' | 'shape'>, dtype: MatrixDtype, options: Options) {
     if (shape.length < 2 || shape.at(-1) !== shape.at(-2)) {
       call.refuse(`${name} must be square matrices, [..., n, n], got ${formatShape(shape)}`);
     }

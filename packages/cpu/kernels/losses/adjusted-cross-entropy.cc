@@ -26,14 +26,14 @@ class AdjustedTile : public ClassTargets<T> {
     const V zero = all<V>(0), is_counted = has_labels ? group.gather(this->is_counted_) : all<V>(1);
     if (!any(is_counted != zero)) return this->skip(group);
 
-    const T sharpness = T(1 / adjustments_.temperature);
+    const T inverse_temperature = T(1 / adjustments_.temperature);
     const V peak = group.peak().value, spread = is_counted * T(smoothing / plan.layout.classes);
-    const auto shifted = [&](auto cell) LOGLIK_LAMBDA { return (cell.first() - peak) * sharpness; };
+    const auto shifted = [&](auto cell) LOGLIK_LAMBDA { return (cell.first() - peak) * inverse_temperature; };
     const auto share = this->shares_with(spread);
     V label_share = zero, label_shifted = zero;
     if (has_labels) {
       label_share = times(all<V>(T(1 - smoothing)), plan.weight ? group.gather(this->label_weights_) : is_counted);
-      label_shifted = (group.pick(this->labels_) - peak) * sharpness;
+      label_shifted = (group.pick(this->labels_) - peak) * inverse_temperature;
     }
     V share_sums[3] = {zero, zero, zero};
     if (has_shares) {
@@ -54,7 +54,7 @@ class AdjustedTile : public ClassTargets<T> {
       add(0, where(d != T(0), e)), add(1, where(d == T(0), e));
     });
     const V others = exponential_sums[0] + (exponential_sums[1] - T(1)), total = others + T(1);
-    const V log_total = log1p_nonnegative(others), log_sum = peak * sharpness + log_total;
+    const V log_total = log1p_nonnegative(others), log_sum = peak * inverse_temperature + log_total;
 
     const V z_weight = is_counted * T(adjustments_.z_loss);
     V label_cost = log_total - label_shifted, label_mass = label_share;
@@ -69,7 +69,7 @@ class AdjustedTile : public ClassTargets<T> {
     }
     if (!plan.loss.grad) return;
 
-    const V scale = group.gather(this->scales_) * sharpness, per_exponential = scale / total;
+    const V scale = group.gather(this->scales_) * inverse_temperature, per_exponential = scale / total;
     const V mass = label_mass + shares, z_mass = times(z_weight, log_sum + log_sum);
     const V factor = times(mass + z_mass, per_exponential);
     // A near-certain class's gradient is made from the mass of the other classes, and their exponentials.
@@ -81,7 +81,7 @@ class AdjustedTile : public ClassTargets<T> {
         where(~(is_certain & (label_shifted == zero)), times(label_mass, scale)));
 
     group.write([&](const Slab<T>& slab) LOGLIK_LAMBDA {
-      if (!is_saved) put_exponentials<kAlong>(slab, peak, sharpness);
+      if (!is_saved) put_exponentials<kAlong>(slab, peak, inverse_temperature);
       group.put(slab, [&](auto cell) LOGLIK_LAMBDA {
         using Cells = decltype(cell.out());
         Cells grad = times(Cells(factor), cell.out());
@@ -95,8 +95,8 @@ class AdjustedTile : public ClassTargets<T> {
 
  private:
   template <bool kAlong, class V>
-  static LOGLIK_NOINLINE void put_exponentials(const Slab<T> slab, V peak, T sharpness) {
-    Group<T, kAlong>::put(slab, [&](auto cell) LOGLIK_LAMBDA { return exp_nonpositive((cell.first() - peak) * sharpness); });
+  static LOGLIK_NOINLINE void put_exponentials(const Slab<T> slab, V peak, T inverse_temperature) {
+    Group<T, kAlong>::put(slab, [&](auto cell) LOGLIK_LAMBDA { return exp_nonpositive((cell.first() - peak) * inverse_temperature); });
   }
 
   const Adjustments& adjustments_;

@@ -44,20 +44,20 @@ template <class T>
 class Rows {
  public:
   explicit Rows(const KlDivergence& plan)
-      : plan_(plan), loss_(plan.loss), size_(plan.positions * plan.classes), sharpness_(T(1 / plan.temperature)) {}
+      : plan_(plan), loss_(plan.loss), size_(plan.positions * plan.classes), inverse_temperature_(T(1 / plan.temperature)) {}
 
   bool is_ignored(Index position) const { return plan_.labels && plan_.labels[position] == kIgnoredToken; }
 
   void merge(Summaries& sums, const Summaries& more) const {
-    sums.input.merge(more.input, sharpness_), sums.target.merge(more.target, sharpness_);
+    sums.input.merge(more.input, inverse_temperature_), sums.target.merge(more.target, inverse_temperature_);
   }
 
   LOGLIK_NOINLINE Summaries summarise(Index position, Index begin, Index end) const {
     Summaries sums;
     for (Index first = begin; first < end && !is_ignored(position); first += kTile<T>) {
       const Index offset = position * plan_.classes + first, count = min(kTile<T>, end - first);
-      merge(sums, {Block<T>(loss_.input, offset, count, size_).summary(sharpness_),
-                   Block<T>(plan_.target, offset, count, size_).summary(sharpness_)});
+      merge(sums, {Block<T>(loss_.input, offset, count, size_).summary(inverse_temperature_),
+                   Block<T>(plan_.target, offset, count, size_).summary(inverse_temperature_)});
     }
     return sums;
   }
@@ -69,7 +69,7 @@ class Rows {
       if (loss_.grad) __builtin_memset(loss_.grad.at(start + begin), 0, (end - begin) * size_of(loss_.grad.dtype));
       return 0;
     }
-    const RowSoftmax<T> of_input(row.input, sharpness_), of_target(row.target, sharpness_);
+    const RowSoftmax<T> of_input(row.input, inverse_temperature_), of_target(row.target, inverse_temperature_);
     const Reduction& reduction = loss_.reduction;
     const double scale =
         reduction.has_uniform_scale() ? reduction.uniform_scale() : read_number(reduction.grad_output.tensor, position);
@@ -78,7 +78,7 @@ class Rows {
       const Index offset = start + first, count = min(kTile<T>, end - first);
       Block<T> input(loss_.input, offset, count, size_), target(plan_.target, offset, count, size_);
       T* grad = loss_.grad ? destination(loss_.grad, offset, input.buffer) : nullptr;
-      cost.add(compare(input.values, target.values, count, of_input, of_target, T(scale * sharpness_), grad));
+      cost.add(compare(input.values, target.values, count, of_input, of_target, T(scale * inverse_temperature_), grad));
       commit(loss_.grad, offset, grad, count);
     }
     return cost.value();
@@ -93,7 +93,7 @@ class Rows {
   const KlDivergence& plan_;
   const Loss& loss_;
   const Index size_;
-  const T sharpness_;
+  const T inverse_temperature_;
 };
 
 template <class T>

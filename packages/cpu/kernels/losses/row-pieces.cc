@@ -11,14 +11,14 @@ constexpr Index kManyRows = 128;
 
 }  // namespace
 
-void Summary::merge(const Summary& more, double sharpness) {
+void Summary::merge(const Summary& more, double inverse_temperature) {
   if (more.peak > peak) {
     const Summary lower = *this;
     *this = more;
-    if (lower.ties != 0 || lower.below.value() != 0) merge(lower, sharpness);
+    if (lower.ties != 0 || lower.below.value() != 0) merge(lower, inverse_temperature);
     return;
   }
-  const double gap = min(2000.0, (peak - more.peak) * sharpness), shrink = exp_nonpositive(splat(-gap))[0];
+  const double gap = min(2000.0, (peak - more.peak) * inverse_temperature), shrink = exp_nonpositive(splat(-gap))[0];
   const double total = more.ties + more.below.value();
   if (gap == 0) ties += more.ties;
   below.add(gap == 0 ? more.below.value() : shrink * total);
@@ -26,7 +26,7 @@ void Summary::merge(const Summary& more, double sharpness) {
 }
 
 template <class T>
-Summary summarise(const T* logits, Index count, T sharpness, uintptr_t next, Index element_bytes) {
+Summary summarise(const T* logits, Index count, T inverse_temperature, uintptr_t next, Index element_bytes) {
   constexpr int kAtOnce = 4;
   const auto larger = [](auto a, auto b) LOGLIK_LAMBDA { return max(a, b); };
   const auto plus = [](auto a, auto b) LOGLIK_LAMBDA { return a + b; };
@@ -46,7 +46,7 @@ Summary summarise(const T* logits, Index count, T sharpness, uintptr_t next, Ind
     });
     // A mask's d is finite here, so that its product with 0 is 0.
     const V x = at.or_else(at.get(logits), -kInfinity<T>);
-    const V d = max(all<V>(MathConstants<T>::kExpLowest), (x - peak) * sharpness), e = exp_nonpositive(d);
+    const V d = max(all<V>(MathConstants<T>::kExpLowest), (x - peak) * inverse_temperature), e = exp_nonpositive(d);
     const auto is_tie = d == T(0);
     ties -= merge(is_tie, plus);
     below += merge(where(~is_tie, e), plus);
@@ -58,7 +58,7 @@ Summary summarise(const T* logits, Index count, T sharpness, uintptr_t next, Ind
 }
 
 template <class T>
-RowSoftmax<T>::RowSoftmax(const Summary& summary, T sharpness) : peak(T(summary.peak)), sharpness(sharpness) {
+RowSoftmax<T>::RowSoftmax(const Summary& summary, T inverse_temperature) : peak(T(summary.peak)), inverse_temperature(inverse_temperature) {
   const double others = summary.ties == 0 ? kNaN<double> : summary.below.value() + (summary.ties - 1);
   log_total = others == others ? log1p_nonnegative(splat(T(others)))[0] : kNaN<T>;
   entropy = log_total + T(summary.depth.value() / (1 + others));

@@ -7,10 +7,10 @@
 
 namespace loglik::LOGLIK_ISA {
 
-// What a softmax needs of some logits, with d = (logit - peak) · sharpness. Begin with `Summary{}`.
+// What a softmax needs of some logits, with d = (logit - peak) · inverse_temperature. Begin with `Summary{}`.
 struct Summary {
   // Takes in the summary of more logits.
-  void merge(const Summary& more, double sharpness);
+  void merge(const Summary& more, double inverse_temperature);
 
   double peak = -kLargest<double>;
   // How many have d = 0, Σ exp(d) over the others, and Σ -d · exp(d). A near-certain class rounds none away.
@@ -20,20 +20,20 @@ struct Summary {
 
 // Of up to `kTile<T>` logits. While it computes, it fetches as many elements of `element_bytes` from `next`.
 template <class T>
-Summary summarise(const T* logits, Index count, T sharpness, uintptr_t next, Index element_bytes);
+Summary summarise(const T* logits, Index count, T inverse_temperature, uintptr_t next, Index element_bytes);
 
 // A whole row's softmax. All but the peak are NaN if the row is all masked, or holds +Infinity or NaN.
 template <class T>
 struct RowSoftmax {
-  RowSoftmax(const Summary& summary, T sharpness);
+  RowSoftmax(const Summary& summary, T inverse_temperature);
 
   // The peak comes off first, so that a shared offset costs no accuracy.
   template <class V>
   LOGLIK_INLINE V shifted(V logits) const {
-    return (logits - peak) * sharpness;
+    return (logits - peak) * inverse_temperature;
   }
 
-  T peak, sharpness, log_total, entropy;
+  T peak, inverse_temperature, log_total, entropy;
 };
 
 // How rows are cut. It depends on the shape alone, so no bit depends on the threads.
@@ -58,7 +58,7 @@ struct Block {
         next_(uintptr_t(from.at(size - offset >= 2 * count ? offset + count : offset))),
         element_bytes_(size_of(from.dtype)) {}
 
-  Summary summary(T sharpness) const { return summarise(values, count, sharpness, next_, element_bytes_); }
+  Summary summary(T inverse_temperature) const { return summarise(values, count, inverse_temperature, next_, element_bytes_); }
 
   alignas(kCacheLine) T buffer[kTile<T>];
   const T* values;

@@ -78,7 +78,7 @@ struct Scores {
 template <class T>
 class Scorer {
  public:
-  explicit Scorer(const ScoreTokens& plan) : plan_(plan), sharpness_(T(1 / plan.temperature)) {}
+  explicit Scorer(const ScoreTokens& plan) : plan_(plan), inverse_temperature_(T(1 / plan.temperature)) {}
 
   Scores<T> score(Index position, Index begin, Index end) const {
     Scores<T> scores;
@@ -93,14 +93,14 @@ class Scorer {
         cap_logits(block.buffer, block.values, block.count, T(plan_.softcap));
         block.values = block.buffer;
       }
-      scores.summary.merge(block.summary(sharpness_), sharpness_);
+      scores.summary.merge(block.summary(inverse_temperature_), inverse_temperature_);
     }
     return scores;
   }
 
   // `later` are the scores of the classes that follow.
   void merge(Scores<T>& scores, const Scores<T>& later) const {
-    scores.summary.merge(later.summary, sharpness_);
+    scores.summary.merge(later.summary, inverse_temperature_);
     scores.rank += later.rank;
     for (Index i = 0; i < later.leaders.count; i++)
       scores.leaders.offer(later.leaders.logits[i], later.leaders.indices[i], plan_.top);
@@ -108,7 +108,7 @@ class Scorer {
 
   void deliver(Index position, const Scores<T>& scores) const {
     const bool is_kept = !is_ignored(position);
-    const RowSoftmax<T> softmax(scores.summary, sharpness_);
+    const RowSoftmax<T> softmax(scores.summary, inverse_temperature_);
     const auto put_log_probs = [&](T* to, const T* logits, Index count) {
       if (is_kept && plan_.softcap != 0) cap_logits(to, logits, count, T(plan_.softcap)), logits = to;
       for (Index i = 0; i < count; i++) to[i] = is_kept ? softmax.shifted(logits[i]) - softmax.log_total : 0;
@@ -132,7 +132,7 @@ class Scorer {
   }
 
   const ScoreTokens& plan_;
-  const T sharpness_;
+  const T inverse_temperature_;
 };
 
 template <class T>

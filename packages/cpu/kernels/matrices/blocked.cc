@@ -139,6 +139,27 @@ void PanelProduct<F>::add(Row* c, const Row* a, const Row* b, Index depth, Index
 }
 
 template <class F>
+Panels<F> PanelProduct<F>::gram_block(const Panels<F>& w, Range squares, Range panels, Index block,
+                                      char* memory) {
+  constexpr Index kWidth = Panels<F>::kWidth;
+  const Index top = squares.begin * kWidth, left = panels.begin * kWidth, n = w.rows;
+  const Panels<F> sums(memory, min(n, squares.end * kWidth) - top, min(n, panels.end * kWidth) - left,
+                       top == left ? Triangle::kLower : Triangle::kFull);
+  sums.clear(0, sums.count());
+  for (Index first = top; first < n; first += block * kWidth) {
+    const Index end = min(n, first + block * kWidth);
+    for (Index panel = panels.begin; panel < panels.end; panel++) {
+      for (Index square = max(panel, squares.begin); square < squares.end; square++) {
+        const Index k = max(first, square * kWidth);
+        add(sums.at(square * kWidth - top, panel - panels.begin), w.at(k, square), w.at(k, panel), end - k,
+            w.rows_in(square), w.columns_in(panel), 1);
+      }
+    }
+  }
+  return sums;
+}
+
+template <class F>
 Index PackedFactor<F>::load(const Context& context, const View<Scalar>& from, int workers) const {
   u.for_strips(context, from, workers, [&](Range squares, Range panels) { u.pack(from, squares, panels); });
   for (Index first = 0; first < u.rows; first += F::kWidth) {
@@ -207,6 +228,44 @@ Index PackedFactor<F>::factor_squares(Range squares, typename F::Real jitter) co
     if (place) return place > 0 ? place + first : place - first;
   }
   return 0;
+}
+
+// Right-looking by blocks. The task that updates the next block of the diagonal goes first and also factors
+// it, while the other workers update the rest.
+template <class F>
+Index PackedFactor<F>::factor(const Context& context, typename F::Real jitter, int workers) const {
+  const Index count = u.count(), block = P::block(context);
+  const auto block_from = [&](Index first) { return Range{first, min(count, first + block)}; };
+  Index place = factor_squares(block_from(0), jitter);
+  for (Index first = 0; !place && first + block < count; first += block) {
+    const Range solved = block_from(first);
+    const Index rest = count - solved.end, blocks = divide_up(rest, block);
+    context.for_tasks(rest, workers, [&](Index task, int) {
+      solve_squares(u, solved, {solved.end + task, solved.end + task + 1});
+    });
+    context.for_tasks(blocks * blocks, workers, [&](Index task, int) {
+      const Range squares = block_from(solved.end + task % blocks * block),
+                  panels = block_from(solved.end + task / blocks * block);
+      if (squares.begin <= panels.begin) eliminate(u, solved, squares, panels);
+      if (task == 0) place = factor_squares(squares, jitter);
+    });
+  }
+  return place;
+}
+
+template <class F>
+void PackedFactor<F>::invert(const Context& context, const P& w, int workers) const {
+  const Index count = u.count(), block = min(count, P::block(context));
+  // The first panels are the longest, so they must be cut finely for the workers to finish together.
+  const Index group = workers == 1 ? block : max<Index>(1, min(block, count / (4 * workers)));
+  context.for_tasks(divide_up(count, group), workers, [&](Index task, int) {
+    const Range panels{task * group, min(count, (task + 1) * group)};
+    w.clear(panels.begin, panels.end);
+    for (Index i = panels.begin * P::kWidth; i < min(u.rows, panels.end * P::kWidth); i++) {
+      w.at(i, i / P::kWidth)->set(i % P::kWidth, {{1}});
+    }
+    solve(w, panels, block);
+  });
 }
 
 LOGLIK_FOR_EACH_FIELD(PanelProduct);

@@ -8,10 +8,14 @@ namespace loglik::LOGLIK_ISA {
 template <class F>
 struct PanelProduct {
   using Row = typename Panels<F>::Row;
+  using Range = typename Panels<F>::Range;
 
   // c += sign · aᴴb, for `rows` of a's columns and `columns` of b's, over `depth` rows of both.
   static void add(Row* c, const Row* a, const Row* b, Index depth, Index rows, Index columns,
                   typename F::Real sign);
+
+  // One block of wᴴw, on or below the diagonal, made in `memory`. `w` is lower triangular.
+  static Panels<F> gram_block(const Panels<F>& w, Range squares, Range panels, Index block, char* memory);
 };
 
 // An upper triangular U in panels, for solving Uᴴx = b.
@@ -41,6 +45,11 @@ struct PackedFactor {
   // Factors a range of the diagonal in place, from which the rows above have been eliminated. Returns 0, or
   // the 1-based place of a bad pivot, negated if it is not finite.
   Index factor_squares(Range squares, typename F::Real jitter) const;
+  // The same for the whole matrix.
+  Index factor(const Context& context, typename F::Real jitter, int workers) const;
+
+  // Fills the lower triangular `w` with U⁻ᴴ.
+  void invert(const Context& context, const P& w, int workers) const;
 
   P u;
   // Of the diagonal of Uᴴ.

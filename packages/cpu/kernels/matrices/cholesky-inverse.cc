@@ -65,21 +65,9 @@ template <class F, class Range>
 void write_product(const Panels<F>& w, const View<typename F::Scalar>& to, Range squares, Range panels,
                    Index block, char* memory) {
   constexpr Index kWidth = Panels<F>::kWidth;
-  const Index top = squares.begin * kWidth, left = panels.begin * kWidth, n = w.rows;
+  const Index top = squares.begin * kWidth, left = panels.begin * kWidth;
   const bool is_diagonal = top == left;
-  const Panels<F> sums(memory, min(n, squares.end * kWidth) - top, min(n, panels.end * kWidth) - left,
-                       is_diagonal ? Triangle::kLower : Triangle::kFull);
-  sums.clear(0, sums.count());
-  for (Index first = top; first < n; first += block * kWidth) {
-    const Index end = min(n, first + block * kWidth);
-    for (Index panel = panels.begin; panel < panels.end; panel++) {
-      for (Index square = max(panel, squares.begin); square < squares.end; square++) {
-        const Index k = max(first, square * kWidth);
-        PanelProduct<F>::add(sums.at(square * kWidth - top, panel - panels.begin), w.at(k, square),
-                             w.at(k, panel), end - k, w.rows_in(square), w.columns_in(panel), 1);
-      }
-    }
-  }
+  const Panels<F> sums = PanelProduct<F>::gram_block(w, squares, panels, block, memory);
   // A real square on the diagonal is symmetric as it is; a complex one rounds its two halves differently.
   for (Index panel = 0; F::kIsComplex && is_diagonal && panel < sums.count(); panel++) {
     auto* square = sums.at(panel * kWidth, panel);
@@ -121,17 +109,7 @@ void run_inverse(Context& context, const MatrixBatch& plan) {
     const PackedFactor<F> factor(w.end(), n);
     if (const Index place = factor.load(context, plan.as_upper(plan.input_of<F>(matrix)), workers))
       return place;
-
-    // The first panels are the longest, so they must be cut finely for the workers to finish together.
-    const Index group = workers == 1 ? block : max<Index>(1, min(block, count / (4 * workers)));
-    context.for_tasks(divide_up(count, group), workers, [&](Index task, int) {
-      const Range panels{task * group, min(count, (task + 1) * group)};
-      w.clear(panels.begin, panels.end);
-      for (Index i = panels.begin * P::kWidth; i < min(n, panels.end * P::kWidth); i++) {
-        w.at(i, i / P::kWidth)->set(i % P::kWidth, {{1}});
-      }
-      factor.solve(w, panels, block);
-    });
+    factor.invert(context, w, workers);
 
     const auto to = plan.as_upper(plan.out_of<F>(matrix));
     const auto range = [&](Index i) { return Range{i * block, min(count, (i + 1) * block)}; };

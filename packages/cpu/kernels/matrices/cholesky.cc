@@ -43,31 +43,6 @@ LOGLIK_NOINLINE Vec<T> factor_lanes(const View<typename F::Pack> l, Index n, T j
   return places;
 }
 
-// Right-looking by blocks. The task that updates the next block of the diagonal goes first and also factors
-// it, while the other workers update the rest.
-template <class F>
-Index factor_panels(const Context& context, const PackedFactor<F>& factor, typename F::Real jitter,
-                    int workers) {
-  using Range = typename Panels<F>::Range;
-  const Index count = factor.u.count(), block = Panels<F>::block(context);
-  const auto block_from = [&](Index first) { return Range{first, min(count, first + block)}; };
-  Index place = factor.factor_squares(block_from(0), jitter);
-  for (Index first = 0; !place && first + block < count; first += block) {
-    const Range solved = block_from(first);
-    const Index rest = count - solved.end, blocks = divide_up(rest, block);
-    context.for_tasks(rest, workers, [&](Index task, int) {
-      factor.solve_squares(factor.u, solved, {solved.end + task, solved.end + task + 1});
-    });
-    context.for_tasks(blocks * blocks, workers, [&](Index task, int) {
-      const Range squares = block_from(solved.end + task % blocks * block),
-                  panels = block_from(solved.end + task / blocks * block);
-      if (squares.begin <= panels.begin) factor.eliminate(factor.u, solved, squares, panels);
-      if (task == 0) place = factor.factor_squares(squares, jitter);
-    });
-  }
-  return place;
-}
-
 template <class F>
 void run_cholesky(Context& context, const MatrixBatch& plan, typename F::Real jitter) {
   using T = typename F::Real;
@@ -92,7 +67,7 @@ void run_cholesky(Context& context, const MatrixBatch& plan, typename F::Real ji
                    to = plan.as_upper(stored);
         factor.u.for_strips(context, from, workers,
                             [&](auto squares, auto panels) { factor.u.pack(from, squares, panels); });
-        if (const Index place = factor_panels(context, factor, jitter, workers)) return place;
+        if (const Index place = factor.factor(context, jitter, workers)) return place;
         factor.u.for_strips(context, to, workers, [&](auto squares, auto panels) {
           factor.u.unpack(to, squares, panels);
           const Index top = (plan.is_upper ? squares : panels).begin * P::kWidth;

@@ -14,9 +14,11 @@ import { ctcAlign } from './ctc-align.js';
 import { ctcLoss } from './ctc-loss.js';
 import { focalLoss } from './focal-loss.js';
 import { gaussianNllLoss } from './gaussian-nll-loss.js';
+import { gaussianProcessLoss } from './gaussian-process-loss.js';
 import { gram } from './gram.js';
 import type { CpuKernel } from './kernel.js';
 import { klDivergence } from './kl-divergence.js';
+import { kernelMatrix } from './kernel-matrix.js';
 import { linearCrossEntropy } from './linear-cross-entropy.js';
 import { logSoftmax, logSoftmaxBackward } from './log-softmax.js';
 import { logSumExp } from './log-sum-exp.js';
@@ -70,6 +72,8 @@ const KERNELS: { [Name in CurrentKernelName]: CpuKernel<Name> } = {
   multivariateLoss,
   multivariateGradient,
   multivariateCovarianceGradient,
+  kernelMatrix,
+  gaussianProcessLoss,
   product,
   centre,
   sumOfSquares,
