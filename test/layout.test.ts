@@ -2,12 +2,15 @@ import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { createCpu } from '@loglik/cpu';
 import { describe, expect, test } from 'vitest';
+import { CPU_ONLY_OPS } from '../packages/conformance/src/lacks.js';
 import { ROOT } from '../scripts/lib/process.js';
+
+const fileName = (name: string) => name.replaceAll(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 
 const k = await createCpu();
 const OPS = Object.keys(k)
   .filter((name) => k.supports(name, 'float32') && !/(Backward|WithGrad)$/.test(name))
-  .map((name) => name.replaceAll(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`));
+  .map(fileName);
 k.dispose();
 const PRIMITIVES = ['product', 'blend', 'convert', 'strided-sum', 'scaled-sum', 'centre', 'sum-of-squares'];
 /** An op with no plan is composed in core. */
@@ -15,6 +18,7 @@ const KERNELS = [
   ...OPS.filter((op) => existsSync(join(ROOT, `packages/core/src/plans/${op}.ts`))),
   ...PRIMITIVES,
 ];
+const GPU_KERNELS = KERNELS.filter((name) => !CPU_ONLY_OPS.map(fileName).includes(name));
 const BACKENDS = { cpu: 'cc', webgpu: 'wgsl', 'cuda-node': 'cu' };
 
 const missingIn = (folder: string, names: string[], extension: string) =>
@@ -34,26 +38,28 @@ test('the docs have a page for each op', () => {
 });
 
 /** Where a backend keeps the kernel of each op and primitive. */
-function kernelFolders(backend: string, extension: string) {
+function kernelFolders(backend: string, extension: string, kernels: string[]) {
   const files = readdirSync(join(ROOT, 'packages', backend, 'kernels'), { recursive: true }) as string[];
-  return KERNELS.map((name) => {
+  return kernels.map((name) => {
     const found = files.find((file) => basename(file) === `${name}.${extension}`);
     return found?.slice(0, -extension.length - 1) ?? `no kernel for ${name} in ${backend}`;
   });
 }
 
 describe.for(Object.entries(BACKENDS))('%s', ([backend, extension]) => {
+  const kernels = backend === 'cpu' ? KERNELS : GPU_KERNELS;
+
   test('has the common rooms, and a launcher for each op and primitive', () => {
     expect(missingIn(`packages/${backend}/src`, ['driver', 'tuning', 'variants', 'ops/index'], 'ts')).toEqual(
       [],
     );
     expect(readdirSync(join(ROOT, 'packages', backend, 'src'))).toContain('device');
-    expect(missingIn(`packages/${backend}/src/ops`, KERNELS, 'ts')).toEqual([]);
+    expect(missingIn(`packages/${backend}/src/ops`, kernels, 'ts')).toEqual([]);
   });
 
   test('keeps each kernel where the others do', () => {
-    const folders = kernelFolders(backend, extension);
+    const folders = kernelFolders(backend, extension, kernels);
     expect(folders.filter((path) => !/^(common|losses|matrices|series)\//.test(path))).toEqual([]);
-    expect(folders).toEqual(kernelFolders('cpu', BACKENDS.cpu));
+    expect(folders).toEqual(kernelFolders('cpu', BACKENDS.cpu, kernels));
   });
 });

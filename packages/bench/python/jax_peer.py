@@ -55,7 +55,8 @@ class Jax:
 
     def forms(self, op, job):
         # Queued solves would take all of the CPU's threads, and then wait for a free one for ever.
-        solves = any(operand["kind"] in ("factor", "covariance") for operand in job["operands"])
+        kinds = {operand["kind"] for operand in job["operands"]}
+        solves = bool(kinds & {"factor", "covariance"}) or job["family"] == "gaussianProcessLoss"
         waits = solves and jax.default_backend() == "cpu" and not job["withHostTime"]
         for name, form in op.jax_forms(job).items():
             yield "jax", name, functools.partial(self._bind, jitted(form), waits)

@@ -29,6 +29,8 @@ const SHAPE_RULES: Record<TimedMethod['input'], { rule: string; fits(shape: numb
   product: { rule: 'any batch, then rows, depth and columns', fits: (shape) => shape.length >= 3 },
   layer: { rule: 'rows, features and classes', fits: (shape) => shape.length === 3 },
   mixture: { rule: 'components, rows and the size of a row', fits: (shape) => shape.length === 3 },
+  utterances: { rule: 'a batch, frames, classes and labels', fits: (shape) => shape.length === 4 },
+  points: { rule: 'a batch, points and features', fits: (shape) => shape.length === 3 },
 };
 
 /** The inverse of `nameOf`. */

@@ -22,10 +22,11 @@ export interface TimedMethod extends PeerMethod {
   /** The first is what a workload without one gets. */
   variants?: readonly string[];
   /**
-   * What a workload's shape describes. `classes` are on axis 1, and `rows` have no axis after that. The last three
-   * list sizes: `[...batch, rows, depth, columns]`, `[rows, features, classes]` and `[components, rows, n]`.
+   * What a workload's shape describes. `classes` are on axis 1, and `rows` have no axis after that. From `product` on
+   * they list sizes: `[...batch, rows, depth, columns]`, `[rows, features, classes]`, `[components, rows, n]`,
+   * `[batch, frames, classes, labels]` and `[batch, n, features]`.
    */
-  input: 'elements' | 'classes' | 'rows' | 'matrices' | 'product' | 'layer' | 'mixture';
+  input: 'elements' | 'classes' | 'rows' | 'matrices' | 'product' | 'layer' | 'mixture' | 'utterances' | 'points';
   /** Whether a run also records its peak memory, and PyTorch's. */
   measuresMemory?: boolean;
   cost(workload: Workload): Cost;

@@ -31,6 +31,8 @@ const SMALL_SHAPES = {
   product: '[2,3,5,4]',
   layer: '[30,5,7]',
   mixture: '[3,20,5]',
+  utterances: '[2,9,5,3]',
+  points: '[2,6,3]',
 };
 
 /** Every variant of every method, small. */
@@ -38,7 +40,7 @@ const EVERY_METHOD = OPS.flatMap(({ methods }) => Object.entries(methods)).flatM
   ([name, { variants, input }]) =>
     (variants?.map((variant) => `${name}:${variant}`) ?? [name]).map(
       (method) =>
-        `${method} ${SMALL_SHAPES[input]} ${['matrices', 'mixture'].includes(input) ? 'float64' : 'float32'}`,
+        `${method} ${SMALL_SHAPES[input]} ${['matrices', 'mixture', 'points'].includes(input) ? 'float64' : 'float32'}`,
     ),
 );
 const named = (...names: string[]): string[] => names.flatMap((name) => ['--workload', name]);
@@ -47,8 +49,12 @@ it.runIf(hasEngine.wasm)(
   'times each JavaScript peer, checks its results, and reuses them from a file',
   () => {
     const peersFile = join(folder, 'peers.json');
-    // Two calls in a row are timed only beside the Python peers.
-    const workloads = EVERY_METHOD.filter((name) => !name.includes('+'));
+    // Two calls in a row, transcripts and Gaussian processes are timed only beside the Python peers.
+    const workloads = EVERY_METHOD.filter((name) => !/\+|^(ctc|kernelMatrix|gaussianProcess)/.test(name));
+    const peersOf = (name: string) => {
+      if (/^(scoreTokens|klDivergence)/.test(name)) return 'tfjs,jax-js';
+      return name.endsWith('64') ? 'jax-js,numpy-ts,ml-matrix' : 'tfjs,jax-js,numpy-ts';
+    };
     const args = ['--backend', 'wasm', ...named(...workloads), '--peers-file', peersFile];
     const first = record(...args);
     expect(first.notes).toEqual([]);
@@ -56,7 +62,7 @@ it.runIf(hasEngine.wasm)(
     expect(first.rows.filter((row) => !(row.microseconds > 0 && row.floor! > 0))).toEqual([]);
     expect(first.rows.map((row) => `${nameOf(row)}: ${Object.keys(row.peers)}`)).toEqual(
       workloads.map(
-        (name) => `${name}: ${name.endsWith('64') ? 'jax-js,numpy-ts,ml-matrix' : 'tfjs,jax-js,numpy-ts'}`,
+        (name) => `${name}: ${peersOf(name)}`,
       ),
     );
 

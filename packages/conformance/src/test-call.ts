@@ -1,4 +1,4 @@
-import type { Dtype } from '@loglik/core';
+import type { Dtype, GaussianProcessKernel } from '@loglik/core';
 import type { HostArray } from './host-array.js';
 
 export type Reduction = 'none' | 'sum' | 'mean';
@@ -32,6 +32,17 @@ export interface Options {
   mean?: HostArray;
   bias?: HostArray;
   wrt?: readonly Variable[];
+  shift?: boolean;
+  attentionMask?: HostArray;
+  softcap?: number;
+  temperature?: number;
+  zLoss?: number;
+  top?: number;
+  inputLengths?: HostArray;
+  targetLengths?: HostArray;
+  blank?: number;
+  zeroInfinity?: boolean;
+  noise?: HostArray | number;
 }
 
 /**
@@ -45,7 +56,7 @@ export type Delivery = 'poisoned' | 'inPlace' | 'fresh' | 'host';
 
 /** One call of an op. For a loss it serves the forward, the backward and `WithGrad`. */
 export interface TestCall {
-  operands: (HostArray | number)[];
+  operands: (HostArray | number | GaussianProcessKernel | null)[];
   options: Options;
   /** Of a loss. */
   gradOutput?: HostArray | number;
@@ -55,7 +66,7 @@ export interface TestCall {
   info?: boolean;
 }
 
-/** The operand at a place where the op takes no number. */
+/** The operand at a place where the op takes only arrays. */
 export function arrayAt(call: TestCall, place: number): HostArray {
   return call.operands[place] as HostArray;
 }

@@ -1,4 +1,4 @@
-import type { Dtype, OpName } from '@loglik/core';
+import type { Dtype, GaussianProcessKernel, OpName } from '@loglik/core';
 import type { PlanExtension } from '@loglik/core/backend';
 import type { Case, Spec } from './cases/case.js';
 import type { ClassSpec } from './cases/class-rows.js';
@@ -6,7 +6,7 @@ import { fromValues, type HostArray } from './host-array.js';
 import { isComplex, isInteger } from './precision.js';
 import type { Random } from './random.js';
 import type { Reference } from './reference/outcome.js';
-import { arrayAt, type TestCall } from './test-call.js';
+import { arrayAt, type Options, type TestCall } from './test-call.js';
 
 /** A method of `Backend`. */
 export interface Method {
@@ -38,12 +38,19 @@ export interface TileSpec extends ClassSpec {
 /** All that the generic tests know of an op. */
 export interface TestedOp<Name extends string = string> extends Suite<Name> {
   dtypes: readonly Dtype[];
-  /** What a shape means to it: any elements, rows of classes along `axis`, rows of features, or a batch of square matrices. */
-  layout: 'elements' | 'classes' | 'features' | 'matrices';
+  /**
+   * What a shape means to it: any elements, classes along `axis`, rows of classes or of features along the last axis, or
+   * a batch of square matrices, of utterances or of sets of points.
+   */
+  layout: 'elements' | 'classes' | 'rows' | 'features' | 'matrices' | 'utterances' | 'points';
   /** It is built from other ops' kernels, so the largest sizes add nothing. */
   isComposed?: boolean;
   /** The operands of its smallest call, in order and under the names that messages give them. */
   smallest: Readonly<Record<string, HostArray>>;
+  /** The operand after those, if it takes a kernel. */
+  smallestKernel?: GaussianProcessKernel;
+  /** What that call needs to give every result. */
+  smallestSettings?: Options;
   /** The options of that call, which are operands of the same dtype. */
   smallestOptions?: Readonly<Record<string, HostArray>>;
   /** A value that is a data error as the last element of one of those operands. */
@@ -90,7 +97,7 @@ export const isLoss = (op: Suite): boolean => fullestMethod(op).gradOutput !== u
 
 /** The smallest call, with its floats in `dtype`. */
 export function smallestCall(
-  { smallest, smallestOptions = {} }: TestedOp,
+  { smallest, smallestKernel, smallestSettings, smallestOptions = {} }: TestedOp,
   dtype: Dtype = 'float32',
 ): TestCall {
   const convert = ({ shape, dtype: given, data }: HostArray): HostArray => {
@@ -98,7 +105,8 @@ export function smallestCall(
     return fromValues(shape, dtype, isComplex(dtype) ? Array.from(data).flatMap((re) => [re, 0]) : data);
   };
   const options = Object.entries(smallestOptions).map(([name, array]) => [name, convert(array)]);
-  return { operands: Object.values(smallest).map(convert), options: Object.fromEntries(options) };
+  const operands = [...Object.values(smallest).map(convert), ...(smallestKernel ? [smallestKernel] : [])];
+  return { operands, options: { ...smallestSettings, ...Object.fromEntries(options) } };
 }
 
 /** The smallest call, with the op's `badValue` in it. */

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { Expectation } from '../src/expectation.js';
 import { SUITES } from '../src/ops/index.js';
-import { round } from '../src/precision.js';
+import { isInteger, round } from '../src/precision.js';
 
 test.for(SUITES)('the cases of $name have distinct titles', ({ cases }) => {
   const titles = cases().map(({ title }) => title);
@@ -18,7 +18,8 @@ test.for(SUITES)('no result of $name passes as zeros, as NaN, or 1% too large', 
       const passes = (change: (value: number) => number) =>
         judge({ ...estimate, values: estimate.data.map((value) => round(estimate.dtype, change(value))) }) ===
         undefined;
-      const verdicts = [(x: number) => x, () => 0, () => NaN, (x: number) => x * 1.01].map(passes);
+      const enlarged = (x: number) => (isInteger(estimate.dtype) ? x + 1 : x * 1.01);
+      const verdicts = [(x: number) => x, () => 0, () => NaN, enlarged].map(passes);
       expect(verdicts, `${name} of ${title}`).toEqual([true, false, false, false]);
     }
   }

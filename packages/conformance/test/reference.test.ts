@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { answersFile, deserialize } from '../fixtures/serialize.js';
 import { Expectation } from '../src/expectation.js';
-import { floats, fromValues, integers, type HostArray } from '../src/host-array.js';
+import { floats, fromValues, integers, isHostArray, type HostArray } from '../src/host-array.js';
 import { OPS } from '../src/ops/index.js';
-import { isComplex } from '../src/precision.js';
+import { isComplex, isInteger } from '../src/precision.js';
 import { addMatrix, batchSize, readTriangle } from '../src/reference/matrix-batch.js';
 import type { Estimate } from '../src/reference/outcome.js';
 import { arrayAt, type Options, type TestCall } from '../src/test-call.js';
@@ -24,7 +24,8 @@ test.for(OPS)('the reference of $name agrees with PyTorch', ({ name, reference }
     for (const [key, values] of Object.entries(results)) {
       // PyTorch's symmetry holds only up to rounding, and its losses have no relative accuracy in the tails.
       const exact = reference(call).results[key]!;
-      const estimate = { ...exact, scale: exact.scale.map((scale) => scale + 1e-3), hermitian: false };
+      const slack = isInteger(exact.dtype) ? 0 : 1e-3;
+      const estimate = { ...exact, scale: exact.scale.map((scale) => scale + slack), hermitian: false };
       expect(new Expectation(estimate).judge({ ...estimate, values }), key).toBeUndefined();
     }
   }
@@ -136,8 +137,10 @@ describe("the reference's gradients agree with finite differences", () => {
         const gradient = results[name];
         // Below eps the contract keeps a gradient where the loss is flat.
         if (!gradient || (name === 'gradVariance' && call.options.eps)) continue;
-        const of = name === 'grad' ? 'input' : name.slice('grad'.length).toLowerCase();
+        const of = name === 'grad' ? operandNames[0]! : name.slice('grad'.length).toLowerCase();
         const variable = call.operands[operandNames.indexOf(of)] ?? call.options[of as keyof Options];
+        // A kernel and a plain noise hold no array to vary. PyTorch's autograd checks their gradients.
+        if (['gradKernel', 'gradNoise'].includes(name) && !isHostArray(variable)) continue;
         const slopes = gradient.hermitian ? perStoredEntry(gradient) : gradient.data;
         expectGradient(variable as HostArray, slopes, objective, `${name} of ${title}`);
       }

@@ -16,7 +16,6 @@ export { type PanelSteps, solveAdjoint, solveForward } from './steps/blocked-sol
 export { segmentSteps } from './steps/checkpoints.js';
 export { type ChunkSteps, chunkedLogits } from './steps/chunked-logits.js';
 export { dividesByCount, divisorOf } from './steps/divisor.js';
-export { type GaussianProcessSteps, gaussianProcessSteps } from './steps/gaussian-process.js';
 export { type ProductSteps, splitProduct } from './steps/split-product.js';
 export {
   adjoint,

@@ -1,6 +1,7 @@
 import { runConformance, type Report, type Tier } from '@loglik/conformance';
 import { createCpu } from '@loglik/cpu';
 import { createWebGpu } from '@loglik/webgpu';
+import { OWN_LACKS } from '../../conformance/src/lacks.js';
 
 export interface Request {
   backend: 'cpu' | 'webgpu';
@@ -19,7 +20,7 @@ export async function check({ backend, tier, filter }: Request): Promise<Answer>
   const report = await runConformance(factory, {
     tier,
     filter,
-    mayLack: backend === 'webgpu' ? ['float64', 'complex128'] : [],
+    mayLack: OWN_LACKS[backend],
     print: false,
     onProgress: () => progressCalls++,
   });

@@ -80,7 +80,7 @@ describe.each(METHODS)('$name', (method) => {
 
   if (op.smallestOptions)
     scoped('refuses what is no operand in an option that takes one, and takes null', () => {
-      for (const option of Object.keys(method.options)) {
+      for (const option of Object.keys(op.smallestOptions!)) {
         for (const [make, ...words] of NOT_OPERANDS.slice(1))
           refuses({ options: { [option]: make() } }, option, ...words);
         const [absent, none] = [undefined, null].map((value) =>
@@ -138,7 +138,7 @@ describe.each(METHODS)('$name', (method) => {
 
   scoped('refuses an out that does not fit, and makes no tensor', () => {
     for (const [result, { shape, dtype }] of Object.entries(method.results(k))) {
-      const misfits = [k.empty([...shape, 3], dtype), k.empty(shape, 'int32'), other.empty(shape, dtype)];
+      const misfits = [k.empty([...shape, 3], dtype), k.empty(shape, 'uint8'), other.empty(shape, dtype)];
       const { tensors } = k.memory();
       for (const misfit of misfits)
         refuses({ options: { out: method.outOption({ [result]: misfit }) } }, 'out');
@@ -182,7 +182,7 @@ describe.each(METHODS)('$name', (method) => {
       expect(valuesOf(flags!)).toEqual(valuesOf(numbers!));
     });
 
-  if (takesLabels(op))
+  if (takesLabels(op) && op.layout !== 'utterances')
     scoped('takes a lone bigint as a label and as ignoreIndex', () => {
       const [big, plain] = [
         [1n, 7n],

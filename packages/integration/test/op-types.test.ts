@@ -2,6 +2,7 @@ import { fileURLToPath } from 'node:url';
 import type { Dtype } from '@loglik/core';
 import ts from 'typescript';
 import { expect, test } from 'vitest';
+import { isHostArray } from '../../conformance/src/host-array.js';
 import { smallestCall } from '../../conformance/src/tested-op.js';
 import { METHODS, type TestedMethod } from './methods.js';
 
@@ -10,10 +11,9 @@ const FILE = fileURLToPath(new URL('generated.ts', import.meta.url));
 /** An expression for the dtype of each result, with the dtype that the reference gives it. */
 function dtypeExpressions({ op, name, method }: TestedMethod, dtype: Dtype): [string, string][] {
   const call = smallestCall(op, dtype);
-  const operands = call.operands.map((operand) =>
-    typeof operand === 'number' ? operand : `of('${operand.dtype}')`,
-  );
-  const options = Object.keys(call.options).map((option) => `${option}: of('${dtype}')`);
+  const spell = (value: unknown) => (isHostArray(value) ? `of('${value.dtype}')` : JSON.stringify(value));
+  const operands = call.operands.map(spell);
+  const options = Object.entries(call.options).map(([option, value]) => `${option}: ${spell(value)}`);
   const returned = `k.${name}(${method.gradOutput === 'operand' ? '1, ' : ''}${operands.join(', ')}, { ${options.join(', ')} })`;
   const { results } = op.reference(call);
   return method.results.map((result) => [

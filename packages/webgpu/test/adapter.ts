@@ -25,8 +25,6 @@ if (gpu) {
   console.warn(`SKIPPED the WebGPU backend's tests: ${reason}`);
 }
 
-export const LACKING_DTYPES = ['float64', 'complex128'];
-
 /** A device with the default limits and no optional feature. */
 export async function plainDevice(): Promise<GPUDevice> {
   return (await gpu!.requestAdapter())!.requestDevice();

@@ -1,7 +1,8 @@
 import { runConformance } from '@loglik/conformance';
 import { variants } from '@loglik/webgpu/variants';
 import { expect, it } from 'vitest';
-import { gpu, LACKING_DTYPES } from './adapter.js';
+import { OWN_LACKS } from '../../conformance/src/lacks.js';
+import { gpu } from './adapter.js';
 
 /** The cases, of whichever op, that reach what the variants force. The stress tests give each variant all of them. */
 const REGIMES = {
@@ -21,7 +22,7 @@ it.skipIf(!gpu).each(variants.slice(1))('conforms with $name', async ({ create }
   const report = await runConformance(create, {
     tier: 'quick',
     filter: Object.values(REGIMES).join('|'),
-    mayLack: LACKING_DTYPES,
+    mayLack: OWN_LACKS.webgpu,
     onProgress: ({ name }) => names.push(name),
     print: false,
   });

@@ -16,8 +16,9 @@ import {
   zeroDivisors,
   type LossSpec,
 } from './loss.js';
+import { tokenOptions, type TokenSpec } from './tokens.js';
 
-export interface ClassLossSpec extends LossSpec, ClassSpec {
+export interface ClassLossSpec extends LossSpec, ClassSpec, TokenSpec {
   /** Default: int32. */
   labels?: Dtype;
   /** In place of labels. */
@@ -53,6 +54,7 @@ export function classLossCall(spec: ClassLossSpec, random: Random): TestCall {
     weight,
     ignoreIndex,
     labelSmoothing,
+    ...tokenOptions(spec, positionShape, random),
   });
 }
 

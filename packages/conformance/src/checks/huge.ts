@@ -1,7 +1,7 @@
 import { freemem } from 'node:os';
 import type { Backend, Tensor } from '@loglik/core';
 import { Expectation } from '../expectation.js';
-import { encode, sameShape, sizeOf, type HostArray, type Shape } from '../host-array.js';
+import { encode, isHostArray, sameShape, sizeOf, type HostArray, type Shape } from '../host-array.js';
 import { invoke } from '../invoke.js';
 import { cholesky } from '../ops/cholesky.js';
 import { crossEntropy } from '../ops/cross-entropy.js';
@@ -81,8 +81,7 @@ function tiledCheck(
   const shape = [TILE, ...rowShape];
   const bytes = tiles * sizeOf(shape) * (dtype === 'float32' ? 4 : 2);
   const isVast = bytes > 2 ** 31;
-  const isFull = (operand: HostArray | number): boolean =>
-    typeof operand === 'object' && sameShape(operand.shape, shape);
+  const isFull = (operand: unknown): boolean => isHostArray(operand) && sameShape(operand.shape, shape);
 
   async function attempt(backend: Backend, call: TestCall, isInPlace: boolean): Promise<void> {
     const spikes = isVast ? new Spikes(arrayAt(call, 0), axis) : undefined;
@@ -179,7 +178,8 @@ function hostDataCheck(): Check {
 }
 
 const CLASS_OPS = OPS.filter(({ layout }) => layout === 'classes');
-const ROW_OPS = OPS.filter(({ layout }) => layout !== 'matrices');
+const ROW_OPS = OPS.filter(({ layout }) => ['elements', 'classes', 'rows', 'features'].includes(layout));
+const SET_OPS = OPS.filter(({ layout }) => layout === 'utterances' || layout === 'points');
 const MATRIX_OPS = OPS.filter(({ layout }) => layout === 'matrices');
 const MATRIX_KERNELS = MATRIX_OPS.filter(({ isComposed }) => !isComposed);
 
@@ -214,6 +214,7 @@ export const HUGE_CHECKS: readonly Check[] = [
   ...MATRIX_OPS.map((op) => tiledCheck('past 65,535 workgroups', op, MANY_THREADS, [1, 1])),
   ...[matmul, gram, mahalanobis].map((op) => tiledCheck('past 65,535 rows', op, 65_600, [17])),
   ...[matmul, mahalanobis].map((op) => tiledCheck('past 65,535 workgroups', op, MANY_THREADS, [3])),
+  ...SET_OPS.map((op) => tiledCheck('past 65,535 in a batch', op, 65_600, [7, 3])),
   hostDataCheck(),
   ...pastPowerOfTwo(31),
   ...pastPowerOfTwo(32),

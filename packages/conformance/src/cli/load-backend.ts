@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { Backend } from '@loglik/core';
+import { OWN_LACKS } from '../lacks.js';
 import type { BackendFactory, Variant } from '../run.js';
 
 type Exports = Record<string, unknown>;
@@ -11,13 +12,14 @@ interface OwnBackend {
   folder: string;
   factory: string;
   options?: object;
-  mayLack?: string[];
 }
 
-const OWN_BACKENDS: Readonly<Record<string, OwnBackend>> = {
+type OwnName = keyof typeof OWN_LACKS;
+
+const OWN_BACKENDS: Readonly<Record<OwnName, OwnBackend>> = {
   cpu: { folder: 'cpu', factory: 'createCpu', options: { engine: 'native' } },
   wasm: { folder: 'cpu', factory: 'createCpu', options: { engine: 'wasm' } },
-  webgpu: { folder: 'webgpu', factory: 'createWebGpu', mayLack: ['float64', 'complex128'] },
+  webgpu: { folder: 'webgpu', factory: 'createWebGpu' },
   cuda: { folder: 'cuda-node', factory: 'createCuda' },
 };
 
@@ -54,11 +56,11 @@ function variantsOf({ variants }: Exports, name: string): Variant[] {
 /** One of loglik's backends by name, or a module whose default export is a factory. */
 export async function loadTarget(name: string): Promise<Target> {
   if (Object.hasOwn(OWN_BACKENDS, name)) {
-    const { folder, factory, options, mayLack = [] } = OWN_BACKENDS[name]!;
+    const { folder, factory, options } = OWN_BACKENDS[name as OwnName];
     const create = (await load(findPackage(folder, '')))[factory] as (options?: object) => Promise<Backend>;
     return {
       factory: () => create(options),
-      mayLack,
+      mayLack: OWN_LACKS[name as OwnName],
       async variants() {
         const all = variantsOf(await load(findPackage(folder, '/variants')), name);
         return name === 'wasm' ? all.filter((variant) => variant.name.includes('wasm')) : all;

@@ -30,6 +30,7 @@ import {
   sameShape,
   zeros,
   type Shape,
+  type HostArray,
 } from '../host-array.js';
 import { REAL_DTYPES, lossDtype, round, smallestPositive } from '../precision.js';
 import type { Random } from '../random.js';
@@ -46,7 +47,7 @@ function varianceIndices(input: Shape, variance: Shape): Int32Array {
 }
 
 function reference(call: TestCall): Outcome {
-  const [input, target, given] = [arrayAt(call, 0), arrayAt(call, 1), call.operands[2]!];
+  const [input, target, given] = call.operands as [HostArray, HostArray, HostArray | number];
   const { eps = 1e-6, full = false, logVariance: isLog = false } = call.options;
   const variance = typeof given === 'number' ? fromValues([], 'float64', [given]) : given;
   const targetAt = broadcastIndices(input.shape, target.shape);

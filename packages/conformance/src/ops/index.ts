@@ -6,9 +6,14 @@ import { choleskyLogDet } from './cholesky-log-det.js';
 import { choleskySolve, choleskySolveBackward } from './cholesky-solve.js';
 import { cholesky, choleskyBackward } from './cholesky.js';
 import { crossEntropy } from './cross-entropy.js';
+import { ctcAlign } from './ctc-align.js';
+import { ctcLoss } from './ctc-loss.js';
 import { focalLoss } from './focal-loss.js';
 import { gaussianNllLoss } from './gaussian-nll-loss.js';
+import { gaussianProcessLoss } from './gaussian-process-loss.js';
 import { gram } from './gram.js';
+import { kernelMatrix } from './kernel-matrix.js';
+import { klDivergence } from './kl-divergence.js';
 import { linearCrossEntropy } from './linear-cross-entropy.js';
 import { logSoftmax, logSoftmaxBackward } from './log-softmax.js';
 import { logSumExp } from './log-sum-exp.js';
@@ -17,6 +22,7 @@ import { matmul } from './matmul.js';
 import { multivariateGaussianNllLoss } from './multivariate-gaussian-nll-loss.js';
 import { nllLoss } from './nll-loss.js';
 import { poissonNllLoss } from './poisson-nll-loss.js';
+import { scoreTokens } from './score-tokens.js';
 import { softmax } from './softmax.js';
 import { conversion } from './tensor.js';
 import { triangularSolve } from './triangular-solve.js';
@@ -35,6 +41,10 @@ export const OPS: readonly TestedOp[] = Object.values({
   logSoftmaxBackward,
   softmax,
   logSumExp,
+  scoreTokens,
+  klDivergence,
+  ctcLoss,
+  ctcAlign,
   focalLoss,
   binaryCrossEntropy,
   poissonNllLoss,
@@ -51,6 +61,8 @@ export const OPS: readonly TestedOp[] = Object.values({
   gram,
   mahalanobis,
   multivariateGaussianNllLoss,
+  kernelMatrix,
+  gaussianProcessLoss,
 } satisfies { [Name in EntryName]: TestedOp<Name> });
 
 /** The float dtypes that each op's methods take, on a complete backend. */

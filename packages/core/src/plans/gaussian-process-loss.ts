@@ -15,7 +15,6 @@ export interface GaussianProcessGradientMemory<M> {
  * `batch` processes of `n` points; both counts are positive. With C their kernel matrix plus the diagonal terms, each
  * costs (ln det C + valuesᵀC⁻¹values) / 2 + `constant`, and the mean's divisor is `batch`. A process fails as `cholesky`
  * does. Its results are then NaN whatever the divisor, and so are the sums that it is part of.
- * `gaussianProcessSteps` makes this kernel from the Cholesky family.
  */
 export interface GaussianProcessLossPlan<M> extends ReductionPlan<M> {
   dtype: 'float32' | 'float64';

@@ -136,5 +136,8 @@ export type CurrentKernelName = Exclude<AnyKernelName, 'gather' | 'matmul' | 'mu
 /** What a backend needs to run every op. It grows with the library, so only a backend in step with core should use it. */
 export type CurrentKernels<M> = { readonly [K in CurrentKernelName]: Kernel<M, K> };
 
+/** Those that loglik's own GPU backends have. It grows too. */
+export type GpuKernels<M> = Omit<CurrentKernels<M>, 'tokenLabels' | 'scoreTokens' | 'klDivergence' | 'ctcLoss' | 'ctcAlign' | 'kernelMatrix' | 'gaussianProcessLoss'>;
+
 /** An optional field of a plan, as `kernel.field`. A kernel gets it set only if its driver lists it. */
 export type PlanExtension = 'logSoftmax.widens' | 'gaussianNllLoss.isLogVariance' | 'product.half' | 'crossEntropy.adjustments' | 'linearCrossEntropy.adjustments';

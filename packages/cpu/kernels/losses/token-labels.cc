@@ -1,5 +1,6 @@
 #include "token-labels.h"
 
+#include "../common/integers.h"
 #include "../common/sum.h"
 
 namespace loglik::LOGLIK_ISA {
@@ -15,11 +16,6 @@ struct TokenLabels {
 };
 
 namespace {
-
-LOGLIK_INLINE int64_t integer_at(Typed array, Index i) {
-  if (array.dtype == Dtype::kInt64) return array.as<int64_t>()[i];
-  return array.dtype == Dtype::kInt32 ? array.as<int32_t>()[i] : array.as<uint8_t>()[i];
-}
 
 LOGLIK_INLINE int32_t label_at(const TokenLabels& plan, Index position, bool is_last, Tally& tally) {
   const int64_t kept = plan.mask ? integer_at(plan.mask, position) : 1;

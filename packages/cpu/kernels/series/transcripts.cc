@@ -1,12 +1,9 @@
 #include "transcripts.h"
 
+#include "../common/integers.h"
+
 namespace loglik::LOGLIK_ISA {
 namespace {
-
-int64_t integer_at(Typed array, Index index) {
-  if (array.dtype == Dtype::kInt64) return array.as<const int64_t>()[index];
-  return array.dtype == Dtype::kInt32 ? array.as<const int32_t>()[index] : array.as<const uint8_t>()[index];
-}
 
 Index clamped_length(Typed lengths, Index index, Index most) {
   return lengths ? Index(max<int64_t>(0, min<int64_t>(integer_at(lengths, index), most))) : most;

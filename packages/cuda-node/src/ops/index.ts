@@ -1,4 +1,4 @@
-import type { CurrentKernels, FusedKernels } from '@loglik/core/backend';
+import type { FusedKernels, GpuKernels } from '@loglik/core/backend';
 import type { Pointer } from '../device/addon.js';
 import type { Gpu } from '../device/gpu.js';
 import { binaryCrossEntropy } from './binary-cross-entropy.js';
@@ -29,7 +29,7 @@ import { softmax } from './softmax.js';
 import { stridedSum } from './strided-sum.js';
 import { sumOfSquares } from './sum-of-squares.js';
 
-export function kernelTable(gpu: Gpu): CurrentKernels<Pointer> {
+export function kernelTable(gpu: Gpu): GpuKernels<Pointer> {
   return {
     nllLoss: nllLoss.bind(null, gpu),
     crossEntropy: crossEntropy.bind(null, gpu),

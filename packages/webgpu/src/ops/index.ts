@@ -1,4 +1,4 @@
-import type { CurrentKernels, Scratch } from '@loglik/core/backend';
+import type { GpuKernels, Scratch } from '@loglik/core/backend';
 import type { Launcher } from '../device/launcher.js';
 import type { Memory } from '../device/memory.js';
 import { binaryCrossEntropy } from './binary-cross-entropy.js';
@@ -29,7 +29,7 @@ import { softmax } from './softmax.js';
 import { stridedSum } from './strided-sum.js';
 import { sumOfSquares } from './sum-of-squares.js';
 
-export function createKernels(launcher: Launcher): CurrentKernels<Memory> {
+export function createKernels(launcher: Launcher): GpuKernels<Memory> {
   function on<Plan>(kernel: (gpu: Gpu, plan: Plan) => void): (plan: Plan, scratch: Scratch<Memory>) => void {
     return (plan, scratch) => kernel(gpuFor(launcher, scratch), plan);
   }
