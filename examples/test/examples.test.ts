@@ -63,6 +63,24 @@ it('gives the perplexities that counting letter pairs gives, whatever the paddin
     expect(figures(output, `"${sentence}"`)[0]).toBeCloseTo(perplexity(surprises(sentence)), 3);
 });
 
+it("distils the teacher's choices, and leaves the padding alone", async () => {
+  const output = await runExample('distillation');
+  const divergences = figures(output, 'divergence');
+  expect(divergences.at(-1)).toBeLessThan(divergences[0]! / 1000);
+  const [teacher, student] = [...output.matchAll(/picks (.*)/g)].map(([, picks]) => picks);
+  expect(student).toBe(teacher);
+  expect(student).toMatch(/^(\d+ ){5}-1$/);
+});
+
+it('finds the frames of each word, although a letter is misheard', async () => {
+  const output = await runExample('word-times');
+  expect(output.trim().split('\n')).toEqual([
+    'hello: 0.06 to 0.26 s',
+    'big: 0.38 to 0.48 s',
+    'world: 0.60 to 0.78 s',
+  ]);
+});
+
 it('takes data from ml-matrix, ndarray and numpy-ts', async () => {
   const output = await runExample('matrix-libraries');
   expect(figures(output, 'identity')[0]).toBeLessThan(1e-14);

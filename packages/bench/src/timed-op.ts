@@ -26,7 +26,8 @@ export interface TimedMethod extends PeerMethod {
    * they list sizes: `[...batch, rows, depth, columns]`, `[rows, features, classes]`, `[components, rows, n]`,
    * `[batch, frames, classes, labels]` and `[batch, n, features]`.
    */
-  input: 'elements' | 'classes' | 'rows' | 'matrices' | 'product' | 'layer' | 'mixture' | 'utterances' | 'points';
+  input:
+    'elements' | 'classes' | 'rows' | 'matrices' | 'product' | 'layer' | 'mixture' | 'utterances' | 'points';
   /** Whether a run also records its peak memory, and PyTorch's. */
   measuresMemory?: boolean;
   cost(workload: Workload): Cost;

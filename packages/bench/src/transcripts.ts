@@ -9,7 +9,10 @@ export const blankOf = ({ shape }: Workload): number => shape[2]! - 1;
 
 export function transcriptOperands(workload: Workload): OperandSpec[] {
   const shape = [workload.shape[0]!, workload.shape[3]!];
-  return [uniform(logitsOf(workload)), { kind: 'labels', shape, dtype: 'int64', classes: blankOf(workload), share: 1 }];
+  return [
+    uniform(logitsOf(workload)),
+    { kind: 'labels', shape, dtype: 'int64', classes: blankOf(workload), share: 1 },
+  ];
 }
 
 /** It leaves out the lattice, whose steps wait on each other. */

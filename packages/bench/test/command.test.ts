@@ -61,9 +61,7 @@ it.runIf(hasEngine.wasm)(
     expect(first.commit).toBe('abc1234');
     expect(first.rows.filter((row) => !(row.microseconds > 0 && row.floor! > 0))).toEqual([]);
     expect(first.rows.map((row) => `${nameOf(row)}: ${Object.keys(row.peers)}`)).toEqual(
-      workloads.map(
-        (name) => `${name}: ${peersOf(name)}`,
-      ),
+      workloads.map((name) => `${name}: ${peersOf(name)}`),
     );
 
     // A peer whose kept result is made wrong is left out; the others keep their times.

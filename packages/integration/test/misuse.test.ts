@@ -289,7 +289,9 @@ eachBackend(({ name, k, ops, create }) => {
     const worker = new Worker(flip, { eval: true, workerData: labels });
     await once(worker, 'message');
     const input = k.tensor({ data: new Float32Array(4096 * 8), shape: [4096, 8] });
-    const methods = METHODS.filter(({ op, method }) => ops.includes(op) && takesLabels(op) && method.gradOutput === 'option');
+    const methods = METHODS.filter(
+      ({ op, method }) => ops.includes(op) && takesLabels(op) && method.gradOutput === 'option',
+    );
     try {
       for (let i = 0; i < (name === 'cpu' ? 1500 : 30); i++) {
         const method = methods[i % methods.length]!;

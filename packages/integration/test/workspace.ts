@@ -8,7 +8,15 @@ import { fullestMethod, type TestedOp } from '../../conformance/src/tested-op.js
 import { eachBackend } from './backends.js';
 
 /** Rows of features have a fixed budget, which linear-workspace.test.ts checks. */
-const ROW_SHAPES = { elements: [[64]], classes: [[32], [2 ** 12]], rows: [[64], [2 ** 12]], features: [], matrices: [[16, 16]], utterances: [[16, 64]], points: [[8, 128]] };
+const ROW_SHAPES = {
+  elements: [[64]],
+  classes: [[32], [2 ** 12]],
+  rows: [[64], [2 ** 12]],
+  features: [],
+  matrices: [[16, 16]],
+  utterances: [[16, 64]],
+  points: [[8, 128]],
+};
 
 /** `gram` may hold its points centred, those weighted, and its result before it is mirrored. */
 const copiesOf = ({ name }: TestedOp): number => (name === 'gram' ? 3 : 1);

@@ -3,7 +3,8 @@ import type { Tensor } from '@tensorflow/tfjs-core';
 
 /** An op's options, where weights, `normalizer`, `bias` and `noise` may be tfjs tensors. Only `bias` and `noise` get a gradient. */
 export type TfjsOptions<O> = {
-  [Name in Exclude<keyof O, 'info' | 'wrt'>]?: Name extends 'bias' | 'noise' | 'weight' | 'posWeight' | 'normalizer'
+  [Name in Exclude<keyof O, 'info' | 'wrt'>]?: Name extends
+    'bias' | 'noise' | 'weight' | 'posWeight' | 'normalizer'
     ? O[Name] | Tensor
     : O[Name];
 };
@@ -12,7 +13,11 @@ type Differentiable = { [Op in OpName]: `${Op}Backward` extends OpName ? Op : ne
 
 /** Operands become tensors, and a kernel stays plain data. The options come last, and are the one optional argument. */
 type TfjsArguments<Args> = {
-  [I in keyof Args]: undefined extends Args[I] ? TfjsOptions<Omit<NonNullable<Args[I]>, 'out'>> : Args[I] extends GaussianProcessKernel ? Args[I] : Tensor;
+  [I in keyof Args]: undefined extends Args[I]
+    ? TfjsOptions<Omit<NonNullable<Args[I]>, 'out'>>
+    : Args[I] extends GaussianProcessKernel
+      ? Args[I]
+      : Tensor;
 };
 
 /** Each of loglik's ops that has a backward, on tfjs tensors. Labels, class targets and counts get no gradient. */

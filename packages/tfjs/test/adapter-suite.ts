@@ -170,6 +170,23 @@ export function adapterSuite(getOps: () => TfjsOps) {
         [wave([3, 4], 0), wave([5, 4], 1), wave([5], 2)],
       ));
 
+    it('the losses that only the CPU has, or else their refusal', async () => {
+      const { klDivergence, ctcLoss, gaussianProcessLoss, crossEntropy, backend } = getOps();
+      const attentionMask = tf.tensor([true, true, false]);
+      const [teacher, points] = [wave([3, 5], 1), wave([3, 2], 1)];
+      const kernel = { type: 'matern32', lengthscale: [1, 2] } as const;
+      const losses: [Loss, tf.Tensor[]][] = [
+        [(x) => klDivergence(x, teacher, { attentionMask, temperature: 2 }), [wave([3, 5], 0)]],
+        [(x) => crossEntropy(x, labels(), { attentionMask, shift: true, softcap: 2 }), [wave([3, 5], 0)]],
+        [(x) => ctcLoss(x, tf.tensor([2, 1, 0]), { targetLengths: tf.scalar(2) }), [wave([4, 3], 0)]],
+        [(y, noise) => gaussianProcessLoss(y, points, kernel, { noise }), [wave([3], 0), wave([3], 2, 2)]],
+      ];
+      for (const [loss, inputs] of losses) {
+        if (backend.name === 'cpu') await expectFiniteDifferences(loss, inputs);
+        else expect(() => loss(...inputs)).toThrow(expect.objectContaining({ code: 'UNSUPPORTED' }));
+      }
+    });
+
     it('an input that tfjs is still computing, and a target disposed before the backward', () => {
       const large = () => tf.mul(wave([300, 7], 0), 3);
       const target = () => tf.softmax(wave([300, 7], 1));

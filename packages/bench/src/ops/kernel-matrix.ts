@@ -6,7 +6,10 @@ import type { TimedMethod, TimedOp } from '../timed-op.js';
 const forward: TimedMethod = {
   input: 'points',
   operands: (workload) => [uniform(workload), uniform(workload)],
-  cost: (workload) => ({ ...passes({ ...workload, shape: workload.shape.with(2, workload.shape[1]!) }, 1), isFill: true }),
+  cost: (workload) => ({
+    ...passes({ ...workload, shape: workload.shape.with(2, workload.shape[1]!) }, 1),
+    isFill: true,
+  }),
   run: (k, [a, b], workload) => [k.kernelMatrix(a, b, kernelOf(workload))],
 };
 

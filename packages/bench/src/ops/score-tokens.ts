@@ -52,5 +52,7 @@ export const scoreTokens: TimedOp = {
   name: 'scoreTokens',
   methods: { scoreTokens: forward },
   workloads: (backend) =>
-    ['scoreTokens:plain', 'scoreTokens:top5'].flatMap((name) => workloads(TOKEN_GROUP, name, 'float32', ...TOKEN_SHAPES[backend])),
+    ['scoreTokens:plain', 'scoreTokens:top5'].flatMap((name) =>
+      workloads(TOKEN_GROUP, name, 'float32', ...TOKEN_SHAPES[backend]),
+    ),
 };

@@ -52,7 +52,12 @@ function product(a: T, b: T, transposeA = false, transposeB = false): T {
 }
 
 const helpers = { product, total, mean, oneHot, atLabels };
-export type JaxJsKit = typeof helpers & { np: typeof np; nn: typeof nn; lax: typeof lax; valueAndGrad: typeof valueAndGrad };
+export type JaxJsKit = typeof helpers & {
+  np: typeof np;
+  nn: typeof nn;
+  lax: typeof lax;
+  valueAndGrad: typeof valueAndGrad;
+};
 export const kit: JaxJsKit = { np, nn, lax, valueAndGrad, ...helpers };
 
 const temporaries = new Temporaries<T>((array) => array.dispose());

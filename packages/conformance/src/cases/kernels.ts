@@ -5,16 +5,31 @@ import { defined } from './case.js';
 
 export const KERNEL_DTYPES: readonly Dtype[] = ['float32', 'float64'];
 
-const LEAF_TYPES = ['rbf', 'matern12', 'matern32', 'matern52', 'rationalQuadratic', 'periodic', 'linear', 'constant'] as const;
+const LEAF_TYPES = [
+  'rbf',
+  'matern12',
+  'matern32',
+  'matern52',
+  'rationalQuadratic',
+  'periodic',
+  'linear',
+  'constant',
+] as const;
 
 /** A leaf's type, a sum or product of two leaves, a mix of four, or the largest that is allowed. */
 export const KERNEL_KINDS = [...LEAF_TYPES, 'sum', 'product', 'nested', 'largest'] as const;
 export type KernelKind = (typeof KERNEL_KINDS)[number];
 
-function randomLeaf(type: GaussianProcessLeaf['type'], features: number, random: Random): GaussianProcessLeaf {
+function randomLeaf(
+  type: GaussianProcessLeaf['type'],
+  features: number,
+  random: Random,
+): GaussianProcessLeaf {
   const parameter = (): number => (5 + random.below(12)) / 8;
   const orDefault = <T>(value: T): T | undefined => random.pick([value, value, value, undefined]);
-  const some = Array.from({ length: features }, (_, c) => c).filter((c) => c === 0 || random.below(2) === 0).reverse();
+  const some = Array.from({ length: features }, (_, c) => c)
+    .filter((c) => c === 0 || random.below(2) === 0)
+    .reverse();
   const columns = features > 1 ? random.pick([undefined, some]) : undefined;
   const count = columns?.length ?? features;
   // Many columns would put every point far from every other.
@@ -35,7 +50,8 @@ export function randomKernel(kind: KernelKind, features: number, random: Random)
     type,
     terms: kinds.map((each) => randomKernel(each, features, random)),
   });
-  if (kind === 'sum' || kind === 'product') return of(kind, random.pick(LEAF_TYPES), random.pick(LEAF_TYPES.slice(0, 6)));
+  if (kind === 'sum' || kind === 'product')
+    return of(kind, random.pick(LEAF_TYPES), random.pick(LEAF_TYPES.slice(0, 6)));
   if (kind === 'nested') return of('product', 'sum', 'sum');
   if (kind === 'largest') return of('sum', ...LEAF_TYPES, 'nested', 'product', 'product');
   return randomLeaf(kind, features, random);

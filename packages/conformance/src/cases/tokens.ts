@@ -37,7 +37,8 @@ export const TOKEN_REGIMES: Rows<Spec> = {
 export function tokenOptions(spec: TokenSpec, positions: Shape, random: Random): Options {
   const { shift, softcap, temperature, zLoss, gamma } = spec;
   const attentionMask =
-    spec.attentionMask && generate(positions, spec.attentionMask, (i) => (i < 2 ? 1 : random.pick([0, 1, 1, 1, 2])));
+    spec.attentionMask &&
+    generate(positions, spec.attentionMask, (i) => (i < 2 ? 1 : random.pick([0, 1, 1, 1, 2])));
   return defined({ shift, attentionMask, softcap, temperature, zLoss, gamma });
 }
 

@@ -23,7 +23,8 @@ export function transcriptCall(spec: TranscriptSpec, random: Random): TestCall {
   const [batch, frames, classes] = [shape.slice(0, -2), shape.at(-2)!, shape.at(-1)!];
   const { longest = Math.ceil(frames / 3) } = spec;
   const blank = blankLast ? classes - 1 : 0;
-  const each = (valueAt: (index: number) => number): number[] => Array.from({ length: sizeOf(batch) }, (_, i) => valueAt(i));
+  const each = (valueAt: (index: number) => number): number[] =>
+    Array.from({ length: sizeOf(batch) }, (_, i) => valueAt(i));
   const counts = each((i) => (inputLengths && i > 0 ? 1 + random.below(frames) : frames));
   const lengths = each((i) => {
     const most = classes > 1 ? Math.min(longest, Math.ceil(counts[i]! / 2)) : 0;
@@ -32,7 +33,9 @@ export function transcriptCall(spec: TranscriptSpec, random: Random): TestCall {
   // With lengths the padding is the blank, as PyTorch's users write it.
   const padding = targetLengths ? blank : -100;
   const target = generate([...batch, longest], labels, (at) =>
-    at % longest < lengths[Math.floor(at / longest)]! ? random.below(classes - 1) + Number(!blankLast) : padding,
+    at % longest < lengths[Math.floor(at / longest)]!
+      ? random.below(classes - 1) + Number(!blankLast)
+      : padding,
   );
   const options = defined({
     inputLengths: inputLengths && fromValues(batch, inputLengths, counts),
@@ -61,9 +64,23 @@ const sizes = (...list: number[][]): Row<TranscriptSpec>[] =>
   list.map((each) => ({ shape: each.slice(0, -1), longest: each.at(-1) }));
 
 const SWEEP: Rows<TranscriptSpec> = {
-  quick: sizes([1, 2, 1], [5, 4, 2], [2, 6, 3, 3], [3, 7, 4, 3], [2, 8, 5, 4], [4, 50, 29, 20], [2, 150, 9, 70], [2, 20, 1031, 7]),
+  quick: sizes(
+    [1, 2, 1],
+    [5, 4, 2],
+    [2, 6, 3, 3],
+    [3, 7, 4, 3],
+    [2, 8, 5, 4],
+    [4, 50, 29, 20],
+    [2, 150, 9, 70],
+    [2, 20, 1031, 7],
+  ),
   default: sizes(
-    ...[1, 3, 4, 7, 8, 15, 16, 17, 31, 32, 33, 63, 64, 65, 129].map((longest) => [3, 2 * longest + 9, 6, longest]),
+    ...[1, 3, 4, 7, 8, 15, 16, 17, 31, 32, 33, 63, 64, 65, 129].map((longest) => [
+      3,
+      2 * longest + 9,
+      6,
+      longest,
+    ]),
     [3, 4, 1, 2],
     [2, 5, 2, 3],
     [2, 4, 5, 9],
@@ -109,21 +126,46 @@ export function transcriptTable<S extends TranscriptSpec>(
   unreduced: Partial<S>,
 ): CaseTable<S> {
   const table = new CaseTable(REAL_DTYPES, build).add('sweep', SWEEP as Rows<S>, { with: choose });
-  const add = (name: string, rows: Rows<TranscriptSpec>, settings: Partial<TranscriptSpec>, edit?: Topic<S>['edit']): unknown =>
-    table.add(name, rows as Rows<S>, { with: { ...unreduced, ...settings }, edit });
+  const add = (
+    name: string,
+    rows: Rows<TranscriptSpec>,
+    settings: Partial<TranscriptSpec>,
+    edit?: Topic<S>['edit'],
+  ): unknown => table.add(name, rows as Rows<S>, { with: { ...unreduced, ...settings }, edit });
   const plant = (name: string, edit: Topic<S>['edit'], settings: Partial<TranscriptSpec> = {}): unknown =>
     add(name, TRANSCRIPT_REGIMES, settings, edit);
 
-  add('bytes', { default: sizes([3, 9, 200, 4]) }, { labels: 'uint8', inputLengths: 'uint8', targetLengths: 'uint8' });
+  add(
+    'bytes',
+    { default: sizes([3, 9, 200, 4]) },
+    { labels: 'uint8', inputLengths: 'uint8', targetLengths: 'uint8' },
+  );
   add('empty', { default: sizes([0, 4, 3, 2], [2, 0, 3, 2], [2, 4, 3, 0]) }, {});
   plant('too few frames', plantShortUtterances, WITH_LENGTHS);
-  plant('confident logits', changeLogits((logit) => 40 * logit));
-  plant('offset logits', changeLogits((logit, _, frame) => logit + 100 * (frame % 7)));
-  plant('masked classes', changeLogits((logit, utterance, frame, c) => (c === 1 && (utterance === 0 || frame % 2) ? -Infinity : logit)));
-  plant('NaN in a frame', changeLogits((logit, utterance, frame) => (utterance === 1 && frame === 3 ? NaN : logit)));
+  plant(
+    'confident logits',
+    changeLogits((logit) => 40 * logit),
+  );
+  plant(
+    'offset logits',
+    changeLogits((logit, _, frame) => logit + 100 * (frame % 7)),
+  );
+  plant(
+    'masked classes',
+    changeLogits((logit, utterance, frame, c) =>
+      c === 1 && (utterance === 0 || frame % 2) ? -Infinity : logit,
+    ),
+  );
+  plant(
+    'NaN in a frame',
+    changeLogits((logit, utterance, frame) => (utterance === 1 && frame === 3 ? NaN : logit)),
+  );
   plant(
     'skipped frames hold NaN',
-    (call) => changeLogits((logit, utterance, frame) => (frame < call.options.inputLengths!.data[utterance]! ? logit : NaN))(call),
+    (call) =>
+      changeLogits((logit, utterance, frame) =>
+        frame < call.options.inputLengths!.data[utterance]! ? logit : NaN,
+      )(call),
     WITH_LENGTHS,
   );
   for (const bad of [0, -3, -100, 2 ** 32 + 1])
@@ -134,4 +176,7 @@ export function transcriptTable<S extends TranscriptSpec>(
   return table;
 }
 
-export const SMALLEST_TRANSCRIPT = { input: floats([1, 2, 2], [0.5, -1, 0, 2]), target: integers([1, 1], [1]) };
+export const SMALLEST_TRANSCRIPT = {
+  input: floats([1, 2, 2], [0.5, -1, 0, 2]),
+  target: integers([1, 1], [1]),
+};

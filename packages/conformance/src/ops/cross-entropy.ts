@@ -16,7 +16,16 @@ import {
 import { plantBadLabels } from '../cases/labels.js';
 import { chooseLossOptions, everyReduction } from '../cases/loss.js';
 import { NEAR_CERTAIN_REGIMES, plantNearCertain } from '../cases/near-certain.js';
-import { TOKEN_REGIMES, TOKEN_SWEEP, chooseAdjustments, chooseLogitScale, chooseSequence, hasAdjustments, plantBadMask, sequenceKernel } from '../cases/tokens.js';
+import {
+  TOKEN_REGIMES,
+  TOKEN_SWEEP,
+  chooseAdjustments,
+  chooseLogitScale,
+  chooseSequence,
+  hasAdjustments,
+  plantBadMask,
+  sequenceKernel,
+} from '../cases/tokens.js';
 import { floats, integers, sizeOf, type HostArray } from '../host-array.js';
 import { NUMBER_DTYPES, REAL_DTYPES, lossDtype, round } from '../precision.js';
 import type { Random } from '../random.js';
@@ -144,13 +153,32 @@ function cases(): Case[] {
     .add('near-certain', thinned(CLASS_REGIMES, 2), nearCertain({ labelSmoothing: 0.1 }))
     .add('near-certain, one-hot', NEAR_CERTAIN_REGIMES, nearCertain({ probabilities: 'float32' }))
     .add('near-certain, soft', CLASS_REGIMES, nearCertain({ probabilities: 'float32' }, 1e-9))
-    .add('sequences', TOKEN_SWEEP, { with: (choose, spec) => ({ ...chooseClassLossOptions(choose, spec), ...chooseSequence(choose, spec) }) })
-    .add('shifted bad label', TOKEN_REGIMES, { with: { shift: true }, edit: (call) => plantBadLabels(call, -1) })
-    .add('bad mask', TOKEN_REGIMES, { with: { attentionMask: 'int32' }, edit: (call) => plantBadMask(call, 1) })
-    .add('adjusted', thinned(CLASS_SWEEP, 2), { with: (choose, spec) => ({ ...chooseClassLossOptions(choose, spec), ...chooseAdjustments(choose) }) })
-    .add('adjusted probabilities', CLASS_REGIMES, { with: (choose, spec) => ({ ...chooseProbabilityOptions(choose, spec), ...chooseLogitScale(choose), zLoss: 0.05 }) })
+    .add('sequences', TOKEN_SWEEP, {
+      with: (choose, spec) => ({ ...chooseClassLossOptions(choose, spec), ...chooseSequence(choose, spec) }),
+    })
+    .add('shifted bad label', TOKEN_REGIMES, {
+      with: { shift: true },
+      edit: (call) => plantBadLabels(call, -1),
+    })
+    .add('bad mask', TOKEN_REGIMES, {
+      with: { attentionMask: 'int32' },
+      edit: (call) => plantBadMask(call, 1),
+    })
+    .add('adjusted', thinned(CLASS_SWEEP, 2), {
+      with: (choose, spec) => ({ ...chooseClassLossOptions(choose, spec), ...chooseAdjustments(choose) }),
+    })
+    .add('adjusted probabilities', CLASS_REGIMES, {
+      with: (choose, spec) => ({
+        ...chooseProbabilityOptions(choose, spec),
+        ...chooseLogitScale(choose),
+        zLoss: 0.05,
+      }),
+    })
     .add('special rows', CLASS_REGIMES, { with: { reduction: 'none', softcap: 30 }, edit: plantLabelledRows })
-    .add('special rows', CLASS_REGIMES, { with: { reduction: 'none', temperature: 0.7, gamma: 2 }, edit: plantLabelledRows })
+    .add('special rows', CLASS_REGIMES, {
+      with: { reduction: 'none', temperature: 0.7, gamma: 2 },
+      edit: plantLabelledRows,
+    })
     .add('near-certain', CLASS_REGIMES, nearCertain({ temperature: 2, gamma: 0.5 }))
     .add(
       'long row of equal terms',

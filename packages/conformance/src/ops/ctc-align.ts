@@ -12,14 +12,21 @@ import { REAL_DTYPES, lossDtype } from '../precision.js';
 import type { Random } from '../random.js';
 import { estimate, type Outcome } from '../reference/outcome.js';
 import { sum } from '../reference/sum.js';
-import { finalStates, readTranscripts, startOf, statesBefore, type Utterance } from '../reference/transcripts.js';
+import {
+  finalStates,
+  readTranscripts,
+  startOf,
+  statesBefore,
+  type Utterance,
+} from '../reference/transcripts.js';
 import { arrayAt, type TestCall } from '../test-call.js';
 import { plainOp } from '../tested-op.js';
 
 /** The state at each frame, or `null` if there is no alignment. It adds up the logits as given, so that ties are exact. */
 function likeliestStates({ states, logits }: Utterance): number[] | null {
   const before = states.map((_, state) => statesBefore(states, state));
-  const best = (scores: Float64Array, some: number[]): number => some.reduce((a, b) => (scores[b]! > scores[a]! ? b : a));
+  const best = (scores: Float64Array, some: number[]): number =>
+    some.reduce((a, b) => (scores[b]! > scores[a]! ? b : a));
   const scores = [startOf(states)];
   for (const frame of logits) {
     const last = scores.at(-1)!;

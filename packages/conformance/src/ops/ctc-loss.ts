@@ -1,5 +1,11 @@
 import { withChoices, type Case } from '../cases/case.js';
-import { addLossOptionCases, chooseLossOptions, everyReduction, lossCall, type LossSpec } from '../cases/loss.js';
+import {
+  addLossOptionCases,
+  chooseLossOptions,
+  everyReduction,
+  lossCall,
+  type LossSpec,
+} from '../cases/loss.js';
 import {
   SMALLEST_TRANSCRIPT,
   asUtterances,
@@ -13,7 +19,13 @@ import type { Random } from '../random.js';
 import { Reducer } from '../reference/loss.js';
 import { INEXACT, estimate, exponentialGrowth, type Outcome } from '../reference/outcome.js';
 import { Sum } from '../reference/sum.js';
-import { finalStates, readTranscripts, startOf, statesBefore, type Utterance } from '../reference/transcripts.js';
+import {
+  finalStates,
+  readTranscripts,
+  startOf,
+  statesBefore,
+  type Utterance,
+} from '../reference/transcripts.js';
 import { arrayAt, type TestCall } from '../test-call.js';
 import { lossOp } from '../tested-op.js';
 
@@ -32,7 +44,8 @@ function centre(logs: Float64Array): number {
 /** The loss, and for each frame the share of the alignments that are in each class. */
 function sumAlignments({ states, logProbabilities }: Utterance): { loss: number; shares: Float64Array[] } {
   const before = states.map((_, state) => statesBefore(states, state));
-  const over = (logs: Float64Array, some: number[]): number => some.reduce((total, state) => logAdd(total, logs[state]!), -Infinity);
+  const over = (logs: Float64Array, some: number[]): number =>
+    some.reduce((total, state) => logAdd(total, logs[state]!), -Infinity);
   const total = new Sum();
   let last = startOf(states);
   const forward = logProbabilities.map((frame) => {
@@ -102,7 +115,10 @@ interface CtcSpec extends TranscriptSpec, LossSpec {
 
 function build(spec: CtcSpec, random: Random): TestCall {
   const { operands, options } = transcriptCall(spec, random);
-  return lossCall(spec, random, spec.shape.slice(0, -2), operands, { ...options, zeroInfinity: spec.zeroInfinity });
+  return lossCall(spec, random, spec.shape.slice(0, -2), operands, {
+    ...options,
+    zeroInfinity: spec.zeroInfinity,
+  });
 }
 
 const chooseOptions = (choose: Random, spec: CtcSpec): Partial<CtcSpec> => ({

@@ -9,7 +9,13 @@ import {
   repeatPoints,
   type KernelKind,
 } from '../cases/kernels.js';
-import { addLossOptionCases, chooseLossOptions, everyReduction, lossCall, type LossSpec } from '../cases/loss.js';
+import {
+  addLossOptionCases,
+  chooseLossOptions,
+  everyReduction,
+  lossCall,
+  type LossSpec,
+} from '../cases/loss.js';
 import { floats, isHostArray, sizeOf, type HostArray, type Shape } from '../host-array.js';
 import type { Random } from '../random.js';
 import { kernelOf, pointsOf } from '../reference/kernel.js';
@@ -78,22 +84,26 @@ function reference(call: TestCall): Outcome {
         const [ofInverse, outer] = [inverse.re[i * n + j]!, solved.re[i]! * solved.re[j]!];
         const share = i === j ? scale / 2 : scale;
         const weight = share * (ofInverse - outer);
-        const weightScale = Math.abs(share) * growth * (Math.abs(ofInverse) + Math.abs(outer));
+        const weightScale = Math.abs(share) * (Math.abs(ofInverse) + Math.abs(outer));
         slopes.forEach((slope, p) => {
           gradKernel.data[p]! += weight * slope;
           // Terms of mixed signs err by far less than their magnitudes' sum.
-          gradKernel.scale[p]! += (weightScale * Math.abs(slope)) / 8 + INEXACT;
+          gradKernel.scale[p]! += (Math.sqrt(growth) * weightScale * Math.abs(slope)) / 8 + INEXACT;
         });
         if (i !== j) return;
         gradNoise.data[noisePlace(start + i)]! += weight;
-        gradNoise.scale[noisePlace(start + i)]! += weightScale + Math.abs(share * largest * solved.re[i]!) * growth;
+        gradNoise.scale[noisePlace(start + i)]! +=
+          growth * (weightScale + Math.abs(share * largest * solved.re[i]!));
       });
     });
     return 0;
   }
 
   const places = Array.from({ length: sizeOf(batch) }, (_, index) => evaluate(index));
-  const loss = reducer.loss(terms, places.some((place) => place !== 0));
+  const loss = reducer.loss(
+    terms,
+    places.some((place) => place !== 0),
+  );
   return { results: { loss, grad, gradKernel, gradNoise }, ...failures(batch, places, call.options) };
 }
 
@@ -137,7 +147,8 @@ function chooseOptions(choose: Random, spec: ProcessSpec): Partial<ProcessSpec> 
   };
 }
 
-const ofEach = (kinds: readonly KernelKind[], shape: Shape): Row<ProcessSpec>[] => kinds.map((kernel) => ({ shape, kernel }));
+const ofEach = (kinds: readonly KernelKind[], shape: Shape): Row<ProcessSpec>[] =>
+  kinds.map((kernel) => ({ shape, kernel }));
 
 /** The middle process's noise is negative at its third point from the end. */
 function plantFailure(call: TestCall, { shape }: ProcessSpec): void {
@@ -154,21 +165,41 @@ function cases(): Case[] {
       'sweep',
       {
         quick: shapes([1, 1], [2, 2, 3, 2], [2, 4, 2], [7, 2], [19, 7, 3], [2, 40, 4], [130, 2]),
-        default: shapes(...around(4, 8, 16, 32, 64, 96).map((n) => [3, n, 2]), [301, 5, 1], [20, 64, 4], [12, 100], [260, 8]),
+        default: shapes(
+          ...around(4, 8, 16, 32, 64, 96).map((n) => [3, n, 2]),
+          [301, 5, 1],
+          [20, 64, 4],
+          [12, 100],
+          [260, 8],
+        ),
         full: shapes([520, 3], [5, 200, 2], [5003, 4, 2]),
       },
       { with: chooseOptions },
     )
-    .add('empty', { default: everyReduction(shapes([0, 2], [3, 0, 2], [2, 4, 0])) }, { with: { noise: 'each' } })
-    .add('points that coincide', { default: ofEach(KERNEL_KINDS, [2, 9, 2]) }, { edit: (call) => repeatPoints(arrayAt(call, 1)) })
+    .add(
+      'empty',
+      { default: everyReduction(shapes([0, 2], [3, 0, 2], [2, 4, 0])) },
+      { with: { noise: 'each' } },
+    )
+    .add(
+      'points that coincide',
+      { default: ofEach(KERNEL_KINDS, [2, 9, 2]) },
+      { edit: (call) => repeatPoints(arrayAt(call, 1)) },
+    )
     .add(
       'far from the origin',
       { default: ofEach(STATIONARY_KINDS, [19, 2]) },
       { edit: (call) => (call.operands[1] = farPoints(arrayAt(call, 1))) },
     )
     .add('failure', regimes, { with: { noise: 'each' }, edit: plantFailure })
-    .add('failure', regimes, { with: { noise: 'each', onFailure: 'nan', info: true, reduction: 'none' }, edit: plantFailure })
-    .add('failure', regimes, { with: { noise: 'each', onFailure: 'nan', normalizer: 0, emptyMean: 'zero' }, edit: plantFailure }).cases;
+    .add('failure', regimes, {
+      with: { noise: 'each', onFailure: 'nan', info: true, reduction: 'none' },
+      edit: plantFailure,
+    })
+    .add('failure', regimes, {
+      with: { noise: 'each', onFailure: 'nan', normalizer: 0, emptyMean: 'zero' },
+      edit: plantFailure,
+    }).cases;
 }
 
 export const gaussianProcessLoss = lossOp('gaussianProcessLoss', {
@@ -181,6 +212,10 @@ export const gaussianProcessLoss = lossOp('gaussianProcessLoss', {
   smallestKernel: { type: 'rbf' },
   smallestOptions: { noise: floats([], [0.5]) },
   badValue: { operand: 'points', value: NaN },
-  randomCall: withChoices(build, (choose, { shape }) => ({ shape: [...shape.slice(-2), 1 + choose.below(4)] }), chooseOptions),
+  randomCall: withChoices(
+    build,
+    (choose, { shape }) => ({ shape: [...shape.slice(-2), 1 + choose.below(4)] }),
+    chooseOptions,
+  ),
   tileCall: (spec, random) => build({ ...spec, noise: 'each' }, random),
 });

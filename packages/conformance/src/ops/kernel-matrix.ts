@@ -1,6 +1,21 @@
 import type { GaussianProcessKernel } from '@loglik/core';
-import { CaseTable, around, withChoices, withRandomOnes, type Case, type Row, type Spec } from '../cases/case.js';
-import { KERNEL_DTYPES, KERNEL_KINDS, STATIONARY_KINDS, farPoints, randomKernel, type KernelKind } from '../cases/kernels.js';
+import {
+  CaseTable,
+  around,
+  withChoices,
+  withRandomOnes,
+  type Case,
+  type Row,
+  type Spec,
+} from '../cases/case.js';
+import {
+  KERNEL_DTYPES,
+  KERNEL_KINDS,
+  STATIONARY_KINDS,
+  farPoints,
+  randomKernel,
+  type KernelKind,
+} from '../cases/kernels.js';
 import { floats, generate, type Shape } from '../host-array.js';
 import type { Random } from '../random.js';
 import { Batch } from '../reference/batch.js';
@@ -49,8 +64,10 @@ const chooseOptions = (choose: Random): Partial<KernelSpec> => ({
   delivery: choose.pick([undefined, undefined, 'fresh', 'host']),
 });
 
-const pairs = (...list: [Shape, Shape][]): Row<KernelSpec>[] => list.map(([shape, others]) => ({ shape, others }));
-const ofEach = (kinds: readonly KernelKind[], shape: Shape): Row<KernelSpec>[] => kinds.map((kernel) => ({ shape, kernel }));
+const pairs = (...list: [Shape, Shape][]): Row<KernelSpec>[] =>
+  list.map(([shape, others]) => ({ shape, others }));
+const ofEach = (kinds: readonly KernelKind[], shape: Shape): Row<KernelSpec>[] =>
+  kinds.map((kernel) => ({ shape, kernel }));
 
 function cases(): Case[] {
   return new CaseTable(KERNEL_DTYPES, build)
@@ -58,10 +75,20 @@ function cases(): Case[] {
     .add(
       'sweep',
       {
-        quick: pairs([[1, 1], [1]], [[3, 1, 2, 2], [2, 4]], [[33, 8], [70]]),
+        quick: pairs(
+          [[1, 1], [1]],
+          [
+            [3, 1, 2, 2],
+            [2, 4],
+          ],
+          [[33, 8], [70]],
+        ),
         default: pairs(
           ...around(4, 8, 16, 64, 256).map((count): [Shape, Shape] => [[9, 2], [count]]),
-          [[301, 3, 2], [301, 4]],
+          [
+            [301, 3, 2],
+            [301, 4],
+          ],
           [[7, 300], [9]],
           [[1, 3], [5000]],
           [[5000, 3], [1]],
@@ -72,7 +99,11 @@ function cases(): Case[] {
       { with: chooseOptions },
     )
     .add('empty', { default: pairs([[0, 2], [3]], [[3, 2], [0]], [[0, 3, 2], [3]], [[3, 0], [4]]) })
-    .add('the same points', { default: ofEach(KERNEL_KINDS, [9, 2]) }, { edit: ({ operands }) => (operands[1] = operands[0]!) })
+    .add(
+      'the same points',
+      { default: ofEach(KERNEL_KINDS, [9, 2]) },
+      { edit: ({ operands }) => (operands[1] = operands[0]!) },
+    )
     .add(
       'far from the origin',
       { default: ofEach(STATIONARY_KINDS, [9, 2]) },
@@ -83,7 +114,11 @@ function cases(): Case[] {
       { default: ofEach(STATIONARY_KINDS, [40, 1]) },
       { edit: (call, { shape, dtype }) => (call.operands[0] = generate(shape, dtype, (i) => 1.3 ** i)) },
     )
-    .add('a point of NaN', { default: ofEach(STATIONARY_KINDS, [3, 1]) }, { edit: (call) => (arrayAt(call, 0).data[1] = NaN) }).cases;
+    .add(
+      'a point of NaN',
+      { default: ofEach(STATIONARY_KINDS, [3, 1]) },
+      { edit: (call) => (arrayAt(call, 0).data[1] = NaN) },
+    ).cases;
 }
 
 export const kernelMatrix = plainOp('kernelMatrix', {

@@ -1,7 +1,13 @@
 import type { Dtype } from '@loglik/core';
 import { CaseTable, withChoices, type Case, type Topic } from '../cases/case.js';
 import { logits, plantSpecialRows, plantVastLogits } from '../cases/class-rows.js';
-import { addLossOptionCases, chooseLossOptions, lossCall, spoilGradOutput, type LossSpec } from '../cases/loss.js';
+import {
+  addLossOptionCases,
+  chooseLossOptions,
+  lossCall,
+  spoilGradOutput,
+  type LossSpec,
+} from '../cases/loss.js';
 import { plantNearCertain } from '../cases/near-certain.js';
 import {
   TOKEN_REGIMES,
@@ -68,8 +74,11 @@ function reference(call: TestCall): Outcome {
       const [difference, scale] = differenceOf(logP, logQ);
       divergence.add(term);
       // An error in r moves a term by p - q times as much, so equal rows must give exactly 0.
-      const ofR = Math.max(logP, logQ) > -Infinity && Math.min(logP, logQ) > -Infinity ? 1 - (logP + logQ) / 16 : 0;
-      if (logP !== logQ) terms.scale[position]! += term * exponentialGrowth(Math.max(logP, logQ)) + Math.abs(difference) * ofR + INEXACT;
+      const ofR =
+        Math.max(logP, logQ) > -Infinity && Math.min(logP, logQ) > -Infinity ? 1 - (logP + logQ) / 16 : 0;
+      if (logP !== logQ)
+        terms.scale[position]! +=
+          term * exponentialGrowth(Math.max(logP, logQ)) + Math.abs(difference) * ofR + INEXACT;
       grad.data[layout.index(position, c)] = factor * difference;
       grad.scale[layout.index(position, c)] = Math.abs(factor) * scale + INEXACT;
     }
@@ -120,13 +129,41 @@ function cases(): Case[] {
     .add('sweep', TOKEN_SWEEP, { with: chooseOptions })
     .add('one row', { default: [{ shape: [9] }, { shape: [151936] }] })
     .add('target dtypes', { default: NUMBER_DTYPES.map((targetDtype) => ({ shape: [7, 6], targetDtype })) })
-    .add('equal rows', TOKEN_REGIMES, planting((input, target) => follow(input, target, 0)))
-    .add('close rows', TOKEN_REGIMES, planting((input, target) => follow(input, target, 2 ** -12)))
-    .add('near-certain', TOKEN_REGIMES, planting((input, target) => (plantNearCertain(input, -1), follow(input, target, 0.5))))
-    .add('special input', TOKEN_REGIMES, planting((input) => plantSpecialRows(input, -1)))
-    .add('special target', TOKEN_REGIMES, planting((_, target) => plantSpecialRows(target, -1)))
-    .add('special rows', TOKEN_REGIMES, planting((...both) => both.forEach((each) => plantSpecialRows(each, -1))))
-    .add('vast logits', TOKEN_REGIMES, planting((...both) => both.forEach((each) => plantVastLogits(each, -1))))
+    .add(
+      'equal rows',
+      TOKEN_REGIMES,
+      planting((input, target) => follow(input, target, 0)),
+    )
+    .add(
+      'close rows',
+      TOKEN_REGIMES,
+      planting((input, target) => follow(input, target, 2 ** -12)),
+    )
+    .add(
+      'near-certain',
+      TOKEN_REGIMES,
+      planting((input, target) => (plantNearCertain(input, -1), follow(input, target, 0.5))),
+    )
+    .add(
+      'special input',
+      TOKEN_REGIMES,
+      planting((input) => plantSpecialRows(input, -1)),
+    )
+    .add(
+      'special target',
+      TOKEN_REGIMES,
+      planting((_, target) => plantSpecialRows(target, -1)),
+    )
+    .add(
+      'special rows',
+      TOKEN_REGIMES,
+      planting((...both) => both.forEach((each) => plantSpecialRows(each, -1))),
+    )
+    .add(
+      'vast logits',
+      TOKEN_REGIMES,
+      planting((...both) => both.forEach((each) => plantVastLogits(each, -1))),
+    )
     .add('skipped rows hold NaN', TOKEN_REGIMES, {
       with: (choose, spec) => ({ ...chooseOptions(choose, spec), attentionMask: 'uint8' }),
       edit(call, { shape }) {
@@ -142,7 +179,8 @@ function cases(): Case[] {
       { default: [{ shape: [4, 3] }, { shape: [4, 3], emptyMean: 'zero' }] },
       { with: { attentionMask: 'int32' }, edit: (call) => call.options.attentionMask!.data.fill(0) },
     )
-    .add('bad mask', TOKEN_REGIMES, { with: { attentionMask: 'int32' }, edit: (call) => plantBadMask(call) }).cases;
+    .add('bad mask', TOKEN_REGIMES, { with: { attentionMask: 'int32' }, edit: (call) => plantBadMask(call) })
+    .cases;
 }
 
 export const klDivergence = lossOp('klDivergence', {

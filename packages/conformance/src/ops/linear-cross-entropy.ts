@@ -1,4 +1,13 @@
-import { CaseTable, around, thinned, withChoices, type Case, type Row, type Rows, type Topic } from '../cases/case.js';
+import {
+  CaseTable,
+  around,
+  thinned,
+  withChoices,
+  type Case,
+  type Row,
+  type Rows,
+  type Topic,
+} from '../cases/case.js';
 import { chooseClassLossOptions, type ClassLossSpec } from '../cases/class-loss.js';
 import { BAD_LABELS, plantBadLabels, randomLabels } from '../cases/labels.js';
 import {
@@ -9,7 +18,14 @@ import {
   zeroDivisors,
 } from '../cases/loss.js';
 import { scaleOperand } from '../cases/matrices.js';
-import { chooseAdjustments, chooseSequence, hasAdjustments, plantBadMask, sequenceKernel, tokenOptions } from '../cases/tokens.js';
+import {
+  chooseAdjustments,
+  chooseSequence,
+  hasAdjustments,
+  plantBadMask,
+  sequenceKernel,
+  tokenOptions,
+} from '../cases/tokens.js';
 import { floats, fromValues, generate, integers, type HostArray } from '../host-array.js';
 import { REAL_DTYPES, round } from '../precision.js';
 import type { Random } from '../random.js';
@@ -37,7 +53,14 @@ function build(spec: LinearSpec, random: Random): TestCall {
   // The last class is likely enough that a kernel that misses it fails, however many there are.
   bias?.data.fill(round(dtype, Math.log(classes)), -1);
   const weight = spec.weight && random.array([classes], spec.weight, 0.25, 2);
-  return lossCall(spec, random, positions, operands, { bias, weight, ignoreIndex, labelSmoothing, wrt, ...tokenOptions(spec, positions, random) });
+  return lossCall(spec, random, positions, operands, {
+    bias,
+    weight,
+    ignoreIndex,
+    labelSmoothing,
+    wrt,
+    ...tokenOptions(spec, positions, random),
+  });
 }
 
 const VARIABLES = ['input', 'projection', 'bias'] as const;
@@ -224,8 +247,17 @@ function cases(): Case[] {
       { default: bothKinds.flatMap((row) => [0.1, 1].map((labelSmoothing) => ({ ...row, labelSmoothing }))) },
       { with: choosing({ weight: 'float32' }) },
     )
-    .add('sequences', thinned(SWEEP, 3), { with: (choose, spec) => ({ ...chooseOptions(choose, spec), ...chooseSequence(choose, spec) }) })
-    .add('adjusted', thinned(SWEEP, 2), { with: (choose, spec) => ({ ...chooseOptions(choose, spec), labelSmoothing: undefined, ignoreIndex: undefined, ...chooseAdjustments(choose) }) })
+    .add('sequences', thinned(SWEEP, 3), {
+      with: (choose, spec) => ({ ...chooseOptions(choose, spec), ...chooseSequence(choose, spec) }),
+    })
+    .add('adjusted', thinned(SWEEP, 2), {
+      with: (choose, spec) => ({
+        ...chooseOptions(choose, spec),
+        labelSmoothing: undefined,
+        ignoreIndex: undefined,
+        ...chooseAdjustments(choose),
+      }),
+    })
     .add('bad mask', REGIMES, { with: { attentionMask: 'int32' }, edit: (call) => plantBadMask(call, 2) })
     .add('skipped rows hold NaN', REGIMES, SKIPPED_ROWS)
     .add('masked classes', REGIMES, MASKED_CLASSES)

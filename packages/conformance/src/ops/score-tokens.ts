@@ -103,9 +103,14 @@ interface ScoreSpec extends TokenSpec {
 function build(spec: ScoreSpec, random: Random): TestCall {
   const { shape, labels = 'int32', ignoreIndex, delivery } = spec;
   const [positions, classes] = [shape.slice(0, -1), shape.at(-1)!];
-  const target = labels === 'none' ? null : randomLabels(positions, labels, classes, [ignoreIndex ?? -100], random);
+  const target =
+    labels === 'none' ? null : randomLabels(positions, labels, classes, [ignoreIndex ?? -100], random);
   const own = defined({ ignoreIndex, top: spec.top && Math.min(spec.top, classes) });
-  return { operands: [logits(spec, random), target], options: { ...own, ...tokenOptions(spec, positions, random) }, delivery };
+  return {
+    operands: [logits(spec, random), target],
+    options: { ...own, ...tokenOptions(spec, positions, random) },
+    delivery,
+  };
 }
 
 function chooseOptions(choose: Random, spec: ScoreSpec): Partial<ScoreSpec> {
@@ -128,8 +133,10 @@ function plantSpecial(call: TestCall): void {
   labelLastClass(call, 9);
 }
 
-const withLogits = (logitAt: (index: number) => number) => (call: TestCall, { shape, dtype }: ScoreSpec): void =>
-  void (call.operands[0] = generate(shape, dtype, logitAt));
+const withLogits =
+  (logitAt: (index: number) => number) =>
+  (call: TestCall, { shape, dtype }: ScoreSpec): void =>
+    void (call.operands[0] = generate(shape, dtype, logitAt));
 
 function cases(): Case[] {
   const few = { top: 4 };
@@ -164,8 +171,10 @@ function cases(): Case[] {
       { default: BAD_LABELS.map((row) => ({ shape: [41, 7], ...row })) },
       { dtypes: ['float32'], edit: (call, { bad }) => plantBadLabels(call, bad!) },
     )
-    .add('bad mask', TOKEN_REGIMES, { with: { ...few, attentionMask: 'int64' }, edit: (call) => plantBadMask(call, 1) })
-    .cases;
+    .add('bad mask', TOKEN_REGIMES, {
+      with: { ...few, attentionMask: 'int64' },
+      edit: (call) => plantBadMask(call, 1),
+    }).cases;
 }
 
 export const scoreTokens = plainOp('scoreTokens', {

@@ -25,11 +25,23 @@ function profileOf(leaf: GaussianProcessLeaf): Profile {
   switch (leaf.type) {
     case 'matern12':
       // At a distance of 0 the slope is multiplied by 0.
-      return matern(1, () => 1, (s) => (s > 0 ? 1 / s : 0));
+      return matern(
+        1,
+        () => 1,
+        (s) => (s > 0 ? 1 / s : 0),
+      );
     case 'matern32':
-      return matern(3, (s) => 1 + s, () => 1);
+      return matern(
+        3,
+        (s) => 1 + s,
+        () => 1,
+      );
     case 'matern52':
-      return matern(5, (s) => 1 + s + (s * s) / 3, (s) => (1 + s) / 3);
+      return matern(
+        5,
+        (s) => 1 + s + (s * s) / 3,
+        (s) => (1 + s) / 3,
+      );
     case 'rationalQuadratic':
       return (square) => {
         const { alpha = 1 } = leaf;
@@ -54,7 +66,11 @@ function leafOf(leaf: GaussianProcessLeaf, features: number): Kernel {
       return { value: variance * dot, scale, slopes: [dot] };
     };
   }
-  const { lengthscale = 1, alpha = 1, period = 1 } = leaf as { lengthscale?: number | number[]; alpha?: number; period?: number };
+  const {
+    lengthscale = 1,
+    alpha = 1,
+    period = 1,
+  } = leaf as { lengthscale?: number | number[]; alpha?: number; period?: number };
   const lengths = [lengthscale].flat();
   const profile = profileOf(leaf);
   return (a, b) => {
@@ -75,7 +91,11 @@ function leafOf(leaf: GaussianProcessLeaf, features: number): Kernel {
     const u = square / (2 * alpha);
     if (type === 'rationalQuadratic') slopes.push(variance * value * (u / (1 + u) - Math.log1p(u)));
     if (type === 'periodic') slopes.push(variance * slope * byPeriod);
-    return { value: variance * value, scale: variance * (value - (slope * (square + ofAngles)) / 16) + INEXACT, slopes };
+    return {
+      value: variance * value,
+      scale: variance * (value - (slope * (square + ofAngles)) / 16) + INEXACT,
+      slopes,
+    };
   };
 }
 

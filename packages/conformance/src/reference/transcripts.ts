@@ -30,7 +30,11 @@ export function readTranscripts(call: TestCall): Transcripts {
   const batchShape = input.shape.slice(0, -2);
   const [frames, classes, longest] = [input.shape.at(-2)!, input.shape.at(-1)!, target.shape.at(-1)!];
   const row = new SoftmaxRow(new ClassLayout(input.shape));
-  const faults: Record<'inputLengths' | 'targetLengths' | 'target', number[]> = { inputLengths: [], targetLengths: [], target: [] };
+  const faults: Record<'inputLengths' | 'targetLengths' | 'target', number[]> = {
+    inputLengths: [],
+    targetLengths: [],
+    target: [],
+  };
 
   const utterances = Array.from({ length: sizeOf(batchShape) }, (_, index): Utterance => {
     const padded = Array.from(target.data.subarray(index * longest, (index + 1) * longest));
@@ -61,7 +65,9 @@ export function readTranscripts(call: TestCall): Transcripts {
 /** The states that may come before `state`, the furthest on first. A blank between two like labels cannot be skipped. */
 export function statesBefore(states: number[], state: number): number[] {
   if (state === 0) return [0];
-  return state > 1 && states[state] !== states[state - 2] ? [state, state - 1, state - 2] : [state, state - 1];
+  return state > 1 && states[state] !== states[state - 2]
+    ? [state, state - 1, state - 2]
+    : [state, state - 1];
 }
 
 /** The states in which an alignment may end, the furthest on first. */

@@ -86,7 +86,11 @@ export function readIgnoreIndex<M>(call: OpCall<M>, given: unknown): number {
   return numberOption(call.op, 'ignoreIndex', given, -100, INTEGER);
 }
 
-export function explainLabel(classes: number, ignoreIndex: number, backgroundIndex?: number): (fault: Fault) => string {
+export function explainLabel(
+  classes: number,
+  ignoreIndex: number,
+  backgroundIndex?: number,
+): (fault: Fault) => string {
   return ({ index, value }) => {
     const background = backgroundIndex === undefined ? '' : `, backgroundIndex (${backgroundIndex})`;
     const rule = `a class from 0 to ${classes - 1}${background} or ignoreIndex (${ignoreIndex})`;

@@ -21,7 +21,16 @@ import { LOGIT_SCALE_OPTIONS, type LogitScaleOptions, readLogitScale } from './l
 import { lossDefinitions, type LossRequest, type WithGradOptions } from './loss.js';
 import { checkEmptyRows, labelInput, realInput, sharedDtype, takeOption } from './operands.js';
 import type { Given, LossTensor, OutOption, Real, RealTensor } from './results.js';
-import { IGNORED_TOKEN, planTokenLabels, runTokenLabels, SEQUENCE_OPTIONS, sequenceOptionName, type SequenceOptions, takeSequence, tokenLabelsOf } from './token-labels.js';
+import {
+  IGNORED_TOKEN,
+  planTokenLabels,
+  runTokenLabels,
+  SEQUENCE_OPTIONS,
+  sequenceOptionName,
+  type SequenceOptions,
+  takeSequence,
+  tokenLabelsOf,
+} from './token-labels.js';
 
 export interface CrossEntropyOptions extends ClassLossOptions, SequenceOptions, LogitScaleOptions {
   /** From 0 to 1: the share of the target that is spread evenly over the classes. Default 0. */
@@ -33,7 +42,13 @@ export interface CrossEntropyOptions extends ClassLossOptions, SequenceOptions, 
 }
 
 /** What `linearCrossEntropy` shares, beyond the options of every class loss. */
-export const CROSS_ENTROPY_OPTIONS = ['labelSmoothing', ...SEQUENCE_OPTIONS, ...LOGIT_SCALE_OPTIONS, 'zLoss', 'gamma'];
+export const CROSS_ENTROPY_OPTIONS = [
+  'labelSmoothing',
+  ...SEQUENCE_OPTIONS,
+  ...LOGIT_SCALE_OPTIONS,
+  'zLoss',
+  'gamma',
+];
 
 export interface CrossEntropyOps<H> {
   /** `nllLoss` of `logSoftmax`, fused. A target of the input's own shape holds probabilities. */
@@ -58,12 +73,19 @@ export interface CrossEntropyOps<H> {
 }
 
 /** `null` if they would change nothing. */
-export function readAdjustments<M>(call: OpCall<M>, options: Options, labelSmoothing: number): Adjustments | null {
+export function readAdjustments<M>(
+  call: OpCall<M>,
+  options: Options,
+  labelSmoothing: number,
+): Adjustments | null {
   const { softcap, temperature } = readLogitScale(call.op, options);
   const zLoss = numberOption(call.op, 'zLoss', options.zLoss, 0, NOT_NEGATIVE);
   const gamma = numberOption(call.op, 'gamma', options.gamma, 0, NOT_NEGATIVE);
-  if (gamma > 0 && labelSmoothing > 0) call.refuse(`gamma needs a labelSmoothing of 0, got ${labelSmoothing}`);
-  return softcap > 0 || temperature !== 1 || zLoss > 0 || gamma > 0 ? { softcap, temperature, zLoss, gamma } : null;
+  if (gamma > 0 && labelSmoothing > 0)
+    call.refuse(`gamma needs a labelSmoothing of 0, got ${labelSmoothing}`);
+  return softcap > 0 || temperature !== 1 || zLoss > 0 || gamma > 0
+    ? { softcap, temperature, zLoss, gamma }
+    : null;
 }
 
 function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, t: unknown): void {
@@ -85,7 +107,9 @@ function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, t: unknown): 
   const labelSmoothing = numberOption(call.op, 'labelSmoothing', loss.options.labelSmoothing, 0, FRACTION);
   const adjustments = readAdjustments(call, loss.options, labelSmoothing);
   if (dense && (sequence || adjustments?.gamma))
-    call.refuse(`${sequence ? sequenceOptionName(sequence) : 'gamma'} needs labels, but target holds probabilities`);
+    call.refuse(
+      `${sequence ? sequenceOptionName(sequence) : 'gamma'} needs labels, but target holds probabilities`,
+    );
   if (sequence && axis !== positions.length)
     call.refuse(`${sequenceOptionName(sequence)} needs the classes on the last axis, got axis ${axis}`);
   const tokens = sequence && planTokenLabels(call, sequence, target, positions, classes, ignoreIndex);

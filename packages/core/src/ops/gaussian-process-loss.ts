@@ -30,8 +30,10 @@ export interface GaussianProcessGradients<H = unknown, D extends PointDtype = Po
   gradNoise: RealTensor<H, D>;
 }
 
-export interface GaussianProcessLossResult<H = unknown, D extends PointDtype = PointDtype>
-  extends GaussianProcessGradients<H, D> {
+export interface GaussianProcessLossResult<
+  H = unknown,
+  D extends PointDtype = PointDtype,
+> extends GaussianProcessGradients<H, D> {
   loss: RealTensor<H, D>;
 }
 
@@ -116,7 +118,10 @@ function run<M>(call: OpCall<M>, loss: LossRequest<M>, y: unknown, x: unknown, g
     const tree = kernel.tree();
     const fault = matrices.fault(explainCovariance);
     const sizes = { dtype, batch, n, features, isNoisePerPoint, jitter, constant };
-    call.run('gaussianProcessLoss', Object.assign(sizes, inputs, { kernel: tree, loss: losses, gradients, info, fault }));
+    call.run(
+      'gaussianProcessLoss',
+      Object.assign(sizes, inputs, { kernel: tree, loss: losses, gradients, info, fault }),
+    );
     return;
   }
   if (losses !== null) {

@@ -101,7 +101,10 @@ export class KernelReader<M> {
       next += columns?.length ?? 0;
     });
     this.#joins.forEach(([isProduct, left, right], i) => {
-      structure.set([Number(isProduct), node(left), node(right)], leaves.length * LEAF_WORDS + i * JOIN_WORDS);
+      structure.set(
+        [Number(isProduct), node(left), node(right)],
+        leaves.length * LEAF_WORDS + i * JOIN_WORDS,
+      );
     });
     const numbers = new STORAGE[this.#dtype](2 * parameters.length) as Float64Array;
     parameters.forEach((value, i) => {
@@ -147,7 +150,8 @@ export class KernelReader<M> {
   #readLeaf(name: string, type: GaussianProcessLeaf['type'], fields: Options): number {
     if (this.#leaves.length === MAX_KERNEL_LEAVES)
       this.#call.refuse(`kernel may have up to ${MAX_KERNEL_LEAVES} leaves, and ${name} is one more`);
-    const columns = fields.columns === undefined ? null : this.#readColumns(`${name}.columns`, fields.columns);
+    const columns =
+      fields.columns === undefined ? null : this.#readColumns(`${name}.columns`, fields.columns);
     const firstParameter = this.parameters.length;
     const [scale, last] = LEAF_PARAMETERS[type];
     this.#readParameter(`${name}.variance`, fields.variance);
@@ -188,7 +192,9 @@ export class KernelReader<M> {
     const value = numberOption(this.#call.op, name, given, 1, POSITIVE);
     const exponent = LARGEST_EXPONENT[this.#dtype];
     if (Math.max(value, 1 / value) > 2 ** exponent)
-      this.#call.refuse(`${name} must be from 2^-${exponent} to 2^${exponent} in ${this.#dtype}, got ${value}`);
+      this.#call.refuse(
+        `${name} must be from 2^-${exponent} to 2^${exponent} in ${this.#dtype}, got ${value}`,
+      );
     this.parameters.push(value);
   }
 }

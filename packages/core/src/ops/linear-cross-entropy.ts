@@ -13,7 +13,13 @@ import { type Definitions, INPUT } from './definition.js';
 import { lossDefinitions, type LossRequest, type WithGradOptions } from './loss.js';
 import { checkEmptyRows, checkShape, labelInput, sharedDtype, takeOption } from './operands.js';
 import type { Given, LossTensor, OutOption, OutsOption, Real, RealTensor } from './results.js';
-import { IGNORED_TOKEN, planTokenLabels, runTokenLabels, takeSequence, tokenLabelsOf } from './token-labels.js';
+import {
+  IGNORED_TOKEN,
+  planTokenLabels,
+  runTokenLabels,
+  takeSequence,
+  tokenLabelsOf,
+} from './token-labels.js';
 
 type Variable = 'input' | 'projection' | 'bias';
 type GradientName = 'grad' | 'gradProjection' | 'gradBias';

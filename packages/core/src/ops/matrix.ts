@@ -81,7 +81,12 @@ export class MatrixBatch<M> {
   readonly #throws: boolean;
   readonly #givenInfo: unknown;
 
-  constructor(call: OpCall<M>, { name, shape }: Pick<Source<M>, 'name' | 'shape'>, dtype: MatrixDtype, options: Options) {
+  constructor(
+    call: OpCall<M>,
+    { name, shape }: Pick<Source<M>, 'name' | 'shape'>,
+    dtype: MatrixDtype,
+    options: Options,
+  ) {
     if (shape.length < 2 || shape.at(-1) !== shape.at(-2)) {
       call.refuse(`${name} must be square matrices, [..., n, n], got ${formatShape(shape)}`);
     }

@@ -78,7 +78,12 @@ function explainTranscripts<M>(plan: Transcripts<M>['plan']): Explain {
   };
 }
 
-export function takeTranscripts<M>(call: OpCall<M>, x: unknown, t: unknown, options: Options): Transcripts<M> {
+export function takeTranscripts<M>(
+  call: OpCall<M>,
+  x: unknown,
+  t: unknown,
+  options: Options,
+): Transcripts<M> {
   const input = call.take('input', x);
   const target = call.take('target', t);
   const inputLengths = takeOption(call, 'inputLengths', options.inputLengths);

@@ -137,7 +137,21 @@ export type CurrentKernelName = Exclude<AnyKernelName, 'gather' | 'matmul' | 'mu
 export type CurrentKernels<M> = { readonly [K in CurrentKernelName]: Kernel<M, K> };
 
 /** Those that loglik's own GPU backends have. It grows too. */
-export type GpuKernels<M> = Omit<CurrentKernels<M>, 'tokenLabels' | 'scoreTokens' | 'klDivergence' | 'ctcLoss' | 'ctcAlign' | 'kernelMatrix' | 'gaussianProcessLoss'>;
+export type GpuKernels<M> = Omit<
+  CurrentKernels<M>,
+  | 'tokenLabels'
+  | 'scoreTokens'
+  | 'klDivergence'
+  | 'ctcLoss'
+  | 'ctcAlign'
+  | 'kernelMatrix'
+  | 'gaussianProcessLoss'
+>;
 
 /** An optional field of a plan, as `kernel.field`. A kernel gets it set only if its driver lists it. */
-export type PlanExtension = 'logSoftmax.widens' | 'gaussianNllLoss.isLogVariance' | 'product.half' | 'crossEntropy.adjustments' | 'linearCrossEntropy.adjustments';
+export type PlanExtension =
+  | 'logSoftmax.widens'
+  | 'gaussianNllLoss.isLogVariance'
+  | 'product.half'
+  | 'crossEntropy.adjustments'
+  | 'linearCrossEntropy.adjustments';

@@ -32,7 +32,8 @@ class AdjustedTile : public ClassTargets<T> {
     const auto share = this->shares_with(spread);
     V label_share = zero, label_shifted = zero;
     if (has_labels) {
-      label_share = times(all<V>(T(1 - smoothing)), plan.weight ? group.gather(this->label_weights_) : is_counted);
+      label_share =
+          times(all<V>(T(1 - smoothing)), plan.weight ? group.gather(this->label_weights_) : is_counted);
       label_shifted = (group.pick(this->labels_) - peak) * inverse_temperature;
     }
     V share_sums[3] = {zero, zero, zero};
@@ -65,7 +66,8 @@ class AdjustedTile : public ClassTargets<T> {
     }
     if (plan.loss.out) {
       const V shared_cost = times(shares, log_total) - shared_shifts;
-      group.scatter(this->losses, times(label_share, label_cost) + shared_cost + times(z_weight, log_sum * log_sum));
+      group.scatter(this->losses,
+                    times(label_share, label_cost) + shared_cost + times(z_weight, log_sum * log_sum));
     }
     if (!plan.loss.grad) return;
 
@@ -96,7 +98,9 @@ class AdjustedTile : public ClassTargets<T> {
  private:
   template <bool kAlong, class V>
   static LOGLIK_NOINLINE void put_exponentials(const Slab<T> slab, V peak, T inverse_temperature) {
-    Group<T, kAlong>::put(slab, [&](auto cell) LOGLIK_LAMBDA { return exp_nonpositive((cell.first() - peak) * inverse_temperature); });
+    Group<T, kAlong>::put(slab, [&](auto cell) LOGLIK_LAMBDA {
+      return exp_nonpositive((cell.first() - peak) * inverse_temperature);
+    });
   }
 
   const Adjustments& adjustments_;

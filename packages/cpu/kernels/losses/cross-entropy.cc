@@ -9,7 +9,8 @@ namespace {
 template <class T>
 class Tile : public ClassTargets<T> {
   using Targets = ClassTargets<T>;
-  using Targets::is_counted_, Targets::label_weights_, Targets::labels_, Targets::plan_, Targets::scales_, Targets::smoothing_;
+  using Targets::is_counted_, Targets::label_weights_, Targets::labels_, Targets::plan_, Targets::scales_,
+      Targets::smoothing_;
 
  public:
   using Targets::losses;
@@ -147,7 +148,8 @@ void run_cross_entropy(Context& context, CrossEntropy& plan) {
     return loss.finish(0, 0);
   }
 
-  const RowTiling tiling(context, layout, {loss.input, plan.probabilities, loss.grad}, kDtypeOf<T>, plan.adjustments.softcap);
+  const RowTiling tiling(context, layout, {loss.input, plan.probabilities, loss.grad}, kDtypeOf<T>,
+                         plan.adjustments.softcap);
   T* workspace = row_workspace<T>(context, tiling);
   if (!workspace || !survey()) return;
   const auto run_tile = [&](const RowStage<T>& stage, Index first, Index count, Tally& tally) {

@@ -44,7 +44,10 @@ template <class T>
 class Rows {
  public:
   explicit Rows(const KlDivergence& plan)
-      : plan_(plan), loss_(plan.loss), size_(plan.positions * plan.classes), inverse_temperature_(T(1 / plan.temperature)) {}
+      : plan_(plan),
+        loss_(plan.loss),
+        size_(plan.positions * plan.classes),
+        inverse_temperature_(T(1 / plan.temperature)) {}
 
   bool is_ignored(Index position) const { return plan_.labels && plan_.labels[position] == kIgnoredToken; }
 
@@ -66,19 +69,22 @@ class Rows {
   LOGLIK_NOINLINE double diverge(Index position, Index begin, Index end, const Summaries& row) const {
     const Index start = position * plan_.classes;
     if (is_ignored(position)) {
-      if (loss_.grad) __builtin_memset(loss_.grad.at(start + begin), 0, (end - begin) * size_of(loss_.grad.dtype));
+      if (loss_.grad)
+        __builtin_memset(loss_.grad.at(start + begin), 0, (end - begin) * size_of(loss_.grad.dtype));
       return 0;
     }
-    const RowSoftmax<T> of_input(row.input, inverse_temperature_), of_target(row.target, inverse_temperature_);
+    const RowSoftmax<T> of_input(row.input, inverse_temperature_),
+        of_target(row.target, inverse_temperature_);
     const Reduction& reduction = loss_.reduction;
-    const double scale =
-        reduction.has_uniform_scale() ? reduction.uniform_scale() : read_number(reduction.grad_output.tensor, position);
+    const double scale = reduction.has_uniform_scale() ? reduction.uniform_scale()
+                                                       : read_number(reduction.grad_output.tensor, position);
     Sum<double> cost{};
     for (Index first = begin; first < end; first += kTile<T>) {
       const Index offset = start + first, count = min(kTile<T>, end - first);
       Block<T> input(loss_.input, offset, count, size_), target(plan_.target, offset, count, size_);
       T* grad = loss_.grad ? destination(loss_.grad, offset, input.buffer) : nullptr;
-      cost.add(compare(input.values, target.values, count, of_input, of_target, T(scale * inverse_temperature_), grad));
+      cost.add(compare(input.values, target.values, count, of_input, of_target,
+                       T(scale * inverse_temperature_), grad));
       commit(loss_.grad, offset, grad, count);
     }
     return cost.value();
@@ -117,15 +123,16 @@ template <class T>
 double sum_cut_rows(const Context& context, const RowPieces& pieces, const Rows<T>& rows, Part* parts) {
   const Index units = pieces.schedule.units, count = pieces.count;
   context.for_tasks(units, pieces.schedule.workers, [&](Index unit, int) {
-    parts[unit].summaries = rows.summarise(unit / count, pieces.begin(unit % count), pieces.begin(unit % count + 1));
+    parts[unit].summaries =
+        rows.summarise(unit / count, pieces.begin(unit % count), pieces.begin(unit % count + 1));
   });
   for (Index unit = 0; unit < units; unit++) {
     if (unit % count) rows.merge(parts[unit - unit % count].summaries, parts[unit].summaries);
   }
   context.for_tasks(units, pieces.schedule.workers, [&](Index unit, int) {
     const Index piece = unit % count;
-    parts[unit].cost =
-        rows.diverge(unit / count, pieces.begin(piece), pieces.begin(piece + 1), parts[unit - piece].summaries);
+    parts[unit].cost = rows.diverge(unit / count, pieces.begin(piece), pieces.begin(piece + 1),
+                                    parts[unit - piece].summaries);
   });
   Tally tally;
   for (Index first = 0; first < units; first += count) {
@@ -140,7 +147,8 @@ template <class T>
 void run_kl_divergence(Context& context, KlDivergence& plan) {
   const Rows<T> rows(plan);
   Index kept = plan.positions;
-  for (Index position = 0; plan.labels && position < plan.positions; position++) kept -= rows.is_ignored(position);
+  for (Index position = 0; plan.labels && position < plan.positions; position++)
+    kept -= rows.is_ignored(position);
   plan.loss.reduction.set_count(kept);
   if (plan.positions == 0) return plan.loss.finish(0, 0);
 
@@ -156,7 +164,8 @@ void run_kl_divergence(Context& context, KlDivergence& plan) {
 
 // @kernels KlDivergence: kl_divergence
 void kl_divergence(Context& context, KlDivergence& plan) {
-  with_compute_type(plan.loss.input.dtype, [&](auto zero) { run_kl_divergence<decltype(zero)>(context, plan); });
+  with_compute_type(plan.loss.input.dtype,
+                    [&](auto zero) { run_kl_divergence<decltype(zero)>(context, plan); });
 }
 
 }  // namespace loglik::LOGLIK_ISA

@@ -66,7 +66,8 @@ class Chunks {
         scorers_(context.workers_for(double(chunk_rows) * classes_, kMostParts)) {
     const Typed like_logits = typed<T>(nullptr);
     const ClassLayout scored{scored_rows_, classes_, 1};
-    const RowTiling tiling(context, scored, {like_logits, {}, like_logits}, kDtypeOf<T>, plan.adjustments.softcap);
+    const RowTiling tiling(context, scored, {like_logits, {}, like_logits}, kDtypeOf<T>,
+                           plan.adjustments.softcap);
     scorer_bytes_ = tiling.buffers * tiling.buffer_size * sizeof(T);
     if (scorer_bytes_ > 0) scorers_ = int(max(1.0, min<double>(scorers_, kWorkersBytes / scorer_bytes_)));
 

@@ -18,7 +18,8 @@ void Summary::merge(const Summary& more, double inverse_temperature) {
     if (lower.ties != 0 || lower.below.value() != 0) merge(lower, inverse_temperature);
     return;
   }
-  const double gap = min(2000.0, (peak - more.peak) * inverse_temperature), shrink = exp_nonpositive(splat(-gap))[0];
+  const double gap = min(2000.0, (peak - more.peak) * inverse_temperature),
+               shrink = exp_nonpositive(splat(-gap))[0];
   const double total = more.ties + more.below.value();
   if (gap == 0) ties += more.ties;
   below.add(gap == 0 ? more.below.value() : shrink * total);
@@ -46,7 +47,8 @@ Summary summarise(const T* logits, Index count, T inverse_temperature, uintptr_t
     });
     // A mask's d is finite here, so that its product with 0 is 0.
     const V x = at.or_else(at.get(logits), -kInfinity<T>);
-    const V d = max(all<V>(MathConstants<T>::kExpLowest), (x - peak) * inverse_temperature), e = exp_nonpositive(d);
+    const V d = max(all<V>(MathConstants<T>::kExpLowest), (x - peak) * inverse_temperature),
+            e = exp_nonpositive(d);
     const auto is_tie = d == T(0);
     ties -= merge(is_tie, plus);
     below += merge(where(~is_tie, e), plus);
@@ -58,7 +60,8 @@ Summary summarise(const T* logits, Index count, T inverse_temperature, uintptr_t
 }
 
 template <class T>
-RowSoftmax<T>::RowSoftmax(const Summary& summary, T inverse_temperature) : peak(T(summary.peak)), inverse_temperature(inverse_temperature) {
+RowSoftmax<T>::RowSoftmax(const Summary& summary, T inverse_temperature)
+    : peak(T(summary.peak)), inverse_temperature(inverse_temperature) {
   const double others = summary.ties == 0 ? kNaN<double> : summary.below.value() + (summary.ties - 1);
   log_total = others == others ? log1p_nonnegative(splat(T(others)))[0] : kNaN<T>;
   entropy = log_total + T(summary.depth.value() / (1 + others));

@@ -58,7 +58,9 @@ struct Block {
         next_(uintptr_t(from.at(size - offset >= 2 * count ? offset + count : offset))),
         element_bytes_(size_of(from.dtype)) {}
 
-  Summary summary(T inverse_temperature) const { return summarise(values, count, inverse_temperature, next_, element_bytes_); }
+  Summary summary(T inverse_temperature) const {
+    return summarise(values, count, inverse_temperature, next_, element_bytes_);
+  }
 
   alignas(kCacheLine) T buffer[kTile<T>];
   const T* values;

@@ -41,7 +41,8 @@ struct RowTiling {
     kRuns,
   };
 
-  RowTiling(const Context& context, const ClassLayout& layout, const RowOperands& operands, Dtype compute, double softcap = 0);
+  RowTiling(const Context& context, const ClassLayout& layout, const RowOperands& operands, Dtype compute,
+            double softcap = 0);
 
   bool is_resident() const { return slab_classes == layout.classes; }
 

@@ -41,7 +41,8 @@ struct Leaders {
     for (; i + 4 * kLanes<T> <= length; i += 4 * kLanes<T>) {
       if (!any(Vectors<T, 4>{i}.get(values) > logits[top - 1])) continue;
       for (Index start = i; start < i + 4 * kLanes<T>; start += kLanes<T>) {
-        if (any(load(values + start) > logits[top - 1])) offer_each(values, start, start + kLanes<T>, first, top);
+        if (any(load(values + start) > logits[top - 1]))
+          offer_each(values, start, start + kLanes<T>, first, top);
       }
     }
     offer_each(values, i, length, first, top);
@@ -63,7 +64,8 @@ template <class T>
 Index count_greater(const T* values, Index count, T limit) {
   Mask<T> counts{};
   for_vectors<T, 4>(count, [&](auto at) LOGLIK_LAMBDA {
-    counts -= merge(at.or_else(at.get(values), limit) > limit, [](auto a, auto b) LOGLIK_LAMBDA { return a + b; });
+    counts -=
+        merge(at.or_else(at.get(values), limit) > limit, [](auto a, auto b) LOGLIK_LAMBDA { return a + b; });
   });
   return Index(sum_lanes(counts));
 }
@@ -122,7 +124,8 @@ class Scorer {
     if (!plan_.top) return;
     const Index first = position * plan_.top;
     put_log_probs(static_cast<T*>(plan_.top_log_probs) + first, scores.leaders.logits, plan_.top);
-    for (Index i = 0; i < plan_.top; i++) plan_.top_indices[first + i] = is_kept ? scores.leaders.indices[i] : -1;
+    for (Index i = 0; i < plan_.top; i++)
+      plan_.top_indices[first + i] = is_kept ? scores.leaders.indices[i] : -1;
   }
 
  private:

@@ -43,9 +43,11 @@ void token_labels(Context& context, const TokenLabels& plan) {
       local.out[position] = label_at(local, position, is_last, tally);
     }
   };
-  const Index fault = tally_ranges(context, context.schedule(plan.positions, 1.5 * plan.positions), find_labels).fault;
+  const Index fault =
+      tally_ranges(context, context.schedule(plan.positions, 1.5 * plan.positions), find_labels).fault;
   if (fault == kNoFault) return;
-  const int64_t value = fault < 0 ? integer_at(plan.mask, fault + plan.positions) : integer_at(plan.labels, fault);
+  const int64_t value =
+      fault < 0 ? integer_at(plan.mask, fault + plan.positions) : integer_at(plan.labels, fault);
   context.fault_label(fault + plan.positions, value);
 }
 

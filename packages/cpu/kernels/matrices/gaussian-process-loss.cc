@@ -91,9 +91,12 @@ class Process {
     return static_cast<const T*>(plan_.points) + (index_ * n_ + i) * plan_.features;
   }
   T* noise_gradient() const {
-    return plan_.grad_noise && plan_.is_noise_per_point ? static_cast<T*>(plan_.grad_noise) + index_ * n_ : nullptr;
+    return plan_.grad_noise && plan_.is_noise_per_point ? static_cast<T*>(plan_.grad_noise) + index_ * n_
+                                                        : nullptr;
   }
-  char* memory_of(int worker) const { return memory_ + size_t(layout_.workers + layout_.worker_bytes * worker); }
+  char* memory_of(int worker) const {
+    return memory_ + size_t(layout_.workers + layout_.worker_bytes * worker);
+  }
   KernelTiles<T> tiles_of(int worker) const { return {plan_.kernel, plan_.features, memory_of(worker)}; }
   T& diagonal(Index i) const { return factor_.u.at(i, i / kWidth)->reals()[i % kWidth]; }
 
@@ -108,7 +111,8 @@ class Process {
       tiles.evaluate(point(0), end, u.at(0, panel)->reals(), kWidth, kWidth);
       // The factor's tiles run past the last row, and what they find there could be slow to multiply.
       for (Index i = end; i < left + kWidth; i++) *u.at(i, panel) = {};
-      for (Index i = left; noise && i < end; i++) diagonal(i) += noise[plan_.is_noise_per_point ? index_ * n_ + i : 0];
+      for (Index i = left; noise && i < end; i++)
+        diagonal(i) += noise[plan_.is_noise_per_point ? index_ * n_ + i : 0];
     });
   }
 
@@ -136,7 +140,8 @@ class Process {
         });
       }
       T* z = solved_ + left;
-      unrolled<P::kVectors>([&](auto v) LOGLIK_LAMBDA { store(z + v * kLanes<T>, sums[v] + sums[P::kVectors + v]); });
+      unrolled<P::kVectors>([&](auto v)
+                                LOGLIK_LAMBDA { store(z + v * kLanes<T>, sums[v] + sums[P::kVectors + v]); });
       for (Index c = 0; c < width; c++) {
         const T* row = rows[left + c].reals();
         const T solved = z[c] = (values[left + c] - z[c]) * factor_.reciprocals[left + c].part[0];
@@ -162,7 +167,8 @@ class Process {
       const Row known = *reinterpret_cast<const Row*>(a);
       for (Index r = 0; r < left; r++) {
         Vec<T> sum{};
-        unrolled<P::kVectors>([&](auto v) LOGLIK_LAMBDA { sum = fma(rows[r].packs[v].part[0], known.packs[v].part[0], sum); });
+        unrolled<P::kVectors>(
+            [&](auto v) LOGLIK_LAMBDA { sum = fma(rows[r].packs[v].part[0], known.packs[v].part[0], sum); });
         solved_[r] -= sum_lanes(sum);
       }
     }
@@ -177,8 +183,8 @@ class Process {
       if (T* gradient = noise_gradient()) fill(gradient, n_, T(0));
       return;
     }
-    const double scale =
-        reduction.has_uniform_scale() ? reduction.uniform_scale() : read_number(reduction.grad_output.tensor, index_);
+    const double scale = reduction.has_uniform_scale() ? reduction.uniform_scale()
+                                                       : read_number(reduction.grad_output.tensor, index_);
     back_substitute();
     for (Index i = 0; i < n_; i++) grad[i] = solved_[i] * T(scale);
 
@@ -192,13 +198,15 @@ class Process {
     for (Index term = 0; term < count; term++) {
       Sum<double> sum{};
       for (Index row = 0; row < blocks; row++) {
-        for (Index column = 0; column <= row; column++) sum.add(block_terms[(row * blocks + column) * count + term]);
+        for (Index column = 0; column <= row; column++)
+          sum.add(block_terms[(row * blocks + column) * count + term]);
       }
       terms[term] = scale * sum.value();
     }
   }
 
-  // The covariance's gradient is (C⁻¹ - aaᵀ) / 2. An entry below the diagonal counts for its mirror image too.
+  // The covariance's gradient is (C⁻¹ - aaᵀ) / 2. An entry below the diagonal counts for its mirror image
+  // too.
   void contract_block(const P& w, Index row, Index column, T scale, int worker, double* terms) const {
     const Index block = layout_.block;
     const auto range = [&](Index i) { return Range{i * block, min(w.count(), (i + 1) * block)}; };
@@ -229,7 +237,8 @@ class Process {
       tiles.set_columns(point(left), width);
       tiles.contract(point(top), height, weights);
     }
-    for (Index parameter = 0; parameter < plan_.kernel.parameters; parameter++) terms[parameter] = tiles.sum(parameter);
+    for (Index parameter = 0; parameter < plan_.kernel.parameters; parameter++)
+      terms[parameter] = tiles.sum(parameter);
     terms[plan_.kernel.parameters] = trace.value();
   }
 
@@ -254,11 +263,13 @@ void finish(const GaussianProcessLoss& plan, bool has_failed) {
   };
   if (T* loss = static_cast<T*>(plan.loss)) {
     if (!plan.reduction.is_none) *loss = has_failed ? kNaN<T> : T(plan.reduction.reduce(total(0)));
-    for (Index index = 0; plan.reduction.is_none && index < batch; index++) loss[index] = T(plan.terms[index * stride]);
+    for (Index index = 0; plan.reduction.is_none && index < batch; index++)
+      loss[index] = T(plan.terms[index * stride]);
   }
   if (!plan.grad_kernel) return;
   const T* parameters = static_cast<const T*>(plan.kernel.numbers);
-  for (Index i = 0; i < plan.kernel.parameters; i++) static_cast<T*>(plan.grad_kernel)[i] = T(total(1 + i) / parameters[i]);
+  for (Index i = 0; i < plan.kernel.parameters; i++)
+    static_cast<T*>(plan.grad_kernel)[i] = T(total(1 + i) / parameters[i]);
   if (!plan.is_noise_per_point) *static_cast<T*>(plan.grad_noise) = T(total(stride - 1));
 }
 
@@ -285,7 +296,8 @@ void run_processes(Context& context, const GaussianProcessLoss& plan) {
 void gaussian_process_loss(Context& context, const GaussianProcessLoss& plan) {
   // In float64 too: distant points fill the factor with subnormal numbers, which count for nothing here.
   [[maybe_unused]] FlushTinyResults<float> flush;
-  with_compute_type(plan.matrices.dtype, [&](auto zero) { run_processes<Field<decltype(zero), 1>>(context, plan); });
+  with_compute_type(plan.matrices.dtype,
+                    [&](auto zero) { run_processes<Field<decltype(zero), 1>>(context, plan); });
 }
 
 }  // namespace loglik::LOGLIK_ISA

@@ -67,8 +67,8 @@ LOGLIK_INLINE void KernelTiles<T>::sum_over_axes(const KernelLeaf& leaf, const R
     for (Index axis = 0; axis < leaf.columns; axis++) {
       const Index column = columns[axis];
       unrolled<2 * kVectors>([&](auto i) LOGLIK_LAMBDA {
-        sums[i] = term(axis, splat(rows.of[r + i / kVectors][column]), columns_[column].packs[i % kVectors].part[0],
-                       sums[i]);
+        sums[i] = term(axis, splat(rows.of[r + i / kVectors][column]),
+                       columns_[column].packs[i % kVectors].part[0], sums[i]);
       });
     }
     unrolled<2 * kVectors>([&](auto i) LOGLIK_LAMBDA { out.cells[r * kVectors + i] = sums[i]; });
@@ -80,7 +80,8 @@ LOGLIK_NOINLINE void KernelTiles<T>::differences(Index column, const Rows& rows,
   const Row b = columns_[column];
   for (Index r = 0; r < rows.count; r++) {
     const T a = rows.of[r][column];
-    unrolled<kVectors>([&](auto v) LOGLIK_LAMBDA { out.cells[r * kVectors + v] = (a - b.packs[v].part[0]) * scale; });
+    unrolled<kVectors>([&](auto v)
+                           LOGLIK_LAMBDA { out.cells[r * kVectors + v] = (a - b.packs[v].part[0]) * scale; });
   }
 }
 
@@ -100,7 +101,8 @@ void KernelTiles<T>::measure_periodic(const KernelLeaf& leaf, const Rows& rows, 
       const HalfTurns<decltype(at.get(squares))> angle(t);
       const auto u = angle.sine() * scale;
       at.put(squares, fma(u, u, at.get(squares)));
-      if (has_derivatives) at.put(by_period, fma(u * angle.cosine(), t * (T(kPi) * scale), at.get(by_period)));
+      if (has_derivatives)
+        at.put(by_period, fma(u * angle.cosine(), t * (T(kPi) * scale), at.get(by_period)));
     });
   }
 }
@@ -273,7 +275,8 @@ void KernelTiles<T>::contract(const T* points, Index count, const Row* weights) 
       const auto [is_product, left, right] = join(node);
       weights_of[left] = weights_of[right] = weights_of[node];
       if (!is_product) continue;
-      const T *own = weights_of[node]->reals(), *of_left = values_[left].reals(), *of_right = values_[right].reals();
+      const T *own = weights_of[node]->reals(), *of_left = values_[left].reals(),
+              *of_right = values_[right].reals();
       T *to_left = weights_[left].reals(), *to_right = weights_[right].reals();
       for_cells<T>(rows.cells(), [&](auto at) LOGLIK_LAMBDA {
         at.put(to_left, at.get(own) * at.get(of_right)), at.put(to_right, at.get(own) * at.get(of_left));

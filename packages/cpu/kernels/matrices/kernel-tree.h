@@ -1,5 +1,5 @@
-// A Gaussian process's kernel, and its derivatives, on tiles as wide as a panel. Each node of the tree makes a
-// whole tile before the next begins, so walking the tree costs little.
+// A Gaussian process's kernel, and its derivatives, on tiles as wide as a panel. Each node of the tree makes
+// a whole tile before the next begins, so walking the tree costs little.
 #pragma once
 
 #include "../common/sum.h"
@@ -15,7 +15,16 @@ struct KernelTree {
 };
 
 struct KernelLeaf {
-  enum Type : int32_t { kRbf, kMatern12, kMatern32, kMatern52, kRationalQuadratic, kPeriodic, kLinear, kConstant };
+  enum Type : int32_t {
+    kRbf,
+    kMatern12,
+    kMatern32,
+    kMatern52,
+    kRationalQuadratic,
+    kPeriodic,
+    kLinear,
+    kConstant
+  };
 
   Type type;
   int32_t first_parameter, lengthscales, first_column, columns;
@@ -99,7 +108,8 @@ class KernelTiles {
   template <class Term>
   void sum_over_axes(const KernelLeaf& leaf, const Rows& rows, Tile& sums, Term term) const;
   void differences(Index column, const Rows& rows, T scale, Tile& out) const;
-  void measure_periodic(const KernelLeaf& leaf, const Rows& rows, LeafTiles& kept, bool has_derivatives) const;
+  void measure_periodic(const KernelLeaf& leaf, const Rows& rows, LeafTiles& kept,
+                        bool has_derivatives) const;
   void evaluate_leaf(Index index, const Rows& rows, bool has_derivatives) const;
   void evaluate_tree(const Rows& rows, bool has_derivatives) const;
   void add_products(Index parameter, const Rows& rows, const Tile& left, const Tile& right) const;

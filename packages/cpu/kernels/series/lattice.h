@@ -36,7 +36,8 @@ struct LatticeLayout {
         classes(transcripts.frames > 0 ? round_up(transcripts.labels.classes, kCacheLine) : 0) {}
 
   double size() const {
-    return (kFixedRows + double(kShareRows) * segment_steps + double(kStateRows) * checkpoints) * pairs + classes;
+    return (kFixedRows + double(kShareRows) * segment_steps + double(kStateRows) * checkpoints) * pairs +
+           classes;
   }
 
   Index pairs, segment_steps, checkpoints, classes;
@@ -66,7 +67,9 @@ class Lattice {
 
   const Utterance& utterance() const { return utterance_; }
   Index label(Index pair) const { return labels_[pair]; }
-  T peak(Index frame) const { return static_cast<const T*>(transcripts_.peaks)[utterance_.first_frame + frame]; }
+  T peak(Index frame) const {
+    return static_cast<const T*>(transcripts_.peaks)[utterance_.first_frame + frame];
+  }
   const T* others() const { return static_cast<const T*>(transcripts_.others) + utterance_.first_frame; }
   Index offset(Index frame) const { return (utterance_.first_frame + frame) * transcripts_.labels.classes; }
   // Room for a frame's classes, which `logits` may use.
@@ -125,7 +128,9 @@ class Lattice {
   static Index vector_before(Index pair) { return max<Index>(pair - 1, 0) / kWidth * kWidth; }
   static Weight<T> no_path() { return {splat(-kInfinity<T>), splat(Paths::kMinorOfOne)}; }
   static Weight<T> load_weight(const T* from) { return {load(from), load(from + kWidth)}; }
-  static void store_weight(T* to, Weight<T> weight) { store(to, weight.major), store(to + kWidth, weight.minor); }
+  static void store_weight(T* to, Weight<T> weight) {
+    store(to, weight.major), store(to + kWidth, weight.minor);
+  }
 
   // Weights are relative to each frame's peak, and this is what that leaves out.
   double sum_log_totals() const {
@@ -166,7 +171,8 @@ class Lattice {
       const Joined<T> to_label = Paths::join(label, {select(may_skip, to_blank.weight.major, blank.major),
                                                      select(may_skip, to_blank.weight.minor, blank.minor)});
       V x{};
-      if (is_frame) x = from_lanes<T>([&](int lane) LOGLIK_LAMBDA { return frame[labels[pair + lane]]; }) - shift;
+      if (is_frame)
+        x = from_lanes<T>([&](int lane) LOGLIK_LAMBDA { return frame[labels[pair + lane]]; }) - shift;
       store_weight(state, Paths::times(to_blank.weight, blank_factor));
       store_weight(state + 2 * kWidth, Paths::times(to_label.weight, Paths::factor(x)));
       if (shares) store(shares + 2 * pair, to_blank.share), store(shares + 2 * pair + kWidth, to_label.share);
@@ -178,7 +184,8 @@ class Lattice {
   void recompute(Index segment, Index first, Index end) {
     const Index lowest = occupancy_.lowest, highest = occupancy_.highest;
     const Index from = Layout::kStateRows * vector_before(lowest - (end - first));
-    copy(states_ + from, checkpoint(segment) + from, Layout::kStateRows * round_up(highest + 1, kWidth) - from);
+    copy(states_ + from, checkpoint(segment) + from,
+         Layout::kStateRows * round_up(highest + 1, kWidth) - from);
     for (Index step = first; step < end; step++)
       advance(step, lowest - (end - 1 - step), highest, shares(step - first));
   }
@@ -225,12 +232,14 @@ constexpr double kMostLatticeBytes = 1 << 30;
 
 // Checks the transcripts, and calls body(lattice, tally) for each. Returns false if the kernel must return.
 template <class T, class Paths, class Body>
-bool for_lattices(Context& context, const Transcripts& transcripts, bool goes_back, Totals& totals, Body body) {
+bool for_lattices(Context& context, const Transcripts& transcripts, bool goes_back, Totals& totals,
+                  Body body) {
   const LatticeLayout<T> layout(transcripts, goes_back);
   const double step_nanoseconds = 30 + layout.pairs + (goes_back ? 0.3 * layout.classes : 0);
   Schedule schedule =
       context.schedule(transcripts.batch, step_nanoseconds * transcripts.batch * (transcripts.frames + 1));
-  schedule.workers = int(max(1.0, min<double>(schedule.workers, kMostLatticeBytes / (layout.size() * sizeof(T)))));
+  schedule.workers =
+      int(max(1.0, min<double>(schedule.workers, kMostLatticeBytes / (layout.size() * sizeof(T)))));
   T* workspace = context.workspace<T>(schedule.workers * layout.size());
   if (!workspace || !transcripts.check(context)) return false;
   totals = tally_ranges(context, schedule, [&](Index begin, Index end, int worker, Tally& tally) {

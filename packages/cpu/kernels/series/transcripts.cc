@@ -14,7 +14,8 @@ Index clamped_length(Typed lengths, Index index, Index most) {
 Utterance Transcripts::utterance(Index index) const {
   Index length = clamped_length(target_lengths, index, longest);
   if (!target_lengths) {
-    while (length > 0 && integer_at(labels.array, index * longest + length - 1) == labels.ignore_index) length--;
+    while (length > 0 && integer_at(labels.array, index * longest + length - 1) == labels.ignore_index)
+      length--;
   }
   return {index, index * frames, clamped_length(input_lengths, index, frames), length};
 }

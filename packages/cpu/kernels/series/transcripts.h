@@ -17,7 +17,8 @@ struct Transcripts {
   // Whether every length and label is sound. If not, it records the first fault.
   bool check(Context& context) const;
 
-  // These two stay in range whatever they read, since another thread can write to shared memory after `check`.
+  // These two stay in range whatever they read, since another thread can write to shared memory after
+  // `check`.
   Utterance utterance(Index index) const;
   void read_labels(Index* to, const Utterance& utterance) const;
 

@@ -9,7 +9,12 @@ export const crossEntropy: CpuKernel<'crossEntropy'> = (launcher, plan, scratch)
   const probabilities = plan.probabilities ?? NO_TENSOR;
   return launcher.run(
     kernels.crossEntropy,
-    { classes, probabilities, smoothing: plan.labelSmoothing, adjustments: plan.adjustments ?? NO_ADJUSTMENTS },
+    {
+      classes,
+      probabilities,
+      smoothing: plan.labelSmoothing,
+      adjustments: plan.adjustments ?? NO_ADJUSTMENTS,
+    },
     scratch,
   );
 };

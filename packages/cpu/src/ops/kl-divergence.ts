@@ -6,5 +6,9 @@ export const klDivergence: CpuKernel<'klDivergence'> = (launcher, plan, scratch)
   const { positions, temperature, target, labels } = plan;
   const loss = lossArguments(plan, plan.input, null);
   const classes = launcher.clamp(plan.classes);
-  return launcher.run(kernels.klDivergence, { loss, positions, classes, temperature, target, labels }, scratch);
+  return launcher.run(
+    kernels.klDivergence,
+    { loss, positions, classes, temperature, target, labels },
+    scratch,
+  );
 };
