@@ -53,8 +53,8 @@ export interface TestedOp<Name extends string = string> extends Suite<Name> {
   smallestSettings?: Options;
   /** The options of that call, which are operands of the same dtype. */
   smallestOptions?: Readonly<Record<string, HostArray>>;
-  /** A value that is a data error as the last element of one of those operands. */
-  badValue?: { operand: string; value: number };
+  /** A value that is a data error as the last element of one of those operands, which the message names unless it `blames` another. */
+  badValue?: { operand: string; value: number; blames?: string };
   /** The gradient's `out` may be the input. */
   worksInPlace?: boolean;
   /** `target` may hold booleans. */

@@ -170,8 +170,8 @@ describe.each(METHODS)('$name', (method) => {
 
   if (op.badValue)
     test('throws a data error that names the operand, and leaves no tensor behind', () => {
-      const { operand } = op.badValue!;
-      expectRefusal(() => method.call(k, { call: faultyCall(op) }), 'INVALID_DATA', `${name}: `, operand);
+      const { operand, blames = operand } = op.badValue!;
+      expectRefusal(() => method.call(k, { call: faultyCall(op) }), 'INVALID_DATA', `${name}: `, blames);
     });
 
   if (op.takesBooleans)

@@ -178,7 +178,10 @@ export function adapterSuite(getOps: () => TfjsOps) {
       const losses: [Loss, tf.Tensor[]][] = [
         [(x) => klDivergence(x, teacher, { attentionMask, temperature: 2 }), [wave([3, 5], 0)]],
         [(x) => crossEntropy(x, labels(), { attentionMask, shift: true, softcap: 2 }), [wave([3, 5], 0)]],
-        [(x) => ctcLoss(x, tf.tensor([2, 1, 0]), { targetLengths: tf.scalar(2) }), [wave([4, 3], 0)]],
+        [
+          (x) => ctcLoss(x, tf.tensor([2, 1, 0]), { targetLengths: tf.scalar(2, 'int32') }),
+          [wave([4, 3], 0)],
+        ],
         [(y, noise) => gaussianProcessLoss(y, points, kernel, { noise }), [wave([3], 0), wave([3], 2, 2)]],
       ];
       for (const [loss, inputs] of losses) {

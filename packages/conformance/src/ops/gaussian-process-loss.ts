@@ -211,7 +211,7 @@ export const gaussianProcessLoss = lossOp('gaussianProcessLoss', {
   smallest: { values: floats([2], [0.5, -1]), points: floats([2, 1], [0, 1]) },
   smallestKernel: { type: 'rbf' },
   smallestOptions: { noise: floats([], [0.5]) },
-  badValue: { operand: 'points', value: NaN },
+  badValue: { operand: 'points', value: NaN, blames: 'covariance holds NaN' },
   randomCall: withChoices(
     build,
     (choose, { shape }) => ({ shape: [...shape.slice(-2), 1 + choose.below(4)] }),
