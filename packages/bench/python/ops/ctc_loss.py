@@ -27,7 +27,10 @@ def torch_forms(job):
         log_probs = logits.log_softmax(2).transpose(0, 1)
         return F.ctc_loss(log_probs, labels, [frames] * batch, [labels.shape[1]] * batch, classes - 1)
 
-    return Forms(with_grad(built_in, (0,)))
+    # Over hundreds of frames, its gradient in float32 is too inexact to be compared.
+    widened = with_grad(lambda logits, labels: built_in(logits.double(), labels), (0,))
+    # torch.compile cannot trace it.
+    return Forms(with_grad(built_in, (0,)), widened, {"built in": None})
 
 
 def jax_forms(job):
