@@ -44,24 +44,29 @@ it('trains the jax-js model', async () => {
   expect(digitsRight(output)[0]).toBeGreaterThan(315);
 });
 
-it('gives the perplexities that counting letter pairs gives, whatever the padding', async () => {
-  const text = 'the cat sat on the mat and the rat ran to the hat';
-  const count = (part: string, within: string) => within.split(part).length - 1;
-  const surprises = (sentence: string) =>
-    [...sentence]
-      .slice(1)
-      .map(
-        (next, i) =>
-          -Math.log((count(sentence[i] + next, text) + 0.1) / (count(sentence[i]!, text.slice(0, -1)) + 2.7)),
-      );
-  const perplexity = (terms: number[]) => Math.exp(terms.reduce((a, b) => a + b) / terms.length);
+it.for(['perplexity', 'token-scores'])(
+  '%s agrees with counting letter pairs, whatever the padding',
+  async (name) => {
+    const text = 'the cat sat on the mat and the rat ran to the hat';
+    const count = (part: string, within: string) => within.split(part).length - 1;
+    const surprises = (sentence: string) =>
+      [...sentence]
+        .slice(1)
+        .map(
+          (next, i) =>
+            -Math.log(
+              (count(sentence[i] + next, text) + 0.1) / (count(sentence[i]!, text.slice(0, -1)) + 2.7),
+            ),
+        );
+    const perplexity = (terms: number[]) => Math.exp(terms.reduce((a, b) => a + b) / terms.length);
 
-  const output = await runExample('perplexity');
-  const sentences = ['the cat ran', 'that hat sat on the rat', 'quiz'];
-  expect(figures(output, 'perplexity')[0]).toBeCloseTo(perplexity(sentences.flatMap(surprises)), 3);
-  for (const sentence of sentences)
-    expect(figures(output, `"${sentence}"`)[0]).toBeCloseTo(perplexity(surprises(sentence)), 3);
-});
+    const output = await runExample(name);
+    const sentences = ['the cat ran', 'that hat sat on the rat', 'quiz'];
+    expect(figures(output, 'perplexity')[0]).toBeCloseTo(perplexity(sentences.flatMap(surprises)), 3);
+    for (const sentence of sentences)
+      expect(figures(output, `"${sentence}"`)[0]).toBeCloseTo(perplexity(surprises(sentence)), 3);
+  },
+);
 
 it("distils the teacher's choices, and leaves the padding alone", async () => {
   const output = await runExample('distillation');
