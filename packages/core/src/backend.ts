@@ -13,9 +13,11 @@ export { derivatives } from './ops/index.js';
 export { readOptions } from './options.js';
 export type * from './plans/index.js';
 export { type PanelSteps, solveAdjoint, solveForward } from './steps/blocked-solve.js';
-export { segmentSteps } from './steps/checkpoints.js';
+export { type Segment, segmentSteps, walkSegments } from './steps/checkpoints.js';
 export { type ChunkSteps, chunkedLogits } from './steps/chunked-logits.js';
 export { dividesByCount, divisorOf } from './steps/divisor.js';
+export { type GaussianProcessSteps, gaussianProcessSteps } from './steps/gaussian-process.js';
+export { type AnySeriesPlan, seriesTask } from './steps/series-task.js';
 export { type ProductSteps, splitProduct } from './steps/split-product.js';
 export {
   adjoint,

@@ -18,3 +18,6 @@ export const MAX_KERNEL_LEAVES = 16;
 
 /** The deepest nesting of its sums and products. Only those with a single term can reach it. */
 export const MAX_KERNEL_DEPTH = 32;
+
+/** The workspace of an op that core composes in chunks, unless the driver says otherwise. */
+export const DEFAULT_CHUNK_BYTES = 2 ** 26;

@@ -3,7 +3,7 @@ import type { Tuning as KernelTuning } from './generated/arguments.js';
 export interface Tuning extends KernelTuning {
   /** The workspace of an op that takes its rows a chunk at a time. */
   chunkBytes: number;
-  /** What an utterance's lattice may keep whole. A larger one keeps checkpoints, and is computed again from them. */
+  /** What an utterance's lattice or a series' steps may keep whole. More keeps checkpoints, and is computed again from them. */
   latticeBytes: number;
   /** Up to this many columns, `gram` and `mahalanobis` are one kernel each. */
   fusedColumns: number;

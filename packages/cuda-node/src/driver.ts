@@ -62,7 +62,7 @@ export function createDriver(gpu: Gpu, ordinal: number, info: BackendInfo): Driv
     dtypes: DTYPES,
     defaultDtype: 'float64',
     kernels: { ...unsupportedKernels, ...kernelTable(gpu) },
-    extensions: ['product.half', 'logSoftmax.widens', 'gaussianNllLoss.isLogVariance'],
+    extensions: ['product.half', 'logSoftmax.widens', 'gaussianNllLoss.isLogVariance', 'crossEntropy.adjustments', 'linearCrossEntropy.adjustments'],
     fused: fusedTable(gpu),
     partDepth: (product) => partDepth(gpu, product),
     chunkBytes: gpu.tuning.chunkBytes,

@@ -42,6 +42,20 @@ export interface Tuning {
   readonly maxFusedRows: number;
   /** With more classes, the workspace of a chunk of rows, apart from that of its products. */
   readonly logitChunkBytes: number;
+  /** Up to this many classes, a thread of scoreTokens takes a whole row. */
+  readonly maxShortScoredRow: number;
+  /** Longer rows are cut until each multiprocessor has this many warps. */
+  readonly scoreWarps: number;
+  /** The most pairs of CTC states in a strip: a multiple of 32, up to 512. */
+  readonly latticeThreads: number;
+  /** The workspace of CTC's steps, beyond which they go in segments. */
+  readonly latticeBytes: number;
+  /** Up to this many states, which is at most 4, a thread takes a series of one or two numbers a step. */
+  readonly maxThreadStates: number;
+  /** The shared memory beyond which a series' matrices lie in device memory. */
+  readonly maxSeriesSharedBytes: number;
+  /** The workspace of the records of series' steps, beyond which they go in segments. */
+  readonly seriesBytes: number;
   /** A focal loss gives its warps longer stretches only while this many blocks are left. */
   readonly minFocalBlocks: number;
   /** A variance's elements are split among blocks only if each thread keeps this many. */
@@ -95,6 +109,13 @@ export const DEFAULT_TUNING: Tuning = {
   maxFusedClasses: 20,
   maxFusedRows: 256,
   logitChunkBytes: 896 * 2 ** 20,
+  maxShortScoredRow: 64,
+  scoreWarps: 32,
+  latticeThreads: 512,
+  latticeBytes: 2 ** 29,
+  maxThreadStates: 4,
+  maxSeriesSharedBytes: Infinity,
+  seriesBytes: 2 ** 30,
   minFocalBlocks: 2048,
   minGaussianSplit: 32,
   maxSmallMatrix: 48,
@@ -135,6 +156,11 @@ export const VARIANT_TUNINGS: Readonly<Record<string, Partial<Tuning>>> = {
     maxLongRowBytes: 2048,
     maxFusedClasses: 0,
     logitChunkBytes: 65536,
+    maxShortScoredRow: 0,
+    scoreWarps: 0,
+    latticeThreads: 32,
+    latticeBytes: 0,
+    seriesBytes: 0,
     minFocalBlocks: 1,
     minGaussianSplit: 1,
     maxSmallMatrix: 0,
@@ -157,6 +183,9 @@ export const VARIANT_TUNINGS: Readonly<Record<string, Partial<Tuning>>> = {
     tileThreads: 64,
     maxFusedClasses: 0,
     logitChunkBytes: 4096,
+    maxShortScoredRow: 1024,
+    latticeThreads: 64,
+    maxThreadStates: 0,
     maxSmallMatrix: 0,
     maxPackedMatrix: 0,
     minLargeTile: 0,
@@ -171,6 +200,9 @@ export const VARIANT_TUNINGS: Readonly<Record<string, Partial<Tuning>>> = {
     maxLossBlocks: 3,
     minFocalBlocks: 0,
     usesNllRows: false,
+    maxThreadStates: 0,
+    maxSeriesSharedBytes: 0,
+    seriesBytes: 0,
     maxFusedRows: 2,
     ...inTiles('warpgroups256', 'large'),
     ...ALIGNS_ALWAYS,

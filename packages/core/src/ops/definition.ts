@@ -27,6 +27,8 @@ export interface OperandRole {
   readonly mayBeNumber?: true;
   /** It is a description that holds no tensor, so autograd passes it on as it is. */
   readonly isPlainData?: true;
+  /** It is an object of these operands, each with a gradient of its own. */
+  readonly fields?: readonly OperandRole[];
 }
 
 /** What a framework's autograd needs of an op `f`, whose backward is `fBackward(gradOutput, ...operands, options)`. */

@@ -11,6 +11,7 @@ import { type FocalLossOps, focalLossOps } from './focal-loss.js';
 import { type GaussianNllLossOps, gaussianNllLossOps } from './gaussian-nll-loss.js';
 import { type GaussianProcessLossOps, gaussianProcessLossOps } from './gaussian-process-loss.js';
 import { type GramOps, gramOps } from './gram.js';
+import { type KalmanOps, kalmanOps } from './kalman.js';
 import { type KlDivergenceOps, klDivergenceOps } from './kl-divergence.js';
 import { type KernelMatrixOps, kernelMatrixOps } from './kernel-matrix.js';
 import { type LinearCrossEntropyOps, linearCrossEntropyOps } from './linear-cross-entropy.js';
@@ -26,6 +27,7 @@ import { type NllLossOps, nllLossOps } from './nll-loss.js';
 import { type PoissonNllLossOps, poissonNllLossOps } from './poisson-nll-loss.js';
 import { type ScoreTokensOps, scoreTokensOps } from './score-tokens.js';
 import { type SoftmaxOps, softmaxOps } from './softmax.js';
+import { type StateSpaceLossOps, stateSpaceLossOps } from './state-space-loss.js';
 import { type TriangularSolveOps, triangularSolveOps } from './triangular-solve.js';
 
 /** Every op. They are synchronous: they check, enqueue and return. */
@@ -47,6 +49,8 @@ export interface Ops<H>
     MultivariateGaussianNllLossOps<H>,
     GaussianProcessLossOps<H>,
     KernelMatrixOps<H>,
+    StateSpaceLossOps<H>,
+    KalmanOps<H>,
     CholeskyOps<H>,
     CholeskyInverseOps<H>,
     CholeskySolveOps<H>,
@@ -76,6 +80,8 @@ export const OPS: Definitions<Ops<unknown>> = {
   ...multivariateGaussianNllLossOps,
   ...gaussianProcessLossOps,
   ...kernelMatrixOps,
+  ...stateSpaceLossOps,
+  ...kalmanOps,
   ...choleskyOps,
   ...choleskyInverseOps,
   ...choleskySolveOps,

@@ -1,7 +1,6 @@
 import type { Labels, Operand } from '../api/operand.js';
 import type { Owned } from '../api/tensor.js';
 import { computeDtype, REAL_DTYPES, type RealDtype } from '../dtype.js';
-import { describe } from '../errors.js';
 import { FRACTION, numberOption } from '../options.js';
 import type { LinearCrossEntropyPlan } from '../plans/index.js';
 import type { OpCall } from '../runtime/op-call.js';
@@ -20,6 +19,7 @@ import {
   takeSequence,
   tokenLabelsOf,
 } from './token-labels.js';
+import { type IfWanted, readWrt } from './wrt.js';
 
 type Variable = 'input' | 'projection' | 'bias';
 type GradientName = 'grad' | 'gradProjection' | 'gradBias';
@@ -54,13 +54,6 @@ export interface LinearCrossEntropyResult<
 }
 
 type Everything = readonly ['input', 'projection', 'bias'];
-
-/** A list whose length is not known may hold anything. */
-type IfWanted<W extends readonly Variable[], Name, T> = Name extends W[number]
-  ? number extends W['length']
-    ? T | null
-    : T
-  : null;
 
 export interface LinearCrossEntropyOps<H> {
   /** `crossEntropy` of `input` · `projection`ᵀ + `bias`, whose logits never exist whole. */
@@ -99,14 +92,6 @@ export interface LinearCrossEntropyOps<H> {
 
 const VARIABLES: readonly Variable[] = ['input', 'projection', 'bias'];
 
-function readWrt<M>(call: OpCall<M>, given: unknown): readonly unknown[] {
-  if (given === undefined) return VARIABLES;
-  const refuse = (found: unknown): never =>
-    call.refuse(`wrt must be a list of any of 'input', 'projection' and 'bias', got ${describe(found)}`);
-  if (!Array.isArray(given)) return refuse(given);
-  return Array.from(given, (name: unknown) => (VARIABLES.includes(name as Variable) ? name : refuse(name)));
-}
-
 function readSizes<M>(call: OpCall<M>, input: Shape, projection: Shape): [features: number, classes: number] {
   const features = input.at(-1) ?? call.refuse('input must be [..., features], got the shape []');
   if (projection.length === 2 && projection[1] === features) return [features, projection[0]!];
@@ -127,7 +112,7 @@ function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, w: unknown, t
   const bias = takeOption(call, 'bias', options.bias);
   const weight = takeOption(call, 'weight', options.weight);
   const sequence = takeSequence(call, options);
-  const wrt = readWrt(call, options.wrt);
+  const wrt = readWrt(call, options.wrt, VARIABLES);
   const dtype = sharedDtype(call, REAL_DTYPES, input, projection, bias);
   const [features, classes] = readSizes(call, input.shape, projection.shape);
   checkEmptyRows(call, projection, [classes]);

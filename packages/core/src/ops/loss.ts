@@ -144,7 +144,8 @@ export function lossDefinitions<Name extends string>(
   }: LossDefinition,
 ): Record<Name | `${Name}Backward` | `${Name}WithGrad`, OpDefinition> {
   const optionNames = ['reduction', ...options, 'normalizer', 'emptyMean', 'out'];
-  const gradients = [...operands, ...variableOptions].flatMap(({ gradient }) =>
+  const roles = [...operands.flatMap((role) => role.fields ?? [role]), ...variableOptions];
+  const gradients = roles.flatMap(({ gradient }) =>
     gradient?.startsWith('grad') ? [gradient] : [],
   );
   const forward: LossForm = { kind: 'forward', optionNames, resultNames: ['loss'] };

@@ -1,4 +1,5 @@
 import { BYTES_PER_ELEMENT } from '../dtype.js';
+import { DEFAULT_CHUNK_BYTES } from '../limits.js';
 import type { BatchedRows } from '../plans/index.js';
 import type { OpCall } from '../runtime/op-call.js';
 import type { Source } from '../runtime/source.js';
@@ -9,7 +10,6 @@ import { itemsOver } from './batches.js';
 export type PointDtype = 'float32' | 'float64';
 export const POINT_DTYPES: readonly PointDtype[] = ['float32', 'float64'];
 
-const DEFAULT_CHUNK_BYTES = 2 ** 26;
 const LEAST_CHUNK_ROWS = 16;
 
 export function checkPoints<M>(call: OpCall<M>, { shape }: Source<M>): [rows: number, n: number] {

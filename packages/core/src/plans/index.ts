@@ -29,6 +29,7 @@ import type { ProductPlan } from './product.js';
 import type { ScaledSumPlan } from './scaled-sum.js';
 import type { ScoreTokensPlan } from './score-tokens.js';
 import type { SoftmaxPlan } from './softmax.js';
+import type { KalmanFilterPlan, KalmanSmootherPlan, StateSpaceLossPlan } from './state-space.js';
 import type { StridedSumPlan } from './strided-sum.js';
 import type { SumOfSquaresPlan } from './sum-of-squares.js';
 import type { GatherPlan, MatmulPlan, MultivariateResidualPlan } from './superseded.js';
@@ -67,6 +68,7 @@ export type * from './product.js';
 export type * from './scaled-sum.js';
 export type * from './score-tokens.js';
 export type * from './softmax.js';
+export type * from './state-space.js';
 export type * from './strided-sum.js';
 export type * from './sum-of-squares.js';
 export type * from './superseded.js';
@@ -108,6 +110,9 @@ export interface AllPlans<M> extends Plans<M> {
   choleskyLogDet: CholeskyLogDetPlan<M>;
   kernelMatrix: KernelMatrixPlan<M>;
   gaussianProcessLoss: GaussianProcessLossPlan<M>;
+  stateSpaceLoss: StateSpaceLossPlan<M>;
+  kalmanFilter: KalmanFilterPlan<M>;
+  kalmanSmoother: KalmanSmootherPlan<M>;
   linearCrossEntropy: LinearCrossEntropyPlan<M>;
   tokenLabels: TokenLabelsPlan<M>;
   scoreTokens: ScoreTokensPlan<M>;
@@ -136,17 +141,8 @@ export type CurrentKernelName = Exclude<AnyKernelName, 'gather' | 'matmul' | 'mu
 /** What a backend needs to run every op. It grows with the library, so only a backend in step with core should use it. */
 export type CurrentKernels<M> = { readonly [K in CurrentKernelName]: Kernel<M, K> };
 
-/** Those that loglik's own GPU backends have. It grows too. */
-export type GpuKernels<M> = Omit<
-  CurrentKernels<M>,
-  | 'tokenLabels'
-  | 'scoreTokens'
-  | 'klDivergence'
-  | 'ctcLoss'
-  | 'ctcAlign'
-  | 'kernelMatrix'
-  | 'gaussianProcessLoss'
->;
+/** @deprecated It is `CurrentKernels`. */
+export type GpuKernels<M> = CurrentKernels<M>;
 
 /** An optional field of a plan, as `kernel.field`. A kernel gets it set only if its driver lists it. */
 export type PlanExtension =

@@ -175,6 +175,15 @@ export class OpCall<M> implements Intake {
     if (fault && explain) throw dataError(this.op, fault, explain);
   }
 
+  /** For a kernel in a loop: the scratch memory that it takes goes back to the pool when it returns. */
+  runAlone<K extends AnyKernelName>(name: K, plan: AllPlans<M>[K]): void {
+    const held = this.#blocks?.length ?? 0;
+    this.run(name, plan);
+    // Memory that a driver frees must not be in commands that it has yet to submit.
+    this.runtime.driver.flush?.();
+    for (const block of this.#blocks?.splice(held) ?? []) this.runtime.pool.release(block);
+  }
+
   succeed(): void {
     this.#finish();
     const { faults } = this.runtime;

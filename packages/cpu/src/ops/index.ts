@@ -34,6 +34,7 @@ import { product } from './product.js';
 import { scaledSum } from './scaled-sum.js';
 import { scoreTokens } from './score-tokens.js';
 import { softmax } from './softmax.js';
+import { stateSpace } from './state-space.js';
 import { stridedSum } from './strided-sum.js';
 import { sumOfSquares } from './sum-of-squares.js';
 import { tokenLabels } from './token-labels.js';
@@ -74,6 +75,9 @@ const KERNELS: { [Name in CurrentKernelName]: CpuKernel<Name> } = {
   multivariateCovarianceGradient,
   kernelMatrix,
   gaussianProcessLoss,
+  stateSpaceLoss: stateSpace,
+  kalmanFilter: stateSpace,
+  kalmanSmoother: stateSpace,
   product,
   centre,
   sumOfSquares,

@@ -164,6 +164,7 @@ DEVICE void storeRelaxed(ulonglong2* to, ulonglong2 words) {
                : "memory");
 }
 
+DEVICE void prefetchToL1(const void* from) { asm volatile("prefetch.global.L1 [%0];" ::"l"(from)); }
 DEVICE void prefetchToL2(const void* from) { asm volatile("prefetch.global.L2 [%0];" ::"l"(from)); }
 
 DEVICE unsigned warpOr(unsigned bits) {
@@ -172,6 +173,15 @@ DEVICE unsigned warpOr(unsigned bits) {
 #else
   for (int step = 16; step > 0; step >>= 1) bits |= __shfl_xor_sync(~0u, bits, step);
   return bits;
+#endif
+}
+
+DEVICE int warpMax(int value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_max_sync(~0u, value);
+#else
+  for (int step = 16; step > 0; step >>= 1) value = max(value, __shfl_xor_sync(~0u, value, step));
+  return value;
 #endif
 }
 

@@ -6,16 +6,30 @@
 #pragma once
 
 #include "labels.cuh"
+#include "logit-scale.cuh"
 #include "rows/row-op.cuh"
 
 enum class Target { kLabels, kSmoothedLabels, kProbabilities };
 
-template <class T, Target Kind, class ItsArguments>
+// @arguments
+struct Adjustments {
+  LogitScale scale;
+  double zLoss, gamma;
+};
+
+// What the focal factor multiplies a label's cost by, and its gradient.
+template <class C>
+__device__ __noinline__ Run<C, 2> focalFactors(C probability, C shortfall, C cost, C gamma) {
+  const C factor = pow(shortfall, gamma);
+  return {{factor, timesUnlessZero(factor, 1 + timesUnlessZero(probability, cost) / shortfall * gamma)}};
+}
+
+template <class T, Target Kind, bool Adjusts, class ItsArguments>
 struct CrossEntropyRow : RowOpDefaults<T> {
   using C = Compute<T>;
   using Extra = C;
   using Arguments = ItsArguments;
-  static constexpr bool kIsSoft = Kind != Target::kLabels, kHasExtra = Kind == Target::kProbabilities;
+  static constexpr bool kIsSoft = Kind != Target::kLabels, kAdjusts = Adjusts, kHasExtra = Kind == Target::kProbabilities;
   static constexpr bool kMasksPicked = !kIsSoft;
   using Sums = RowSums<C, true, kIsSoft, kHasExtra>;
   struct Row {
@@ -30,6 +44,7 @@ struct CrossEntropyRow : RowOpDefaults<T> {
   const Arguments& args;
   const GradientScale<C> scale;
   const C targetShare, uniformShare;
+  const ScaledLogits<C> scaled;
   ClassLossTotals<C> totals;
   // Of the position in hand.
   int label = kIgnored;
@@ -39,10 +54,19 @@ struct CrossEntropyRow : RowOpDefaults<T> {
       : args(arguments),
         scale(args.labels.template gradientScale<C>(args.reduction, wantsGrad)),
         targetShare(args.targetShare),
-        uniformShare(args.uniformShare) {}
+        uniformShare(args.uniformShare),
+        scaled(args.adjustments.scale) {}
 
   DEVICE const T* input() const { return args.input; }
   DEVICE T* out() const { return args.grad; }
+  DEVICE C logit(C x) const { return Adjusts ? scaled.cap(x) : x; }
+  DEVICE C uncapped(C gradient, C logit) const { return Adjusts ? scaled.uncap(gradient, logit) : gradient; }
+  DEVICE auto rate() const {
+    if constexpr (Adjusts)
+      return scaled.rate;
+    else
+      return UnitRate{};
+  }
 
   DEVICE void stageExtra(C* to, Index at) const {
     constexpr int P = kPack<T>;
@@ -74,10 +98,11 @@ struct CrossEntropyRow : RowOpDefaults<T> {
   }
 
   DEVICE void add(Sums& sums, C x, C probability, int c) const {
+    x = logit(x);
     if constexpr (kHasExtra) {
-      sums.addLogit(x);
+      sums.addLogit(x, rate());
     } else {
-      const C share = exponential(x - sums.max);
+      const C share = exponential((x - sums.max) * rate());
       if (kMasksPicked || c != label) sums.sum.others += share;
     }
     if constexpr (kIsSoft) {
@@ -89,14 +114,15 @@ struct CrossEntropyRow : RowOpDefaults<T> {
 
   DEVICE void finish(Row& row, Sums sums, C pickedValue, Index position, bool isLeader) {
     const bool isFaulty = row.picked == kFaulty, isSkipped = isFaulty || row.picked == kIgnored;
-    const C hard = kHasExtra ? C(0) : kIsSoft ? targetShare * row.weight : row.weight;
+    pickedValue = logit(pickedValue);
+    C hard = kHasExtra ? C(0) : kIsSoft ? targetShare * row.weight : row.weight;
     // The exponential and the soft target of the class that is kept apart, and those of the rest.
     C share = 1, otherShares = sums.sum.others;
     if constexpr (kHasExtra) {
       otherShares = sums.excess();
     } else {
       // A masked label may be above the maximum so far. An infinite one makes all NaN.
-      const C ratio = exponential(-fabs(pickedValue - sums.max));
+      const C ratio = exponential(-fabs(pickedValue - sums.max) * rate());
       const bool isAbove = pickedValue > sums.max;
       share = isAbove ? 1 + (pickedValue - pickedValue) : ratio;
       if (isAbove) otherShares *= ratio, sums.max = pickedValue;
@@ -108,29 +134,44 @@ struct CrossEntropyRow : RowOpDefaults<T> {
       otherMass = kHasExtra ? sums.mass.others : mass - soft;
     }
     const C excess = otherShares + (share - 1), constant = isFaulty ? notANumber<C>() : C(0);
-    if (isLeader && args.reduction.loss) {
-      const C logSum = logOnePlus(excess);
-      C loss = timesUnlessZero(hard, logSum - (pickedValue - sums.max));
-      if constexpr (kIsSoft) loss += timesUnlessZero(mass, logSum) - sums.dot;
-      totals.add(args.reduction, position, isSkipped ? constant : loss, row.weight);
+    const bool hasLoss = isLeader && args.reduction.loss;
+    // The z-loss adds this much of the softmax to the gradient.
+    C zMass = 0;
+    if (Adjusts || hasLoss) {
+      const C logSum = logOnePlus(excess), cost = logSum - (pickedValue - sums.max) * rate();
+      C loss = timesUnlessZero(hard, cost);
+      if (Adjusts && args.adjustments.gamma != 0 && hard != 0) {
+        const auto focal =
+            focalFactors<C>(share / (1 + excess), otherShares / (1 + excess), cost, args.adjustments.gamma);
+        loss *= focal.at[0], hard *= focal.at[1];
+      }
+      if constexpr (kIsSoft) loss += timesUnlessZero(mass, logSum) - sums.dot * rate();
+      if (Adjusts && args.adjustments.zLoss != 0) {
+        const C logSumExp = sums.max * rate() + logSum, weighted = C(args.adjustments.zLoss) * logSumExp;
+        loss += weighted * logSumExp, zMass = 2 * weighted;
+      }
+      if (hasLoss) totals.add(args.reduction, position, isSkipped ? constant : loss, row.weight);
     }
+    row.scale = row.scale * rate();
     const C total = kIsSoft ? hard + mass : hard, perTarget = row.scale * quickReciprocal(1 + excess);
     row.max = sums.max;
-    row.perExponential = timesUnlessZero(total, perTarget);
-    row.isConstant = isSkipped || scale.isVoid || (!kIsSoft && hard == 0);
+    row.perExponential = timesUnlessZero(Adjusts ? total + zMass : total, perTarget);
+    row.isConstant = isSkipped || scale.isVoid || (!kIsSoft && hard == 0 && zMass == 0);
     row.topLogit = sums.sum.top == 1 && total != 0 ? sums.max : notANumber<C>();
     // p times the other targets, less 1 - p times its own.
-    const C apart = !kIsSoft     ? 0 - otherShares * row.perExponential
-                    : total == 0 ? 0 - row.scale * (hard + soft)
-                                 : perTarget * (otherMass * share - (hard + soft) * otherShares);
-    row.apart = row.isConstant ? constant : apart;
+    C apart = !kIsSoft && !Adjusts ? 0 - otherShares * row.perExponential
+              : total == 0         ? 0 - row.scale * (hard + soft)
+                                   : perTarget * (otherMass * share - (hard + soft) * otherShares);
+    if (zMass != 0) apart += perTarget * zMass * share;
+    row.apart = row.isConstant ? constant : uncapped(apart, kHasExtra ? sums.max : pickedValue);
   }
 
   DEVICE C emit(const Row& row, C x, C probability, int c) const {
-    const C share = exponential(x - row.max) * row.perExponential;
-    if constexpr (!kIsSoft) return share;
+    x = logit(x);
+    const C share = exponential((x - row.max) * rate()) * row.perExponential;
+    if constexpr (!kIsSoft) return uncapped(share, x);
     const C gradient = (row.perExponential == 0 ? C(0) : share) - row.scale * softTarget(probability, c);
-    return kHasExtra && x == row.topLogit ? row.apart : gradient;
+    return kHasExtra && x == row.topLogit ? row.apart : uncapped(gradient, x);
   }
 
   DEVICE C amend(const Row& row, C gradient, int c) const {

@@ -1,22 +1,4 @@
-#include "cross-entropy-row.cuh"
-#include "row-reduction.cuh"
-
-// @arguments
-template <class T>
-struct CrossEntropyArguments {
-  RowLayout layout;
-  Reduction reduction;
-  Labels labels;
-  Typed probabilities;
-  const T* input;
-  T* grad;
-  Compute<T>* totalWeight;
-  // 1 - smoothing, and smoothing / classes.
-  double targetShare, uniformShare;
-};
-
-template <class T, Target Kind>
-using CrossEntropy = CrossEntropyRow<T, Kind, CrossEntropyArguments<T>>;
+#include "cross-entropy.cuh"
 
 // @kernels CrossEntropyArguments: crossEntropyFew crossEntropyLong
 // @kernels CrossEntropyArguments: crossEntropySlabs crossEntropyPlanes

@@ -25,10 +25,10 @@ struct FusedLinearArguments {
 };
 
 // K is at least the number of classes. src/ops/linear-cross-entropy-fused.ts makes room in shared memory.
-template <class T, int K>
+template <class T, int K, bool Adjusts>
 struct FusedLinear {
   using C = Compute<T>;
-  using Op = LinearRow<C, Target::kSmoothedLabels>;
+  using Op = LinearRow<C, Target::kSmoothedLabels, Adjusts>;
   static constexpr int P = kPack<C>;
   using Column = Run<C, P>;
   using Logits = Run<C, K>;
@@ -134,7 +134,7 @@ struct FusedLinear {
     C picked = 0;
 #pragma unroll
     for (int c = 0; c < K; c++) {
-      if (c < classes) sums.max = fmax(sums.max, x.at[c]);
+      if (c < classes) sums.max = fmax(sums.max, op.logit(x.at[c]));
       if (c == row.picked) picked = x.at[c];
     }
 #pragma unroll
@@ -245,14 +245,15 @@ struct FusedLinear {
   }
 };
 
-template <class T, int K>
+template <class T, int K, bool Adjusts>
 DEVICE void fusedLinear(const FusedLinearArguments<T>& args) {
-  FusedLinear<T, K>(args).run();
+  FusedLinear<T, K, Adjusts>(args).run();
 }
 
-// @kernels FusedLinearArguments: linearFused
+// @kernels FusedLinearArguments: linearFused linearFusedAdjusted
 #define FUSED_LINEAR(K, threads, dtype, T) \
-  KERNEL(linearFused##K##_##dtype, threads, 1, FusedLinearArguments<T>, fusedLinear<T, K>)
+  KERNEL(linearFused##K##_##dtype, threads, 1, FusedLinearArguments<T>, fusedLinear<T, K, false>) \
+  KERNEL(linearFusedAdjusted##K##_##dtype, threads, 1, FusedLinearArguments<T>, fusedLinear<T, K, true>)
 #define FUSED_LINEARS(dtype, T) \
   FUSED_LINEAR(4, 512, dtype, T) FUSED_LINEAR(12, 384, dtype, T) FUSED_LINEAR(20, 256, dtype, T)
 FOR_REAL_DTYPES(FUSED_LINEARS)

@@ -20,6 +20,13 @@ DEVICE double eighthPower(float x) {
   return square * square * (square * square);
 }
 
+// How many bits the adjustments can add to a gradient, while no logSumExp is past `kLargeLogit`.
+DEVICE int bitsOf(const Adjustments& adjustments) {
+  constexpr double kLargeLogit = 4096;
+  const double rate = adjustments.scale.rate, zMass = 2 * adjustments.zLoss * kLargeLogit * fmax(rate, 1.0);
+  return int(ceil(log2(rate * (1 + adjustments.gamma + zMass))));
+}
+
 // A probability of 1 / classes is subnormal in float16, so the largest possible gradient is brought to the
 // top of its range. An 8-norm bounds the largest weight or gradOutput closely, and takes only a sum.
 DEVICE void findHalfScales(const HalfScalesArguments& args) {
@@ -38,7 +45,8 @@ DEVICE void findHalfScales(const HalfScalesArguments& args) {
   }
   if (!gridSum(reduction.sums, weights, gradOutputs)) return;
   const auto bitsOfNorm = [](double sum) { return sum > 0 ? ilogb(sum) / 8 + 1 : 0; };
-  const int bits = args.isFloat16 ? 15 - bitsOfNorm(weights) - bitsOfNorm(gradOutputs) : 0;
+  const int bits =
+      args.isFloat16 ? 15 - bitsOfNorm(weights) - bitsOfNorm(gradOutputs) - bitsOf(args.loss.adjustments) : 0;
   const float boost = ldexpf(1, greatest(-100, least(bits, 60)));
   *args.scales = {scale.shared / boost, boost};
 }
@@ -63,10 +71,10 @@ struct ScoreArguments {
   double2* carried;
 };
 
-template <class T, Target Kind>
-struct Score : LinearRow<Compute<T>, Kind> {
+template <class T, Target Kind, bool Adjusts>
+struct Score : LinearRow<Compute<T>, Kind, Adjusts> {
   using C = Compute<T>;
-  using Base = LinearRow<C, Kind>;
+  using Base = LinearRow<C, Kind, Adjusts>;
   using Share = RowShare<Score>;
   static constexpr int P = kPack<C>;
 
@@ -152,9 +160,9 @@ struct Score : LinearRow<Compute<T>, Kind> {
 };
 
 // As longRows, for rows that are padded to whole packs.
-template <class T, Target Kind>
+template <class T, Target Kind, bool Adjusts>
 DEVICE void score(const ScoreArguments<T>& args) {
-  using Op = Score<T, Kind>;
+  using Op = Score<T, Kind, Adjusts>;
   using C = Compute<T>;
   Op op(args);
   const RowLayout& layout = args.layout;
@@ -183,13 +191,13 @@ DEVICE void score(const ScoreArguments<T>& args) {
     for (;; first += capacity) {
       op.complete(share, first, least(mine - first, capacity));
       // The merge then waits for this load too, so it is over before any thread overwrites the row.
-      if (first == 0 && hasPicked) sums.max = fmax(sums.max, picked);
+      if (first == 0 && hasPicked) sums.max = fmax(sums.max, op.logit(picked));
       if (Op::kMasksPicked) share.mask(row.picked, first, least(mine - first, capacity));
       share.accumulate(op, sums, first, least(mine - first, capacity));
       if (first + capacity >= mine) break;
       share.stage(op, first + capacity, least(mine - first - capacity, capacity));
     }
-    mergeRow(sums, lanes, cluster, parity);
+    mergeRow(sums, lanes, cluster, parity, op.rate());
     op.finish(row, sums, picked, args.first + index, isLeader);
     if (!args.gradLogits) continue;
 
@@ -309,15 +317,18 @@ DEVICE void layerGradients(const LayerGradientsArguments<T>& args) {
 }
 
 // @kernels HalfScalesArguments: linearHalfScales
-// @kernels ScoreArguments: linearScore linearScoreSmoothed
+// @kernels ScoreArguments: linearScore linearScoreSmoothed linearAdjusted linearAdjustedSmoothed
 // @kernels CountedRowsArguments: linearCountedRows
 // @kernels ClassSumsArguments: linearClassSums
 // @kernels LayerGradientsArguments: linearLayerGradients
 KERNEL(linearHalfScales_any, 256, 4, HalfScalesArguments, findHalfScales)
-#define LINEAR_STEPS(dtype, T)                                                                           \
-  KERNEL(linearScore_##dtype, 512, sizeof(T) == 8 ? 1 : 2, ScoreArguments<T>, score<T, Target::kLabels>) \
-  KERNEL(linearScoreSmoothed_##dtype, 512, sizeof(T) == 8 ? 1 : 2, ScoreArguments<T>,                    \
-         score<T, Target::kSmoothedLabels>)                                                              \
+#define SCORE(symbol, T, Kind, Adjusts) \
+  KERNEL(symbol, 512, sizeof(T) == 8 ? 1 : 2, ScoreArguments<T>, score<T, Target::Kind, Adjusts>)
+#define LINEAR_STEPS(dtype, T) \
+  SCORE(linearScore_##dtype, T, kLabels, false) \
+  SCORE(linearScoreSmoothed_##dtype, T, kSmoothedLabels, false) \
+  SCORE(linearAdjusted_##dtype, T, kLabels, true) \
+  SCORE(linearAdjustedSmoothed_##dtype, T, kSmoothedLabels, true) \
   KERNEL(linearCountedRows_##dtype, 256, 4, CountedRowsArguments<T>, countedRows)                        \
   KERNEL(linearClassSums_##dtype, 256, 4, ClassSumsArguments<T>, classSums)                              \
   KERNEL(linearLayerGradients_##dtype, 256, 4, LayerGradientsArguments<T>, layerGradients)

@@ -9,6 +9,8 @@ const SM_75_SHARED_BYTES = 65536;
 const STATIC_SHARED_BYTES = 3072;
 /** The most blocks whose sums one launch can add up. */
 export const MAX_PARTIAL_SUMS = 65536;
+/** The most groups of blocks that can each count their arrivals. */
+export const MAX_ARRIVALS = 4096;
 const MAX_BLOCKS = 2 ** 31 - 1;
 
 /** Where a launch's arguments are written, and the addon reads them. */
@@ -62,6 +64,8 @@ export class Gpu {
   readonly sharedBytes: number;
   /** A `GridSums` of kernels/common/grid-sum.cuh. */
   readonly sums: Pointer;
+  /** Counters that a kernel finds at 0 and leaves at 0. They share the allocation of `sums`. */
+  readonly arrivals: Pointer;
   readonly #view: DataView;
   readonly #readImage: (name: string) => Uint8Array;
   readonly #modules = new Map<string, number>();
@@ -84,8 +88,10 @@ export class Gpu {
       (this.architecture < 80 ? SM_75_SHARED_BYTES : facts.sharedBytes) - STATIC_SHARED_BYTES;
     this.#view = view;
     this.#readImage = readImage;
-    const zeros = new Uint8Array(16 * (1 + MAX_PARTIAL_SUMS));
+    const sumsBytes = 16 * (1 + MAX_PARTIAL_SUMS);
+    const zeros = new Uint8Array(sumsBytes + 4 * MAX_ARRIVALS);
     this.sums = native.allocate(zeros.length);
+    this.arrivals = this.sums + sumsBytes;
     native.upload(this.sums, zeros);
   }
 

@@ -4,6 +4,10 @@ export function ceilPowerOfTwo(value: number): number {
   return value <= 1 ? 1 : 2 ** (32 - Math.clz32(Math.min(Math.ceil(value), 2 ** 30) - 1));
 }
 
+export function roundUp(value: number, grain: number): number {
+  return grain * Math.ceil(value / grain);
+}
+
 export function clamp(value: number, least: number, most: number): number {
   return Math.max(least, Math.min(value, most));
 }

@@ -1,4 +1,4 @@
-import type { FusedKernels, GpuKernels } from '@loglik/core/backend';
+import type { FusedKernels, CurrentKernels } from '@loglik/core/backend';
 import type { Pointer } from '../device/addon.js';
 import type { Gpu } from '../device/gpu.js';
 import { binaryCrossEntropy } from './binary-cross-entropy.js';
@@ -10,8 +10,12 @@ import { choleskySolve, choleskySolveBackward } from './cholesky-solve.js';
 import { cholesky, choleskyBackward } from './cholesky.js';
 import { convert } from './convert.js';
 import { crossEntropy } from './cross-entropy.js';
+import { ctcAlign } from './ctc-align.js';
+import { ctcLoss } from './ctc-loss.js';
 import { focalLoss } from './focal-loss.js';
 import { gaussianNllLoss } from './gaussian-nll-loss.js';
+import { gaussianProcessLoss, kernelMatrix } from './gaussian-process.js';
+import { klDivergence } from './kl-divergence.js';
 import { linearCrossEntropy } from './linear-cross-entropy.js';
 import { logSoftmax, logSoftmaxBackward } from './log-softmax.js';
 import { logSumExp } from './log-sum-exp.js';
@@ -25,15 +29,23 @@ import { nllLoss } from './nll-loss.js';
 import { poissonNllLoss } from './poisson-nll-loss.js';
 import { product } from './product.js';
 import { scaledSum } from './scaled-sum.js';
+import { scoreTokens } from './score-tokens.js';
 import { softmax } from './softmax.js';
+import { stateSpace } from './state-space.js';
 import { stridedSum } from './strided-sum.js';
 import { sumOfSquares } from './sum-of-squares.js';
+import { tokenLabels } from './token-labels.js';
 
-export function kernelTable(gpu: Gpu): GpuKernels<Pointer> {
+export function kernelTable(gpu: Gpu): CurrentKernels<Pointer> {
   return {
     nllLoss: nllLoss.bind(null, gpu),
     crossEntropy: crossEntropy.bind(null, gpu),
     linearCrossEntropy: linearCrossEntropy.bind(null, gpu),
+    tokenLabels: tokenLabels.bind(null, gpu),
+    scoreTokens: scoreTokens.bind(null, gpu),
+    klDivergence: klDivergence.bind(null, gpu),
+    ctcLoss: ctcLoss.bind(null, gpu),
+    ctcAlign: ctcAlign.bind(null, gpu),
     logSoftmax: logSoftmax.bind(null, gpu),
     logSoftmaxBackward: logSoftmaxBackward.bind(null, gpu),
     softmax: softmax.bind(null, gpu),
@@ -49,6 +61,11 @@ export function kernelTable(gpu: Gpu): GpuKernels<Pointer> {
     multivariateLoss: multivariateLoss.bind(null, gpu),
     multivariateGradient: multivariateGradient.bind(null, gpu),
     multivariateCovarianceGradient: multivariateCovarianceGradient.bind(null, gpu),
+    kernelMatrix: kernelMatrix.bind(null, gpu),
+    gaussianProcessLoss: gaussianProcessLoss.bind(null, gpu),
+    stateSpaceLoss: stateSpace.bind(null, gpu),
+    kalmanFilter: stateSpace.bind(null, gpu),
+    kalmanSmoother: stateSpace.bind(null, gpu),
     product: product.bind(null, gpu),
     blend: blend.bind(null, gpu),
     centre: centre.bind(null, gpu),

@@ -48,7 +48,7 @@ export function countedDivisor(gpu: Gpu): Typed<Pointer> {
 /** Launches the count, if a gradient needs it ahead. */
 export function labelDivisor(
   gpu: Gpu,
-  plan: LossPlan<Pointer>,
+  plan: Omit<LossPlan<Pointer>, 'fault'>,
   labels: Labels,
   wantsGrad = plan.grad !== null,
 ): Divisor {

@@ -11,7 +11,7 @@ import {
 import type { Pointer } from '../device/addon.js';
 import type { Gpu } from '../device/gpu.js';
 import { kernels, type LinearLoss } from '../generated/arguments.js';
-import { ceilPowerOfTwo, clamp } from './arithmetic.js';
+import { ceilPowerOfTwo, clamp, roundUp } from './arithmetic.js';
 import { convert } from './convert.js';
 import { sumLayerGradients } from './linear-cross-entropy-sums.js';
 import { lossBlocks } from './loss.js';
@@ -25,7 +25,9 @@ const ROW_GRAIN = 256;
 /** From here on a larger chunk saves nothing. */
 const MAX_CHUNK_ROWS = 2 ** 19;
 
-const roundUp = (value: number, grain: number): number => grain * Math.ceil(value / grain);
+/** Without smoothing, and with it. */
+const PLAIN = [kernels.linearScore, kernels.linearScoreSmoothed] as const;
+const ADJUSTED = [kernels.linearAdjusted, kernels.linearAdjustedSmoothed] as const;
 
 interface Chunking {
   readonly chunkRows: number;
@@ -153,7 +155,7 @@ export function launchChunks(gpu: Gpu, plan: Plan, loss: LinearLoss, scratch: Sc
   const areSkipped = plan.gradProjection === null ? null : scratch(chunkRows);
   const biasSums = plan.gradBias !== null && classes > 0 ? biasSummer(gpu, plan, pieceRows, scratch) : null;
   const carried = scratch(16);
-  const kernel = plan.labelSmoothing > 0 ? kernels.linearScoreSmoothed : kernels.linearScore;
+  const kernel = (plan.adjustments ? ADJUSTED : PLAIN)[plan.labelSmoothing > 0 ? 1 : 0];
 
   function score(first: number, rows: number, logits: Pointer): MatrixView<Pointer> | null {
     const inChunk = first % chunkRows;

@@ -75,7 +75,7 @@ export function launchFused(
   const rowBytes = features * BYTES_PER_ELEMENT[dtype];
   const isPacked = features > 0 && [rowBytes, input, grad ?? 0].every((each) => each % 16 === 0);
   const rowUnits = fastDivisor(isPacked ? rowBytes / 16 : features || 1);
-  gpu.load(kernels.linearFused, dtype, size).launch(
+  gpu.load(plan.adjustments ? kernels.linearFusedAdjusted : kernels.linearFused, dtype, size).launch(
     {
       loss,
       input,

@@ -2,6 +2,7 @@ import type { LinearCrossEntropyPlan, Scratch } from '@loglik/core/backend';
 import type { Pointer } from '../device/addon.js';
 import type { Gpu } from '../device/gpu.js';
 import type { LinearLoss } from '../generated/arguments.js';
+import { adjustmentArguments } from './logit-scale.js';
 import { classLabels, labelDivisor } from './labels.js';
 import { launchChunks } from './linear-cross-entropy-chunks.js';
 import { launchFused, scheduleFused } from './linear-cross-entropy-fused.js';
@@ -18,6 +19,7 @@ export function linearCrossEntropy(
   const loss: LinearLoss = {
     reduction: reductionArguments(gpu, plan, labelDivisor(gpu, plan, labels, wantsGrad)),
     labels,
+    adjustments: adjustmentArguments(plan.adjustments),
     totalWeight: plan.totalWeight,
     targetShare: 1 - labelSmoothing,
     uniformShare: labelSmoothing / classes,

@@ -49,6 +49,7 @@ export function scheduleLong(
   gpu: Gpu,
   { outer, classes }: ClassLayout,
   { bytes, extraBytes }: RowFootprint,
+  leastLanes = 32 / bytes,
 ): RowSchedule {
   const { tuning } = gpu;
   const packLength = 16 / bytes;
@@ -63,7 +64,7 @@ export function scheduleLong(
   const packsPerThread = outer < gpu.multiprocessors ? 2 : (tuning.packsPerThread * 16) / slotBytes;
   const lanes = clamp(
     ceilPowerOfTwo(share / (1.5 * packsPerThread)),
-    cluster > 1 ? 64 : 2 * packLength,
+    cluster > 1 ? 64 : leastLanes,
     MAX_LONG_THREADS,
   );
   const threads = lanes > 32 ? lanes : 128;

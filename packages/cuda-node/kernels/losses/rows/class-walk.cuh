@@ -54,14 +54,14 @@ struct ClassWalk {
   DEVICE void accumulate(WalkStyle<V, Strided, Wraps> style, const Op& op, const T* values,
                          const Extra* extras, int length, int first, Sums& sums) const {
     if constexpr (Sums::kShifted) {
-      auto highest = sums.max;
+      auto highest = searchStart(op, sums);
       forEachChunk(
           style, length, [&](int slot) { return loadRun<V>(values + slot); },
           [&](const auto& x, int, int) {
 #pragma unroll
             for (int j = 0; j < V; j++) highest = fmax(highest, x.at[j]);
           });
-      sums.raise(highest);
+      raiseTo(op, sums, highest);
     }
     Sums round = Sums::empty(sums.max);
     forEachChunk(

@@ -2,27 +2,8 @@
 // the packs that it staged itself, so the merge is the only barrier. A row that does not fit goes in rounds.
 #pragma once
 
+#include "merge-row.cuh"
 #include "row-op.cuh"
-
-template <class Sums>
-DEVICE void mergeRow(Sums& sums, int lanes, int cluster, int parity) {
-  // Two of each, so that the next row's writes need no barrier of their own.
-  __shared__ Sums ofWarps[2][16], ofBlock[2];
-  sums.mergeLanes(least(lanes, 32));
-  if (lanes > 32) {
-    if (laneIndex() == 0) ofWarps[parity][warpIndex()] = sums;
-    __syncthreads();
-    sums = ofWarps[parity][laneIndex() & (lanes / 32 - 1)];
-    sums.mergeLanes(lanes / 32);
-  }
-  if (cluster > 1) {
-    if (threadIdx.x == 0) ofBlock[parity] = sums;
-    syncCluster();
-    sums = *inClusterBlock(ofBlock + parity, laneIndex() & (cluster - 1));
-    sums.mergeLanes(cluster);
-  }
-  __syncwarp();
-}
 
 // The packs of one row that one thread takes, and their places in shared memory.
 template <class Op>
@@ -77,10 +58,10 @@ struct RowShare {
 
   DEVICE void accumulate(const Op& op, Sums& sums, int first, int count) const {
     if constexpr (Sums::kShifted) {
-      auto highest = sums.max;
+      auto highest = searchStart(op, sums);
 #pragma unroll 4
       for (int i = 0; i < count; i++) highest = fmax(highest, packMax<T>(stash[i * blockDim.x]));
-      sums.raise(highest);
+      raiseTo(op, sums, highest);
     }
     Sums round = Sums::empty(sums.max);
 #pragma unroll 2
@@ -158,7 +139,7 @@ DEVICE void longRows(const typename Op::Arguments& args) {
 
     Sums sums = Sums::empty();
     if (hasEdge) {
-      sums.max = fmax(sums.max, edge);
+      sums.max = fmax(sums.max, op.logit(edge));
       op.add(sums, Op::kMasksPicked && edgeClass == row.picked ? -C(INFINITY) : edge, edgeExtra, edgeClass);
     }
     int first = 0;
@@ -169,7 +150,7 @@ DEVICE void longRows(const typename Op::Arguments& args) {
       if (first + capacity >= mine) break;
       share.stage(op, first + capacity, least(mine - first - capacity, capacity));
     }
-    mergeRow(sums, lanes, cluster, parity);
+    mergeRow(sums, lanes, cluster, parity, op.rate());
     op.finish(row, sums, picked, position, isLeader);
     if (!op.out()) continue;
 

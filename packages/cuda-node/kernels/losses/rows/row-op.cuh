@@ -9,6 +9,7 @@
 //   input(), out()       out() is null if there is nothing to write
 //   stageExtra, loadExtra    a pack of the second operand, and one element
 //   begin(position)      a Row, whose `picked` is a class to fetch for finish, or negative
+//   logit(x), rate()     the softmax is of logit(x) · rate(), where logit never falls as x rises
 //   kMasksPicked         add sees -Infinity in place of the picked class
 //   add(sums, x, extra, class)
 //   finish(row, sums, pickedValue, position, isLeader)
@@ -30,6 +31,13 @@ struct RowLayout {
   // Long rows: the blocks that share a row. Tiles: the whole [classes, inner] slabs in one.
   Index group;
 };
+
+// A rate of 1, which costs nothing.
+struct UnitRate {};
+template <class C>
+DEVICE C operator*(C x, UnitRate) {
+  return x;
+}
 
 // A sum in two parts, so that a near-certain class does not round the other classes away.
 template <class C>
@@ -67,8 +75,9 @@ struct RowSums : TargetSums<C, Soft> {
   // The maximum starts finite, so that a masked logit gives exp(-inf), not exp(-inf + inf).
   DEVICE static RowSums empty(C max = lowestFinite<C>()) { return {{}, max, {}}; }
 
-  DEVICE void addLogit(C x) {
-    const C share = exponential(x - max);
+  template <class Rate = UnitRate>
+  DEVICE void addLogit(C x, Rate rate = {}) {
+    const C share = exponential((x - max) * rate);
     if (x == max)
       sum.top += 1;
     else
@@ -78,9 +87,10 @@ struct RowSums : TargetSums<C, Soft> {
   // Σ exp(x - max) - 1, with no cancellation. NaN for a row with +Infinity, which has no softmax.
   DEVICE C excess() const { return sum.others + (sum.top - 1) + (max - max); }
 
-  DEVICE void raise(C higher) {
+  template <class Rate>
+  DEVICE void raise(C higher, Rate rate) {
     if (!Shifted || higher == max) return;
-    sum = {0, sum.total() * exponential(max - higher)};
+    sum = {0, sum.total() * exponential((max - higher) * rate)};
     if constexpr (Soft) {
       this->mass = {0, this->mass.total()};
       this->dot += timesUnlessZero(this->mass.others, max - higher);
@@ -97,13 +107,14 @@ struct RowSums : TargetSums<C, Soft> {
     }
   }
 
-  DEVICE void mergeLanes(int lanes) {
+  template <class Rate>
+  DEVICE void mergeLanes(int lanes, Rate rate) {
     if constexpr (Shifted) {
       C highest = max;
       for (int step = lanes >> 1; step > 0; step >>= 1) {
         highest = fmax(highest, __shfl_xor_sync(kWholeWarp, highest, step));
       }
-      raise(highest);
+      raise(highest, rate);
     }
     for (int step = lanes >> 1; step > 0; step >>= 1) {
       const auto partner = [step](C value) { return __shfl_xor_sync(kWholeWarp, value, step); };
@@ -156,6 +167,17 @@ DEVICE void maskLogit(T* logit) {
   asm volatile("" ::: "memory");
 }
 
+// What the search for the greatest of some elements starts from, and how its result then raises the sums.
+template <class Op, class Sums>
+DEVICE auto searchStart(const Op& op, const Sums& sums) {
+  return std::is_same_v<decltype(op.rate()), UnitRate> ? sums.max : -decltype(sums.max)(INFINITY);
+}
+template <class Op, class Sums, class C>
+DEVICE void raiseTo(const Op& op, Sums& sums, C highest) {
+  const bool isPlain = std::is_same_v<decltype(op.rate()), UnitRate>;
+  sums.raise(isPlain ? highest : fmax(sums.max, op.logit(highest)), op.rate());
+}
+
 // What an op without a second operand, or a final step, inherits.
 template <class T>
 struct RowOpDefaults {
@@ -163,6 +185,8 @@ struct RowOpDefaults {
   using Input = T;
   using Extra = T;
   static constexpr bool kHasExtra = false, kMasksPicked = false;
+  DEVICE Compute<T> logit(Compute<T> x) const { return x; }
+  DEVICE UnitRate rate() const { return {}; }
   DEVICE void stageExtra(Extra*, Index) const {}
   DEVICE Extra loadExtra(Index) const { return {}; }
   template <class Row>

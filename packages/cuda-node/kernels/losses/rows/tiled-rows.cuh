@@ -125,8 +125,8 @@ struct PlaneTiles {
   }
 };
 
-template <class Sums>
-DEVICE void mergeAcrossLanes(Sums& sums, Sums* exchange, int lanes, int width, int column) {
+template <class Sums, class Rate>
+DEVICE void mergeAcrossLanes(Sums& sums, Sums* exchange, int lanes, int width, int column, Rate rate) {
   exchange[threadIdx.x] = sums;
   __syncthreads();
   auto highest = sums.max;
@@ -137,7 +137,7 @@ DEVICE void mergeAcrossLanes(Sums& sums, Sums* exchange, int lanes, int width, i
 #pragma unroll 2
   for (int lane = 0; lane < lanes; lane++) {
     Sums other = exchange[lane * width + column];
-    other.raise(highest);
+    other.raise(highest, rate);
     sums.addLevel(other);
   }
 }
@@ -208,7 +208,7 @@ DEVICE void tiledRows(const typename Op::Arguments& args) {
       __syncthreads();
       stage(first + capacity);
     }
-    if (lanes > 1) mergeAcrossLanes(sums, exchange, lanes, width, column);
+    if (lanes > 1) mergeAcrossLanes(sums, exchange, lanes, width, column, op.rate());
     op.finish(row, sums, picked, position, isReal && lane == 0);
     if (!op.out()) {
       __syncthreads();

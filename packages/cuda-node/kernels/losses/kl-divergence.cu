@@ -1,0 +1,206 @@
+// Part of a warp, a block or a cluster takes a row, as in rows/long-rows.cuh. Both operands stay on chip
+// between the pass that finds their softmaxes and the pass that compares them.
+#include "labels.cuh"
+#include "rows/merge-row.cuh"
+#include "rows/row-op.cuh"
+#include "rows/row-packs.cuh"
+
+// @arguments
+template <class T>
+struct KlDivergenceArguments {
+  RowLayout layout;
+  Reduction reduction;
+  // What tokenLabels gave. Their values are absent if every position is kept.
+  Labels labels;
+  const T* input;
+  Typed target;
+  T* grad;
+  // 1 / temperature.
+  double rate;
+};
+
+// exp(r) - 1 - r, for |r| < 1.
+template <class C>
+DEVICE C expBeyondLinear(C r) {
+  constexpr int kDegree = sizeof(C) == 4 ? 10 : 19;
+  double coefficient = 1;
+#pragma unroll
+  for (int k = 2; k <= kDegree; k++) coefficient /= k;
+  C sum = coefficient;
+#pragma unroll
+  for (int k = kDegree; k > 2; k--) sum = fma(sum, r, C(coefficient *= k));
+  return sum * r * r;
+}
+
+template <class C>
+struct Softmaxes {
+  RowSums<C, true, false> input, target;
+
+  DEVICE void mergeLanes(int lanes, C rate) { input.mergeLanes(lanes, rate), target.mergeLanes(lanes, rate); }
+};
+
+template <class C>
+struct Cost {
+  C sum;
+
+  DEVICE void mergeLanes(int lanes, UnitRate) { sum = warpSum(sum, lanes); }
+};
+
+// Shared memory holds the target as T if that `IsAlike`, and otherwise in the compute dtype.
+template <class T, bool IsAlike>
+struct ComparedRow {
+  using C = Compute<T>;
+  using Sums = RowSums<C, true, false>;
+  using Held = std::conditional_t<IsAlike, uint4, Values<T>>;
+  static constexpr int P = kPack<T>;
+
+  const KlDivergenceArguments<T>& args;
+  const RowPacks<T> packs;
+  // The thread takes the packs member + i · step.
+  const int member, step;
+  const C rate;
+  uint4* const inputs = dynamicShared<uint4>() + threadIdx.x;
+  Held* const targets =
+      reinterpret_cast<Held*>(dynamicShared<uint4>() + args.layout.capacity * blockDim.x) + threadIdx.x;
+
+  DEVICE Values<T> convertedTarget(int pack) const {
+    const int first = packs.firstClass(pack);
+    if (packs.isWhole(pack)) return loadRunAs<C, P>(args.target, packs.start + first, P);
+    Values<T> y;
+#pragma unroll
+    for (int j = 0; j < P; j++)
+      y.at[j] = packs.has(first + j) ? loadConverted<C>(args.target, packs.start + first + j) : -C(INFINITY);
+    return y;
+  }
+
+  DEVICE void stage(int first, int count) const {
+#pragma unroll 2
+    for (int i = 0, pack = member + first * step; i < count; i++, pack += step) {
+      packs.stage(inputs + i * blockDim.x, args.input, pack);
+      if constexpr (IsAlike)
+        packs.stage(targets + i * blockDim.x, static_cast<const T*>(args.target.memory), pack);
+      else
+        targets[i * blockDim.x] = convertedTarget(pack);
+    }
+    awaitCopies();
+  }
+
+  DEVICE static Values<T> valuesOf(uint4 bits) { return unpack<T>(bits); }
+  DEVICE static Values<T> valuesOf(const Values<T>& values) { return values; }
+  DEVICE static C maxOf(uint4 bits) { return packMax<T>(bits); }
+  DEVICE static C maxOf(const Values<T>& values) {
+    C best = values.at[0];
+#pragma unroll
+    for (int j = 1; j < P; j++) best = fmax(best, values.at[j]);
+    return best;
+  }
+
+  template <class Pack>
+  DEVICE void accumulate(Sums& sums, const Pack* held, int count) const {
+    C highest = sums.max;
+#pragma unroll 4
+    for (int i = 0; i < count; i++) highest = fmax(highest, maxOf(held[i * blockDim.x]));
+    sums.raise(highest, rate);
+    Sums round = Sums::empty(sums.max);
+#pragma unroll 2
+    for (int i = 0; i < count; i++) {
+      const Values<T> x = valuesOf(held[i * blockDim.x]);
+#pragma unroll
+      for (int j = 0; j < P; j++) round.addLogit(x.at[j], rate);
+    }
+    sums.addLevel(round);
+  }
+
+  // Gives Σ q · (exp(r) - 1 - r) with r = ln p - ln q, and stores any gradient.
+  DEVICE C compare(const Softmaxes<C>& row, C scale, bool isVoid, int first, int count) const {
+    const auto logTotal = [](const Sums& sums) {
+      return sums.excess() >= 0 ? logOnePlus(sums.excess()) : notANumber<C>();
+    };
+    const C ofInput = logTotal(row.input), ofTarget = logTotal(row.target), logRatio = ofInput - ofTarget;
+    C cost = 0;
+#pragma unroll 1
+    for (int i = 0; i < count; i++) {
+      const Values<T> x = valuesOf(inputs[i * blockDim.x]), y = valuesOf(targets[i * blockDim.x]);
+      Values<T> gradient;
+      C terms = 0;
+#pragma unroll
+      for (int j = 0; j < P; j++) {
+        const C dx = x.at[j] - row.input.max, dy = y.at[j] - row.target.max;
+        const C p = exponential(fma(dx, rate, -ofInput)), q = exponential(fma(dy, rate, -ofTarget));
+        const C r = fma(dx - dy, rate, -logRatio), linear = timesUnlessZero(q, r);
+        const C curved = q * expBeyondLinear(r);
+        const bool isClose = fabs(r) < 1;
+        terms += isClose ? curved : (p - q) - linear;
+        gradient.at[j] = (isClose ? linear + curved : p - q) * scale;
+      }
+      cost += terms;
+      if (args.grad) packs.store(args.grad, member + (first + i) * step, isVoid ? uint4{} : pack<T>(gradient));
+    }
+    return cost;
+  }
+
+  DEVICE void fill(C value) const {
+    Values<T> values;
+#pragma unroll
+    for (int j = 0; j < P; j++) values.at[j] = value;
+    for (int i = member; i < packs.count(); i += step) packs.store(args.grad, i, pack<T>(values));
+  }
+};
+
+template <class T, bool IsAlike>
+DEVICE void klDivergence(const KlDivergenceArguments<T>& args) {
+  using C = Compute<T>;
+  using Row = ComparedRow<T, IsAlike>;
+  const RowLayout& layout = args.layout;
+  const Reduction& reduction = args.reduction;
+  const GradientScale<C> scale = args.labels.template gradientScale<C>(reduction, args.grad);
+  const int lanes = layout.lanes, cluster = layout.group, capacity = layout.capacity;
+  const int laneBits = log2Exact(lanes), clusterBits = log2Exact(cluster), rowsPerBlock = blockDim.x >> laneBits;
+  const int member = ((blockIdx.x & (cluster - 1)) << laneBits) + (threadIdx.x & (lanes - 1));
+  ClassLossTotals<C> totals;
+
+  int parity = 0;
+  for (Index firstRow = Index(blockIdx.x >> clusterBits) * rowsPerBlock; firstRow < layout.outer;
+       firstRow += Index(gridDim.x >> clusterBits) * rowsPerBlock, parity ^= 1) {
+    const Index position = firstRow + (threadIdx.x >> laneBits);
+    const bool isReal = position < layout.outer, isLeader = isReal && member == 0;
+    const int label = !isReal ? kIgnored : args.labels.values.memory ? args.labels.read(position, nullptr) : 0;
+    const Row row{args, {position, int(layout.classes)}, member, lanes * cluster, C(args.rate)};
+    const int mine = label < 0 ? 0 : (row.packs.count() - member + row.step - 1) >> (laneBits + clusterBits);
+
+    Softmaxes<C> softmaxes{Row::Sums::empty(), Row::Sums::empty()};
+    int first = 0;
+    for (;; first += capacity) {
+      const int count = least(mine - first, capacity);
+      row.stage(first, count);
+      row.accumulate(softmaxes.input, row.inputs, count);
+      row.accumulate(softmaxes.target, row.targets, count);
+      if (first + capacity >= mine) break;
+    }
+    mergeRow(softmaxes, lanes, cluster, parity, row.rate);
+
+    const C unscored = label == kFaulty ? notANumber<C>() : C(0);
+    const C rowScale = label < 0 ? 0 : scale.at(reduction, position) * row.rate;
+    Cost<C> cost{unscored};
+    for (;; first -= capacity) {
+      cost.sum += row.compare(softmaxes, rowScale, scale.isVoid, first, least(mine - first, capacity));
+      if (first == 0) break;
+      row.stage(first - capacity, capacity);
+    }
+    if (label < 0 && isReal && args.grad) row.fill(unscored);
+    if (reduction.unreducedLoss<C>()) mergeRow(cost, lanes, cluster, parity, UnitRate{});
+    if (isLeader)
+      totals.add(reduction, position, cost.sum, label >= 0);
+    else if (reduction.isReduced)
+      totals.loss.add(cost.sum);
+  }
+  // A block's shared memory must outlast its neighbours' reads.
+  if (cluster > 1) syncCluster();
+  totals.store(reduction, nullptr);
+}
+
+// @kernels KlDivergenceArguments: klDivergence klDivergenceMixed
+#define KL_DIVERGENCE(dtype, T) \
+  KERNEL(klDivergence_##dtype, 512, sizeof(T) == 8 ? 1 : 2, KlDivergenceArguments<T>, klDivergence<T, true>) \
+  KERNEL(klDivergenceMixed_##dtype, 512, 1, KlDivergenceArguments<T>, klDivergence<T, false>)
+FOR_REAL_DTYPES(KL_DIVERGENCE)

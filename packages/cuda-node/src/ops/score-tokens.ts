@@ -1,0 +1,48 @@
+import { BYTES_PER_ELEMENT, type ScoreTokensPlan, type Scratch } from '@loglik/core/backend';
+import type { Pointer } from '../device/addon.js';
+import { type Gpu, MAX_ARRIVALS } from '../device/gpu.js';
+import { kernels } from '../generated/arguments.js';
+import { ceilPowerOfTwo, clamp } from './arithmetic.js';
+import { checkClasses } from './labels.js';
+import { scaleArguments } from './logit-scale.js';
+
+const BLOCK_WARPS = 8;
+/** What a warp has in flight at once. */
+const BATCH_BYTES = 2048;
+const SCORES_BYTES = 48;
+const LEADER_BYTES = 16;
+
+export function scoreTokens(gpu: Gpu, plan: ScoreTokensPlan<Pointer>, scratch: Scratch<Pointer>): void {
+  const { dtype, positions, classes, top, input, labels, logProb, rank, entropy, topLogProbs, topIndices } = plan;
+  checkClasses(classes, positions);
+  const batches = Math.ceil((classes * BYTES_PER_ELEMENT[dtype]) / BATCH_BYTES);
+  const wanted = clamp((gpu.tuning.scoreWarps * gpu.multiprocessors) / positions, 1, batches);
+  const warps = Math.min(ceilPowerOfTwo(Math.floor(wanted)), BLOCK_WARPS);
+  const pieces = positions <= MAX_ARRIVALS ? Math.ceil(wanted / BLOCK_WARPS) : 1;
+  const parts = positions * pieces;
+  const pieceScores = pieces > 1 ? scratch(parts * (SCORES_BYTES + top * LEADER_BYTES)) : null;
+  const args = {
+    scale: scaleArguments(plan),
+    positions,
+    classes,
+    top,
+    warps,
+    pieces,
+    input,
+    labels,
+    logProb,
+    rank,
+    entropy,
+    topLogProbs,
+    topIndices,
+    pieceScores,
+    pieceLeaders: pieceScores && pieceScores + parts * SCORES_BYTES,
+    arrivals: gpu.arrivals,
+  };
+  if (classes <= gpu.tuning.maxShortScoredRow) {
+    gpu.load(kernels.scoreShortRows, dtype).launch(args, positions / 128, 128);
+    return;
+  }
+  const blocks = Math.ceil((positions * warps) / BLOCK_WARPS) * pieces;
+  gpu.load(kernels.scoreLongRows, dtype).launch(args, blocks, 32 * BLOCK_WARPS, BLOCK_WARPS * top * LEADER_BYTES);
+}
