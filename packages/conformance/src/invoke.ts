@@ -1,6 +1,6 @@
 import type { Backend, Operand, Tensor } from '@loglik/core';
 import { encode, isHostArray, type HostArray } from './host-array.js';
-import type { TestCall } from './test-call.js';
+import { isModel, mapArrays, type TestCall } from './test-call.js';
 import type { Method } from './tested-op.js';
 
 /** The results by name. */
@@ -23,7 +23,7 @@ const onlyResult = ({ results }: Method): string | undefined =>
   results.length === 1 ? results[0] : undefined;
 
 export function argumentsOf(method: Method, call: TestCall, { operand, out, info }: Placement): Arguments {
-  const place = (value: unknown): unknown => (isHostArray(value) ? operand(value) : value);
+  const place = (value: unknown): unknown => mapArrays(value, operand);
   const only = onlyResult(method);
   const operands = call.operands.map(place);
   const options = Object.fromEntries(Object.entries(call.options).map(([key, value]) => [key, place(value)]));
@@ -65,7 +65,8 @@ export const uploadTo = (backend: Backend) => (array: HostArray) => backend.tens
 
 /** Every host array of a call. */
 export function arraysOf(call: TestCall): HostArray[] {
-  return [...call.operands, ...Object.values(call.options), call.gradOutput].filter(isHostArray);
+  const operands = call.operands.flatMap((operand): unknown[] => (isModel(operand) ? Object.values(operand) : [operand]));
+  return [...operands, ...Object.values(call.options), call.gradOutput].filter(isHostArray);
 }
 
 /** A tensor's values as numbers. */

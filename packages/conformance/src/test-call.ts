@@ -1,9 +1,12 @@
-import type { Dtype, GaussianProcessKernel } from '@loglik/core';
-import type { HostArray } from './host-array.js';
+import type { Dtype, GaussianProcessKernel, StateSpaceModel } from '@loglik/core';
+import { isHostArray, type HostArray } from './host-array.js';
 
 export type Reduction = 'none' | 'sum' | 'mean';
 
-export type Variable = 'input' | 'projection' | 'bias';
+export type ModelName = keyof StateSpaceModel;
+export type Model = Record<Exclude<ModelName, 'drift'>, HostArray> & { drift?: HostArray };
+
+export type Variable = 'input' | 'projection' | 'bias' | 'series' | ModelName;
 
 /** The options of every op, with host arrays for tensors. */
 export interface Options {
@@ -43,6 +46,7 @@ export interface Options {
   blank?: number;
   zeroInfinity?: boolean;
   noise?: HostArray | number;
+  burnIn?: number;
 }
 
 /**
@@ -56,7 +60,7 @@ export type Delivery = 'poisoned' | 'inPlace' | 'fresh' | 'host';
 
 /** One call of an op. For a loss it serves the forward, the backward and `WithGrad`. */
 export interface TestCall {
-  operands: (HostArray | number | GaussianProcessKernel | null)[];
+  operands: (HostArray | number | GaussianProcessKernel | Model | null)[];
   options: Options;
   /** Of a loss. */
   gradOutput?: HostArray | number;
@@ -69,4 +73,12 @@ export interface TestCall {
 /** The operand at a place where the op takes only arrays. */
 export function arrayAt(call: TestCall, place: number): HostArray {
   return call.operands[place] as HostArray;
+}
+
+export const isModel = (value: unknown): value is Model => typeof value === 'object' && value !== null && 'transition' in value;
+
+/** An operand or option with each of its host arrays changed. A model holds several. */
+export function mapArrays(value: unknown, change: (array: HostArray) => unknown): unknown {
+  if (!isModel(value)) return isHostArray(value) ? change(value) : value;
+  return Object.fromEntries(Object.entries(value).map(([name, array]) => [name, change(array)]));
 }

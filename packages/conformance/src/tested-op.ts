@@ -2,11 +2,11 @@ import type { Dtype, GaussianProcessKernel, OpName } from '@loglik/core';
 import type { PlanExtension } from '@loglik/core/backend';
 import type { Case, Spec } from './cases/case.js';
 import type { ClassSpec } from './cases/class-rows.js';
-import { fromValues, type HostArray } from './host-array.js';
+import { fromValues, isHostArray, type HostArray } from './host-array.js';
 import { isComplex, isInteger } from './precision.js';
 import type { Random } from './random.js';
 import type { Reference } from './reference/outcome.js';
-import { arrayAt, type Options, type TestCall } from './test-call.js';
+import { isModel, mapArrays, type Model, type Options, type TestCall } from './test-call.js';
 
 /** A method of `Backend`. */
 export interface Method {
@@ -40,15 +40,17 @@ export interface TestedOp<Name extends string = string> extends Suite<Name> {
   dtypes: readonly Dtype[];
   /**
    * What a shape means to it: any elements, classes along `axis`, rows of classes or of features along the last axis, or
-   * a batch of square matrices, of utterances or of sets of points.
+   * a batch of square matrices, of utterances, of sets of points or of series.
    */
-  layout: 'elements' | 'classes' | 'rows' | 'features' | 'matrices' | 'utterances' | 'points';
+  layout: 'elements' | 'classes' | 'rows' | 'features' | 'matrices' | 'utterances' | 'points' | 'series';
   /** It is built from other ops' kernels, so the largest sizes add nothing. */
   isComposed?: boolean;
   /** The operands of its smallest call, in order and under the names that messages give them. */
   smallest: Readonly<Record<string, HostArray>>;
   /** The operand after those, if it takes a kernel. */
   smallestKernel?: GaussianProcessKernel;
+  /** Or if it takes a state-space model. */
+  smallestModel?: Model;
   /** What that call needs to give every result. */
   smallestSettings?: Options;
   /** The options of that call, which are operands of the same dtype. */
@@ -97,7 +99,7 @@ export const isLoss = (op: Suite): boolean => fullestMethod(op).gradOutput !== u
 
 /** The smallest call, with its floats in `dtype`. */
 export function smallestCall(
-  { smallest, smallestKernel, smallestSettings, smallestOptions = {} }: TestedOp,
+  { smallest, smallestKernel, smallestModel, smallestSettings, smallestOptions = {} }: TestedOp,
   dtype: Dtype = 'float32',
 ): TestCall {
   const convert = ({ shape, dtype: given, data }: HostArray): HostArray => {
@@ -105,7 +107,8 @@ export function smallestCall(
     return fromValues(shape, dtype, isComplex(dtype) ? Array.from(data).flatMap((re) => [re, 0]) : data);
   };
   const options = Object.entries(smallestOptions).map(([name, array]) => [name, convert(array)]);
-  const operands = [...Object.values(smallest).map(convert), ...(smallestKernel ? [smallestKernel] : [])];
+  const described = smallestKernel ?? (mapArrays(smallestModel, convert) as Model | undefined);
+  const operands = [...Object.values(smallest).map(convert), ...(described ? [described] : [])];
   return { operands, options: { ...smallestSettings, ...Object.fromEntries(options) } };
 }
 
@@ -113,6 +116,13 @@ export function smallestCall(
 export function faultyCall(op: TestedOp): TestCall {
   const call = smallestCall(op);
   const { operand, value } = op.badValue!;
-  arrayAt(call, Object.keys(op.smallest).indexOf(operand)).data.fill(value, -1);
+  namedArray(op, call, operand)!.data.fill(value, -1);
   return call;
+}
+
+/** The operand, part of the model or option of that name. */
+export function namedArray({ smallest }: TestedOp, { operands, options }: TestCall, name: string): HostArray | undefined {
+  const named = { ...options, ...operands.find(isModel), ...Object.fromEntries(Object.keys(smallest).map((each, i) => [each, operands[i]])) };
+  const found: unknown = Reflect.get(named, name);
+  return isHostArray(found) ? found : undefined;
 }

@@ -2,13 +2,13 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { answersFile, deserialize } from '../fixtures/serialize.js';
 import { Expectation } from '../src/expectation.js';
-import { floats, fromValues, integers, isHostArray, type HostArray } from '../src/host-array.js';
+import { floats, fromValues, integers, type HostArray } from '../src/host-array.js';
 import { OPS } from '../src/ops/index.js';
 import { isComplex, isInteger } from '../src/precision.js';
 import { addMatrix, batchSize, readTriangle } from '../src/reference/matrix-batch.js';
 import type { Estimate } from '../src/reference/outcome.js';
-import { arrayAt, type Options, type TestCall } from '../src/test-call.js';
-import { isLoss } from '../src/tested-op.js';
+import { arrayAt, type TestCall } from '../src/test-call.js';
+import { isLoss, namedArray } from '../src/tested-op.js';
 import { smallCalls } from './small-calls.js';
 
 const resultsOf = (name: string, call: TestCall) =>
@@ -137,12 +137,12 @@ describe("the reference's gradients agree with finite differences", () => {
         const gradient = results[name];
         // Below eps the contract keeps a gradient where the loss is flat.
         if (!gradient || (name === 'gradVariance' && call.options.eps)) continue;
-        const of = name === 'grad' ? operandNames[0]! : name.slice('grad'.length).toLowerCase();
-        const variable = call.operands[operandNames.indexOf(of)] ?? call.options[of as keyof Options];
+        const of = name === 'grad' ? operandNames[0]! : name.replace(/^grad(.)/, (_, first) => first.toLowerCase());
+        const variable = namedArray(loss, call, of);
         // A kernel and a plain noise hold no array to vary. PyTorch's autograd checks their gradients.
-        if (['gradKernel', 'gradNoise'].includes(name) && !isHostArray(variable)) continue;
+        if (['gradKernel', 'gradNoise'].includes(name) && !variable) continue;
         const slopes = gradient.hermitian ? perStoredEntry(gradient) : gradient.data;
-        expectGradient(variable as HostArray, slopes, objective, `${name} of ${title}`);
+        expectGradient(variable!, slopes, objective, `${name} of ${title}`);
       }
     }
   });

@@ -1,7 +1,6 @@
-import { isHostArray } from '../src/host-array.js';
 import { arraysOf } from '../src/invoke.js';
 import { isComplex } from '../src/precision.js';
-import type { TestCall } from '../src/test-call.js';
+import { mapArrays, type TestCall } from '../src/test-call.js';
 import type { Suite } from '../src/tested-op.js';
 
 const MOST_VALUES = 100;
@@ -9,9 +8,11 @@ const CALLS_PER_OP = 14;
 
 /** In double precision, with values that are short to write. */
 function widen<T>(value: T): T {
-  if (!isHostArray(value)) return value;
-  const data = value.data.map((x) => (Number.isInteger(x) ? x : Math.round(x * 100) / 100));
-  return { ...value, dtype: isComplex(value.dtype) ? 'complex128' : 'float64', data };
+  return mapArrays(value, ({ shape, dtype, data }) => ({
+    shape,
+    dtype: isComplex(dtype) ? 'complex128' : 'float64',
+    data: data.map((x) => (Number.isInteger(x) ? x : Math.round(x * 100) / 100)),
+  })) as T;
 }
 
 function widenCall({ operands, options, gradOutput }: TestCall): TestCall {

@@ -17,7 +17,7 @@ export { type Segment, segmentSteps, walkSegments } from './steps/checkpoints.js
 export { type ChunkSteps, chunkedLogits } from './steps/chunked-logits.js';
 export { dividesByCount, divisorOf } from './steps/divisor.js';
 export { type GaussianProcessSteps, gaussianProcessSteps } from './steps/gaussian-process.js';
-export { type AnySeriesPlan, seriesTask } from './steps/series-task.js';
+export { type AnySeriesPlan, type SeriesTask, seriesTask } from './steps/series-task.js';
 export { type ProductSteps, splitProduct } from './steps/split-product.js';
 export {
   adjoint,

@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url';
 import type { Dtype } from '@loglik/core';
 import ts from 'typescript';
 import { expect, test } from 'vitest';
-import { isHostArray } from '../../conformance/src/host-array.js';
+import { mapArrays } from '../../conformance/src/test-call.js';
 import { smallestCall } from '../../conformance/src/tested-op.js';
 import { METHODS, type TestedMethod } from './methods.js';
 
@@ -11,7 +11,8 @@ const FILE = fileURLToPath(new URL('generated.ts', import.meta.url));
 /** An expression for the dtype of each result, with the dtype that the reference gives it. */
 function dtypeExpressions({ op, name, method }: TestedMethod, dtype: Dtype): [string, string][] {
   const call = smallestCall(op, dtype);
-  const spell = (value: unknown) => (isHostArray(value) ? `of('${value.dtype}')` : JSON.stringify(value));
+  const spell = (value: unknown) =>
+    JSON.stringify(mapArrays(value, (array) => `of('${array.dtype}')`)).replaceAll(/"(of\(.*?\))"/g, '$1');
   const operands = call.operands.map(spell);
   const options = Object.entries(call.options).map(([option, value]) => `${option}: ${spell(value)}`);
   const returned = `k.${name}(${method.gradOutput === 'operand' ? '1, ' : ''}${operands.join(', ')}, { ${options.join(', ')} })`;

@@ -45,6 +45,12 @@ export interface Tuning {
   splitDepth: number;
   /** Up to this many classes, linearCrossEntropy may keep its projection in registers. */
   onePassClasses: number;
+  /** The most pairs of CTC states in a strip: a power of two. */
+  latticeThreads: number;
+  /** The workspace of the steps of CTC and of series, beyond which they go in segments. */
+  latticeBytes: number;
+  /** Up to this many states, an invocation takes a series of one or two numbers a step. */
+  threadStates: number;
   /** The workspace of an op that takes its rows in chunks. */
   chunkBytes: number;
 }
@@ -82,6 +88,9 @@ export function tuningFor(device: GPUDevice): Tuning {
     wideTiles: 256,
     splitDepth: 512,
     onePassClasses: 16,
+    latticeThreads: Math.min(2 ** Math.floor(Math.log2(threads)), 512),
+    latticeBytes: Math.min(limits.maxStorageBufferBindingSize / 2, 256 << 20),
+    threadStates: 4,
     chunkBytes: 64 << 20,
   };
 }

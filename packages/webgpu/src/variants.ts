@@ -40,6 +40,8 @@ export const variants: Variant[] = [
       panel: 8,
       splitDepth: 8,
       onePassClasses: 4,
+      latticeThreads: 32,
+      latticeBytes: 4 << 10,
       chunkBytes: 32 << 10,
     },
   ),
@@ -57,6 +59,8 @@ export const variants: Variant[] = [
       fusedOrder: 16,
       panel: 16,
       wideTiles: 1,
+      latticeBytes: 4 << 10,
+      threadStates: 0,
     },
   ),
 ];

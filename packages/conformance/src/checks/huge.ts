@@ -179,7 +179,7 @@ function hostDataCheck(): Check {
 
 const CLASS_OPS = OPS.filter(({ layout }) => layout === 'classes');
 const ROW_OPS = OPS.filter(({ layout }) => ['elements', 'classes', 'rows', 'features'].includes(layout));
-const SET_OPS = OPS.filter(({ layout }) => layout === 'utterances' || layout === 'points');
+const SET_OPS = OPS.filter(({ layout }) => ['utterances', 'points', 'series'].includes(layout));
 const MATRIX_OPS = OPS.filter(({ layout }) => layout === 'matrices');
 const MATRIX_KERNELS = MATRIX_OPS.filter(({ isComposed }) => !isComposed);
 

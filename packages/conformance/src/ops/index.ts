@@ -12,6 +12,7 @@ import { focalLoss } from './focal-loss.js';
 import { gaussianNllLoss } from './gaussian-nll-loss.js';
 import { gaussianProcessLoss } from './gaussian-process-loss.js';
 import { gram } from './gram.js';
+import { kalmanFilter, kalmanSmoother } from './kalman.js';
 import { kernelMatrix } from './kernel-matrix.js';
 import { klDivergence } from './kl-divergence.js';
 import { linearCrossEntropy } from './linear-cross-entropy.js';
@@ -24,6 +25,7 @@ import { nllLoss } from './nll-loss.js';
 import { poissonNllLoss } from './poisson-nll-loss.js';
 import { scoreTokens } from './score-tokens.js';
 import { softmax } from './softmax.js';
+import { stateSpaceLoss } from './state-space-loss.js';
 import { conversion } from './tensor.js';
 import { triangularSolve } from './triangular-solve.js';
 
@@ -63,6 +65,9 @@ export const OPS: readonly TestedOp[] = Object.values({
   multivariateGaussianNllLoss,
   kernelMatrix,
   gaussianProcessLoss,
+  stateSpaceLoss,
+  kalmanFilter,
+  kalmanSmoother,
 } satisfies { [Name in EntryName]: TestedOp<Name> });
 
 /** The float dtypes that each op's methods take, on a complete backend. */

@@ -11,6 +11,10 @@ fn f32_combine(a: f32, b: f32, how: u32) -> f32 {
   return a + b;
 }
 
+// The greater of two 64-bit keys, whose high words come first.
+fn vec2u_combine(a: vec2u, b: vec2u, how: u32) -> vec2u { return select(b, a, isGreater(a, b)); }
+fn isGreater(a: vec2u, b: vec2u) -> bool { return (a.x > b.x) | ((a.x == b.x) & (a.y > b.y)); }
+
 // Orders floats by magnitude, and then by sign.
 fn dominance(x: f32) -> u32 { return (bitcast<u32>(x) << 1u) | (bitcast<u32>(x) >> 31u); }
 

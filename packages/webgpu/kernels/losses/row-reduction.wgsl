@@ -2,6 +2,14 @@
 #include row
 #include row-in input
 #include logarithm
+#include? logit-scale
+// A second set of logits, in the same rows.
+#include? row-in teacher
+
+#if !HAS_LOGIT_SCALE
+fn capped(x: vec4f) -> vec4f { return x; }
+fn scaled(differences: vec4f) -> vec4f { return differences; }
+#endif
 
 struct Softmax {
   largest: f32,
@@ -21,12 +29,27 @@ struct Exponentials { all: Sum, below: Sum }
 // The chunk that was read last.
 var<private> logits: Held;
 
-fn loadLogits(row: Row, chunk: u32) { logits = input_chunk(row, chunk, -infinity()); }
+fn loadLogits(row: Row, chunk: u32) {
+  logits = input_chunk(row, chunk, -infinity());
+  #unroll k HELD
+  logits[k] = capped(logits[k]);
+  #end
+}
+
+fn loadEither(row: Row, chunk: u32, isTeacher: bool) {
+#if HAS_TEACHER
+  if (isTeacher) {
+    logits = teacher_chunk(row, chunk, -infinity());
+    return;
+  }
+#endif
+  loadLogits(row, chunk);
+}
 
 // The sums so far, once the largest logit may have risen.
 fn rebased(sums: Exponentials, before: f32, largest: f32) -> Exponentials {
   if (before == largest) { return sums; }
-  let shrink = exp(before - largest);
+  let shrink = exp(scaled(vec4(before - largest)).x);
   let shrunk = Sum(sums.all.total * shrink, sums.all.excess * shrink);
   return Exponentials(shrunk, shrunk);
 }
@@ -58,7 +81,7 @@ fn chunkTrace() -> f32 {
 fn chunkSums(largest: f32) -> vec2f {
   var sums = vec2f();
   #unroll k HELD
-  let shifted = logits[k] - largest;
+  let shifted = scaled(logits[k] - largest);
   var exponentials = exp(shifted);
 #if FEW_CLASSES && ACCESS == elements
   exponentials = only(QUAD < vec4(FEW_CLASSES), exponentials);
@@ -77,13 +100,15 @@ fn isFiniteFrom(x: f32, least: f32) -> bool {
   return bitcast<u32>(x) - bitcast<u32>(least) < INFINITY_BITS - bitcast<u32>(least);
 }
 
-fn softmaxOf(row: Row) -> Softmax {
+fn softmaxOf(row: Row) -> Softmax { return softmaxOfEither(row, false); }
+
+fn softmaxOfEither(row: Row, isTeacher: bool) -> Softmax {
   var mine = LOWEST;
   var trace = 0.0;
 #if STREAMED
   var sums = Exponentials();
   #loop chunk CHUNKS
-  loadLogits(row, chunk);
+  loadEither(row, chunk, isTeacher);
   let before = mine;
   mine = chunkLargest(mine);
   trace += chunkTrace();
@@ -95,7 +120,7 @@ fn softmaxOf(row: Row) -> Softmax {
   sums = rebased(sums, mine, largest);
   var laneSums = vec2(sums.all.total, sums.below.total);
 #else
-  loadLogits(row, 0u);
+  loadEither(row, 0u, isTeacher);
   mine = chunkLargest(mine);
   trace = chunkTrace();
   let largest = teamMax(mine);
@@ -115,4 +140,6 @@ fn softmaxOf(row: Row) -> Softmax {
 
 // The largest logit comes off first, so that a shared offset costs no accuracy. The compiler cannot undo that across a
 // product with a 1 that it cannot see.
-fn logProbabilities(x: vec4f, softmax: Softmax) -> vec4f { return (x - softmax.largest) * opaque(1.0) - softmax.logTotal; }
+fn logProbabilities(x: vec4f, softmax: Softmax) -> vec4f {
+  return scaled((x - softmax.largest) * opaque(1.0)) - softmax.logTotal;
+}

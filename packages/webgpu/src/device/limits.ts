@@ -6,3 +6,6 @@ export const WARP = 32;
 
 /** The size of the uniform block that a shader sees. */
 export const PARAM_BYTES = 512;
+
+/** `NONE` of kernels/common/prelude.wgsl. */
+export const NONE = 0xffffffff;

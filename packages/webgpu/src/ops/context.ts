@@ -10,6 +10,8 @@ export interface Gpu {
   readonly tuning: Tuning;
   run<Arguments>(shader: Shader<Arguments>, groups: number, args: NoInfer<Arguments>): void;
   scratch: Scratch<Memory>;
+  /** Ends a submission early, so that a long op does not outlast the watchdog of a desktop's GPU. */
+  submit(): void;
 }
 
 export function gpuFor(launcher: Launcher, scratch: Scratch<Memory>): Gpu {
@@ -17,6 +19,7 @@ export function gpuFor(launcher: Launcher, scratch: Scratch<Memory>): Gpu {
     tuning: launcher.tuning,
     run: (shader, groups, args) => launcher.run(shader, groups, args),
     scratch,
+    submit: () => launcher.flush(),
   };
 }
 
@@ -38,6 +41,6 @@ export function temporaries(gpu: Gpu): () => Gpu {
       const earlier = blocks[taken];
       return (blocks[taken++] = earlier && earlier.bytes >= bytes ? earlier : gpu.scratch(bytes));
     }
-    return { tuning: gpu.tuning, run: gpu.run, scratch };
+    return { ...gpu, scratch };
   };
 }

@@ -3,6 +3,7 @@ import type { Memory } from '../device/memory.js';
 import { shaders, type LabelArguments } from '../generated/shaders.js';
 import type { Gpu } from './context.js';
 import { labelOf, scanLabels, scannedCount } from './labels.js';
+import { logitScaleOf } from './logit-scale.js';
 import {
   allocatePartials,
   finishLoss,
@@ -33,11 +34,11 @@ export function runRows(
   count: Count,
   placement: Placement,
 ): void {
-  const { dtype, classes, probabilities, weight, labelSmoothing } = plan;
-  const isSoft = !label || (labelSmoothing > 0 && weight !== null);
+  const { dtype, classes, probabilities, weight, labelSmoothing, adjustments } = plan;
+  const isSoft = !label || Boolean(adjustments) || (labelSmoothing > 0 && weight !== null);
   const { groups, asQuads, row } = planRows(gpu, plan, isSoft ? 2 : 1);
   const classLoss = {
-    rowReduction: { row, input: tensor(plan.input, dtype, asQuads) },
+    rowReduction: { row, input: tensor(plan.input, dtype, asQuads), logitScale: adjustments ? logitScaleOf(adjustments) : null, teacher: null },
     scale: scaleOf(plan, count),
     firstTerm: placement.firstTerm,
     firstPartial: placement.firstPartial,
@@ -50,7 +51,8 @@ export function runRows(
   };
   if (isSoft) {
     const given = probabilities && tensor(probabilities.memory, probabilities.dtype, asQuads);
-    gpu.run(shaders.crossEntropySoft, groups, { classLoss, probabilities: given, label });
+    const { zLoss = 0, gamma = 0 } = adjustments ?? {};
+    gpu.run(shaders.crossEntropySoft, groups, { classLoss, probabilities: given, label, zLoss, gamma });
   } else gpu.run(shaders.crossEntropy, groups, { classLoss, label, smoothed: labelSmoothing > 0 });
 }
 

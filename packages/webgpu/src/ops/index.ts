@@ -1,4 +1,4 @@
-import type { GpuKernels, Scratch } from '@loglik/core/backend';
+import type { CurrentKernels, Scratch } from '@loglik/core/backend';
 import type { Launcher } from '../device/launcher.js';
 import type { Memory } from '../device/memory.js';
 import { binaryCrossEntropy } from './binary-cross-entropy.js';
@@ -11,8 +11,12 @@ import { cholesky } from './cholesky.js';
 import { gpuFor, type Gpu } from './context.js';
 import { convert } from './convert.js';
 import { crossEntropy } from './cross-entropy.js';
+import { ctcAlign } from './ctc-align.js';
+import { ctcLoss } from './ctc-loss.js';
 import { focalLoss } from './focal-loss.js';
 import { gaussianNllLoss } from './gaussian-nll-loss.js';
+import { gaussianProcessLoss, kernelMatrix } from './gaussian-process.js';
+import { klDivergence } from './kl-divergence.js';
 import { linearCrossEntropy } from './linear-cross-entropy.js';
 import { logSoftmax, logSoftmaxBackward } from './log-softmax.js';
 import { logSumExp } from './log-sum-exp.js';
@@ -25,11 +29,14 @@ import { nllLoss } from './nll-loss.js';
 import { poissonNllLoss } from './poisson-nll-loss.js';
 import { product } from './product.js';
 import { scaledSum } from './scaled-sum.js';
+import { scoreTokens } from './score-tokens.js';
 import { softmax } from './softmax.js';
+import { stateSpace } from './state-space.js';
 import { stridedSum } from './strided-sum.js';
 import { sumOfSquares } from './sum-of-squares.js';
+import { tokenLabels } from './token-labels.js';
 
-export function createKernels(launcher: Launcher): GpuKernels<Memory> {
+export function createKernels(launcher: Launcher): CurrentKernels<Memory> {
   function on<Plan>(kernel: (gpu: Gpu, plan: Plan) => void): (plan: Plan, scratch: Scratch<Memory>) => void {
     return (plan, scratch) => kernel(gpuFor(launcher, scratch), plan);
   }
@@ -37,14 +44,21 @@ export function createKernels(launcher: Launcher): GpuKernels<Memory> {
     binaryCrossEntropy: on(binaryCrossEntropy),
     blend: on(blend),
     centre: on(centre),
+    cholesky: on(cholesky),
     choleskyInverse: on(choleskyInverse),
     choleskyLogDet: on(choleskyLogDet),
     choleskySolve: on(choleskySolve),
-    cholesky: on(cholesky),
     convert: on(convert),
     crossEntropy: on(crossEntropy),
+    ctcAlign: on(ctcAlign),
+    ctcLoss: on(ctcLoss),
     focalLoss: on(focalLoss),
     gaussianNllLoss: on(gaussianNllLoss),
+    gaussianProcessLoss: on(gaussianProcessLoss),
+    kalmanFilter: on(stateSpace),
+    kalmanSmoother: on(stateSpace),
+    kernelMatrix: on(kernelMatrix),
+    klDivergence: on(klDivergence),
     linearCrossEntropy: on(linearCrossEntropy),
     logSoftmax: on(logSoftmax),
     logSoftmaxBackward: on(logSoftmaxBackward),
@@ -56,8 +70,11 @@ export function createKernels(launcher: Launcher): GpuKernels<Memory> {
     poissonNllLoss: on(poissonNllLoss),
     product: on(product),
     scaledSum: on(scaledSum),
+    scoreTokens: on(scoreTokens),
     softmax: on(softmax),
+    stateSpaceLoss: on(stateSpace),
     stridedSum: on(stridedSum),
     sumOfSquares: on(sumOfSquares),
+    tokenLabels: on(tokenLabels),
   };
 }

@@ -1,14 +1,15 @@
-import { dividesByCount, type ReductionPlan, type Typed } from '@loglik/core/backend';
+import { dividesByCount, type FaultSlot, type ReductionPlan, type Typed } from '@loglik/core/backend';
 import { ceilDiv } from '../arithmetic.js';
+import { faultWord } from '../device/fault-format.js';
 import { THREADS } from '../device/limits.js';
 import type { Memory } from '../device/memory.js';
 import { shaders, type FinishArguments, type LabelArguments } from '../generated/shaders.js';
 import { loopingGroups, type Gpu } from './context.js';
 import { allocatePartials, finishLoss, finishOf, type Count, type Finish, type Partials } from './loss.js';
-import { float32, operand } from './operands.js';
+import { float32, operand, type Operand } from './operands.js';
 
 export function labelOf(
-  labels: Typed<Memory>,
+  labels: Operand,
   labelCount: number,
   ignoreIndex: number,
   backgroundIndex = ignoreIndex,
@@ -84,4 +85,11 @@ export function scannedCount(
   const totalWeight = gpu.scratch(4);
   finishLoss(gpu, plan, [scanned], { totalWeight });
   return float32(totalWeight);
+}
+
+/** Completes the record of a fault whose index counts through some operands, each but the last of `length` integers. */
+export function addFaultyInteger(gpu: Gpu, fault: FaultSlot<Memory> | null, length: number, suspects: (Typed<Memory> | null)[]): void {
+  if (!fault) return;
+  const [first, second, third] = [operand(suspects[0]), operand(suspects[1]), operand(suspects[2])];
+  gpu.run(shaders.integerFault, 1, { threads: 1, first, second, third, faults: fault.memory, faultWord: faultWord(fault), length });
 }

@@ -32,7 +32,7 @@ function lanesOf({ features }: Plan): number {
 function fitsOnePass({ tuning }: Gpu, plan: Plan): boolean {
   const { rows, features, classes, labelSmoothing } = plan;
   const isFew = classes <= tuning.onePassClasses && lanesOf(plan) <= tuning.subgroup;
-  return isFew && labelSmoothing === 0 && rows * features * classes > 0;
+  return isFew && labelSmoothing === 0 && !plan.adjustments && rows * features * classes > 0;
 }
 
 /** One buffer for the three small operands, since a shader may bind only eight. */

@@ -5,6 +5,7 @@ import {
   type ReductionPlan,
   type Typed,
 } from '@loglik/core/backend';
+import { ceilDiv } from '../arithmetic.js';
 import { faultWord } from '../device/fault-format.js';
 import { THREADS } from '../device/limits.js';
 import type { Memory } from '../device/memory.js';
@@ -48,6 +49,13 @@ export function scaleOf(plan: Plan, count: Count | null): ScaleArguments {
     gradOutputStride: reduction === 'none' ? 1 : 0,
     divisor: count === null ? null : divisorArguments(plan, count),
   };
+}
+
+/** The gradient scale of each of the terms whose mean is taken. */
+export function termScales(gpu: Gpu, plan: Plan, terms: number): Memory {
+  const out = gpu.scratch(4 * terms);
+  gpu.run(shaders.termScales, ceilDiv(terms, THREADS), { scale: scaleOf(plan, terms), out, terms });
+  return out;
 }
 
 export function reducedLoss(plan: Plan & { loss: Memory | null }): Memory | null {

@@ -4,7 +4,7 @@ import { ceilDiv, clamp, powerOfTwoAbove } from '../arithmetic.js';
 import type { Shader } from '../device/arguments.js';
 import { THREADS, WARP } from '../device/limits.js';
 import type { Memory } from '../device/memory.js';
-import type { MapSoftmaxArguments, RowArguments } from '../generated/shaders.js';
+import type { MapSoftmaxArguments, RowArguments, RowReductionArguments } from '../generated/shaders.js';
 import type { Tuning } from '../tuning.js';
 import { loopingGroups, type Gpu } from './context.js';
 import { tensor } from './operands.js';
@@ -106,18 +106,23 @@ export function planRows(
   };
 }
 
+/** For row-reduction.wgsl, of one set of logits as they are. */
+export function plainRows({ row, asQuads }: ReturnType<typeof planRows>, { input, dtype }: { input: Memory; dtype: Dtype }): RowReductionArguments {
+  return { row, input: tensor(input, dtype, asQuads), logitScale: null, teacher: null };
+}
+
 /** Runs a shader that includes map-softmax.wgsl. */
 export function mapSoftmax(
   gpu: Gpu,
   shader: Shader<{ mapSoftmax: MapSoftmaxArguments }>,
   plan: LogSoftmaxPlan<Memory>,
 ): void {
-  const { dtype, input, out, widens } = plan;
-  const { groups, asQuads, row } = planRows(gpu, plan, 1);
-  gpu.run(shader, groups, {
+  const { dtype, out, widens } = plan;
+  const rows = planRows(gpu, plan, 1);
+  gpu.run(shader, rows.groups, {
     mapSoftmax: {
-      rowReduction: { row, input: tensor(input, dtype, asQuads) },
-      out: tensor(out, widens ? 'float32' : dtype, asQuads),
+      rowReduction: plainRows(rows, plan),
+      out: tensor(out, widens ? 'float32' : dtype, rows.asQuads),
     },
   });
 }

@@ -1,0 +1,7 @@
+#write? $ u32
+#param $_start u32
+#param $_size u32
+
+fn $_unpack(first: u32) {
+  for (var i = first; i < params.$_size; i += params.groups * THREADS) { $[i] = packed[params.$_start + i]; }
+}
