@@ -52,6 +52,8 @@ export interface Tuning {
   readonly latticeBytes: number;
   /** Up to this many states, which is at most 4, a thread takes a series of one or two numbers a step. */
   readonly maxThreadStates: number;
+  /** Up to this many, which is at most 16, a warp takes a series of one number a step. */
+  readonly maxWarpStates: number;
   /** The shared memory beyond which a series' matrices lie in device memory. */
   readonly maxSeriesSharedBytes: number;
   /** The workspace of the records of series' steps, beyond which they go in segments. */
@@ -114,6 +116,7 @@ export const DEFAULT_TUNING: Tuning = {
   latticeThreads: 512,
   latticeBytes: 2 ** 29,
   maxThreadStates: 4,
+  maxWarpStates: 16,
   maxSeriesSharedBytes: Infinity,
   seriesBytes: 2 ** 30,
   minFocalBlocks: 2048,
@@ -201,6 +204,7 @@ export const VARIANT_TUNINGS: Readonly<Record<string, Partial<Tuning>>> = {
     minFocalBlocks: 0,
     usesNllRows: false,
     maxThreadStates: 0,
+    maxWarpStates: 0,
     maxSeriesSharedBytes: 0,
     seriesBytes: 0,
     maxFusedRows: 2,

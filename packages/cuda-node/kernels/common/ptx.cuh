@@ -25,6 +25,11 @@ DEVICE int computedOnce(int value) {
   return value;
 }
 
+DEVICE long long computedOnce(long long value) {
+  asm volatile("" : "+l"(value));
+  return value;
+}
+
 DEVICE float approximateExp2(float x) {
   float y;
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
@@ -164,7 +169,6 @@ DEVICE void storeRelaxed(ulonglong2* to, ulonglong2 words) {
                : "memory");
 }
 
-DEVICE void prefetchToL1(const void* from) { asm volatile("prefetch.global.L1 [%0];" ::"l"(from)); }
 DEVICE void prefetchToL2(const void* from) { asm volatile("prefetch.global.L2 [%0];" ::"l"(from)); }
 
 DEVICE unsigned warpOr(unsigned bits) {

@@ -19,10 +19,10 @@ struct KlDivergenceArguments {
   double rate;
 };
 
-// exp(r) - 1 - r, for |r| < 1.
+// exp(r) - 1 - r, for |r| < 1 / 2.
 template <class C>
 DEVICE C expBeyondLinear(C r) {
-  constexpr int kDegree = sizeof(C) == 4 ? 10 : 19;
+  constexpr int kDegree = sizeof(C) == 4 ? 8 : 15;
   double coefficient = 1;
 #pragma unroll
   for (int k = 2; k <= kDegree; k++) coefficient /= k;
@@ -31,6 +31,12 @@ DEVICE C expBeyondLinear(C r) {
   for (int k = kDegree; k > 2; k--) sum = fma(sum, r, C(coefficient *= k));
   return sum * r * r;
 }
+
+// exp(x · rate + shift), where all but x are the same for a whole row.
+DEVICE float exponentialOf(float x, float rate, float shift) {
+  return approximateExp2(fmaf(x, rate * 1.44269504f, shift * 1.44269504f));
+}
+DEVICE double exponentialOf(double x, double rate, double shift) { return exp(fma(x, rate, shift)); }
 
 template <class C>
 struct Softmaxes {
@@ -73,8 +79,21 @@ struct ComparedRow {
     return y;
   }
 
+  // Every pack lies wholly in the row, and moves in one access.
+  DEVICE bool isPlain() const {
+    return packs.classes % P == 0 && isAligned(args.input) && isAligned(args.target.memory) && isAligned(args.grad);
+  }
+
   DEVICE void stage(int first, int count) const {
-#pragma unroll 2
+    if (IsAlike && isPlain()) {
+      const Index at = packs.start / P + member + first * step;
+      const uint4 *x = reinterpret_cast<const uint4*>(args.input) + at, *y = static_cast<const uint4*>(args.target.memory) + at;
+#pragma unroll 4
+      for (int slot = 0; slot < count * int(blockDim.x); slot += blockDim.x, x += step, y += step)
+        copyAsync(inputs + slot, x), copyAsync(reinterpret_cast<uint4*>(targets + slot), y);
+      return awaitCopies();
+    }
+#pragma unroll 1
     for (int i = 0, pack = member + first * step; i < count; i++, pack += step) {
       packs.stage(inputs + i * blockDim.x, args.input, pack);
       if constexpr (IsAlike)
@@ -106,7 +125,10 @@ struct ComparedRow {
     for (int i = 0; i < count; i++) {
       const Values<T> x = valuesOf(held[i * blockDim.x]);
 #pragma unroll
-      for (int j = 0; j < P; j++) round.addLogit(x.at[j], rate);
+      for (int j = 0; j < P; j++) {
+        const C share = exponentialOf(x.at[j] - round.max, rate, C(0));
+        round.sum.add(x.at[j] == round.max, share);
+      }
     }
     sums.addLevel(round);
   }
@@ -117,24 +139,29 @@ struct ComparedRow {
       return sums.excess() >= 0 ? logOnePlus(sums.excess()) : notANumber<C>();
     };
     const C ofInput = logTotal(row.input), ofTarget = logTotal(row.target), logRatio = ofInput - ofTarget;
+    const bool storesPlainly = args.grad && isPlain() && !isVoid;
+    uint4* to = reinterpret_cast<uint4*>(args.grad) + packs.start / P + member + first * step;
     C cost = 0;
 #pragma unroll 1
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < count; i++, to += step) {
       const Values<T> x = valuesOf(inputs[i * blockDim.x]), y = valuesOf(targets[i * blockDim.x]);
       Values<T> gradient;
       C terms = 0;
 #pragma unroll
       for (int j = 0; j < P; j++) {
         const C dx = x.at[j] - row.input.max, dy = y.at[j] - row.target.max;
-        const C p = exponential(fma(dx, rate, -ofInput)), q = exponential(fma(dy, rate, -ofTarget));
-        const C r = fma(dx - dy, rate, -logRatio), linear = timesUnlessZero(q, r);
-        const C curved = q * expBeyondLinear(r);
-        const bool isClose = fabs(r) < 1;
-        terms += isClose ? curved : (p - q) - linear;
-        gradient.at[j] = (isClose ? linear + curved : p - q) * scale;
+        const C p = exponentialOf(dx, rate, -ofInput), q = exponentialOf(dy, rate, -ofTarget);
+        const C r = fma(dx - dy, rate, -logRatio), curved = q * expBeyondLinear(r);
+        const bool isClose = fabs(r) < C(0.5);
+        const C difference = p - q, linear = timesUnlessZero(q, r);
+        terms += isClose ? curved : difference - linear;
+        gradient.at[j] = (isClose ? linear + curved : difference) * scale;
       }
       cost += terms;
-      if (args.grad) packs.store(args.grad, member + (first + i) * step, isVoid ? uint4{} : pack<T>(gradient));
+      if (storesPlainly)
+        storeGlobal(to, pack<T>(gradient));
+      else if (args.grad)
+        packs.store(args.grad, member + (first + i) * step, isVoid ? uint4{} : pack<T>(gradient));
     }
     return cost;
   }

@@ -14,25 +14,23 @@ struct Leader {
   DEVICE static Leader of(C logit, int index) { return {fmax(logit, -C(INFINITY)), index}; }
 
   DEVICE bool beats(Leader other) const {
-    return logit > other.logit || (logit == other.logit && index < other.index);
+    return (logit > other.logit) | ((logit == other.logit) & (index < other.index));
+  }
+  // A choice between two structs would move them to local memory.
+  DEVICE Leader unless(bool isReplaced, Leader other) const {
+    return {isReplaced ? other.logit : logit, isReplaced ? other.index : index};
   }
   DEVICE Leader ofLane(int lane) const {
     return {__shfl_sync(kWholeWarp, logit, lane), __shfl_sync(kWholeWarp, index, lane)};
   }
 };
 
-// One of the lanes whose value is the greatest. None is NaN.
-template <class C>
-DEVICE int greatestLane(C value) {
-  const int bits = __float_as_int(float(value)), ordered = bits < 0 ? ~(bits & INT32_MAX) : bits;
-  return __ffs(__ballot_sync(kWholeWarp, ordered == warpMax(ordered))) - 1;
-}
-
 // The lane to look at next, of the `wanted` ones. Taking great values first spares the others their turn.
 template <class C>
 DEVICE int nextLane(unsigned wanted, C value) {
-  const int lane = greatestLane(wanted >> laneIndex() & 1 ? value : -C(INFINITY));
-  return wanted >> lane & 1 ? lane : __ffs(wanted) - 1;
+  const int bits = __float_as_int(float(value)), ordered = bits < 0 ? ~(bits & INT32_MAX) : bits;
+  const int key = wanted >> laneIndex() & 1 ? (ordered & ~31) | (31 - laneIndex()) : INT32_MIN;
+  return 31 - (warpMax(key) & 31);
 }
 
 template <class C>
@@ -49,11 +47,11 @@ struct Leaders {
     const int lane = laneIndex();
     const Leader<C> lowBefore = low.ofLane(lane - 1);
     if (top > 32) {
-      const Leader<C> highBefore = high.ofLane(lane - 1), before = lane == 0 ? lowBefore : highBefore;
-      if (entrant.beats(high)) high = entrant.beats(before) ? before : entrant;
+      const Leader<C> highBefore = high.ofLane(lane - 1), before = highBefore.unless(lane == 0, lowBefore);
+      high = high.unless(entrant.beats(high), entrant.unless(entrant.beats(before), before));
     }
-    if (entrant.beats(low)) low = lane > 0 && entrant.beats(lowBefore) ? lowBefore : entrant;
-    last = (top > 32 ? high : low).ofLane(top - 1);
+    low = low.unless(entrant.beats(low), entrant.unless((lane > 0) & entrant.beats(lowBefore), lowBefore));
+    last = low.unless(top > 32, high).ofLane(top - 1);
   }
 
   // Each lane gives its own. True if any of them gets a place.

@@ -67,22 +67,33 @@ struct Lattice {
   DEVICE Both* sharesOf(int pair) const { return static_cast<Both*>(args.shares) + index * args.steps * all.pairs + pair; }
   DEVICE W* edge(int strip) const { return static_cast<W*>(args.edges) + (index * 2 + (strip & 1)) * args.steps; }
 
-  // Calls use(i, i % 2, fetch(i)) for each i below `count`, with the fetches well ahead.
-  template <class Fetch, class Use>
-  DEVICE static void pipeline(int count, Fetch fetch, Use use) {
-    decltype(fetch(0)) now[kAhead], next[kAhead];
+  // Calls use(i, prepare(fetch(i))) for each i below `count`, and then finish(i, what that gave). Only `use` waits
+  // for the step before, so the rest is done for several steps at once, and the fetches well ahead.
+  template <class Fetch, class Prepare, class Use, class Finish>
+  DEVICE static void pipeline(int count, Fetch fetch, Prepare prepare, Use use, Finish finish) {
+    decltype(fetch(0)) next[kAhead];
+    int i = 0;
+    if (count >= kAhead) {
 #pragma unroll
-    for (int k = 0; k < kAhead; k++) next[k] = fetch(least(k, count - 1));
-#pragma unroll 1
-    for (int i = 0; i < count; i += kAhead) {
-#pragma unroll
-      for (int k = 0; k < kAhead; k++) now[k] = next[k], next[k] = fetch(least(i + kAhead + k, count - 1));
-#pragma unroll
-      for (int k = 0; k < kAhead; k++) {
-        if (i + k >= count) break;
-        use(i + k, k & 1, now[k]);
-      }
+      for (int k = 0; k < kAhead; k++) next[k] = fetch(k);
     }
+#pragma unroll 1
+    for (; i + kAhead <= count; i += kAhead) {
+      decltype(prepare(next[0])) now[kAhead];
+      decltype(use(0, 0, now[0])) used[kAhead];
+#pragma unroll
+      for (int k = 0; k < kAhead; k++) now[k] = prepare(next[k]);
+      if (i + 2 * kAhead <= count) {
+#pragma unroll
+        for (int k = 0; k < kAhead; k++) next[k] = fetch(i + kAhead + k);
+      }
+#pragma unroll
+      for (int k = 0; k < kAhead; k++) used[k] = use(i + k, k % 2, now[k]);
+#pragma unroll
+      for (int k = 0; k < kAhead; k++) finish(i + k, used[k]);
+    }
+#pragma unroll 1
+    for (; i < count; i++) finish(i, use(i, i % 2, prepare(fetch(i))));
   }
 
   // Gives the weight of the thread's blank after the segment.
@@ -90,40 +101,56 @@ struct Lattice {
   DEVICE W advance(int strip, Exchange exchange) const {
     struct Fetched {
       T logit;
-      C peak, blank;
+      Both frame;
       W entering;
+    };
+    struct Prepared {
+      decltype(Paths::factor(0)) blank, label;
+      W entering;
+    };
+    struct Joins {
+      Joined<C> toBlank, toLabel;
     };
     const int pair = strip * blockDim.x + threadIdx.x;
     const bool isReal = pair <= length, skips = maySkip(pair);
     const bool takesEdge = HasStrips && strip > 0 && threadIdx.x == 0;
     const bool givesEdge = HasStrips && strip < strips - 1 && threadIdx.x == blockDim.x - 1;
-    const T* logits = args.input + index * all.frames * all.classes + classOf(pair);
+    const bool keeps = isReal && args.shares;
+    const T* logits = args.input + (index * all.frames + first) * all.classes + classOf(pair);
     Both* shares = sharesOf(pair);
     W blank = pair == 0 && first == 0 ? W{0, Paths::kMinorOfOne} : noPath(), label = noPath();
     if (isReal && first > 0) {
       const States states = static_cast<const States*>(args.before)[index * all.pairs + pair];
       blank = states.at[0], label = states.at[1];
     }
-    pipeline(
-        end - first,
-        [&](int i) {
-          Fetched fetched{{}, 0, 0, takesEdge ? edge(strip - 1)[i] : noPath()};
-          if (first + i >= frames) return fetched;
-          fetched.logit = logits[Index(first + i) * all.classes];
-          fetched.peak = summaries[first + i].peak, fetched.blank = summaries[first + i].blank;
-          return fetched;
-        },
-        [&](int i, int parity, const Fetched& fetched) {
-          exchange[parity][threadIdx.x + 1] = label;
-          if (givesEdge) edge(strip)[i] = label;
-          __syncthreads();
-          const Joined<C> toBlank = Paths::join(blank, threadIdx.x ? exchange[parity][threadIdx.x] : fetched.entering);
-          const Joined<C> toLabel = Paths::join(label, skips ? toBlank.weight : blank);
-          blank = Paths::times(toBlank.weight, fetched.blank);
-          label = Paths::times(toLabel.weight, widen(fetched.logit) - fetched.peak);
-          if (isReal && args.shares) *shares = {{toBlank.share, toLabel.share}};
-          shares += all.pairs;
-        });
+    const auto prepare = [](const Fetched& fetched) {
+      return Prepared{Paths::factor(fetched.frame.at[1]), Paths::factor(widen(fetched.logit) - fetched.frame.at[0]), fetched.entering};
+    };
+    const auto step = [&](int i, int parity, const Prepared& prepared) {
+      exchange[parity][threadIdx.x + 1] = label;
+      if (takesEdge) exchange[parity][0] = prepared.entering;
+      if (givesEdge) edge(strip)[i] = label;
+      __syncthreads();
+      const Joined<C> toBlank = Paths::join(blank, exchange[parity][threadIdx.x]);
+      const Joined<C> toLabel = Paths::join(label, skips ? toBlank.weight : blank);
+      blank = Paths::times(toBlank.weight, prepared.blank), label = Paths::times(toLabel.weight, prepared.label);
+      return Joins{toBlank, toLabel};
+    };
+    const auto keep = [&](int, const Joins& joins) {
+      if (keeps) *shares = {{Paths::share(joins.toBlank), Paths::share(joins.toLabel)}};
+      shares += all.pairs;
+    };
+    if (threadIdx.x == 0) exchange[0][0] = exchange[1][0] = noPath();
+    const int count = least(end, frames) - first;
+    const auto entering = [&](int i) { return takesEdge ? edge(strip - 1)[i] : W{}; };
+    // Each step is fetched once, and in order.
+    const auto fetch = [&](int i) {
+      const Fetched fetched{*logits, *reinterpret_cast<const Both*>(summaries + first + i), entering(i)};
+      logits += all.classes;
+      return fetched;
+    };
+    pipeline(count, fetch, prepare, step, keep);
+    if (end > frames) keep(count, step(count, count % 2, prepare({{}, {}, entering(count)})));
     if (isReal && args.after) static_cast<States*>(args.after)[index * all.pairs + pair] = {{blank, label}};
     __syncthreads();
     return blank;
@@ -162,27 +189,34 @@ struct Lattice {
     const bool isReal = pair <= length, skips = maySkip(pair), isTop = threadIdx.x == blockDim.x - 1;
     const bool takesEdge = HasStrips && strip < strips - 1 && isTop;
     const bool givesEdge = HasStrips && strip > 0 && threadIdx.x == 0;
-    Both* const shares = sharesOf(pair);
+    Both *from = sharesOf(pair) + Index(last) * all.pairs, *to = from;
     Both* const carried = static_cast<Both*>(args.carried) + index * all.pairs + pair;
     Both occupancy = isReal && end <= frames ? *carried : Both{{C(pair == length), 0}};
-    pipeline(
-        last + 1,
-        [&](int i) {
-          return Fetched{isReal ? shares[Index(last - i) * all.pairs] : Both{}, takesEdge ? edge(strip + 1)[i].major : 0};
-        },
-        [&](int i, int parity, const Fetched& fetched) {
-          if constexpr (Paths::kAligns)
-            notePlace(first + last - i, pair, occupancy);
-          else if (isReal)
-            shares[Index(last - i) * all.pairs] = occupancy;
-          const C entered = occupancy.at[1] * fetched.shares.at[1], skipped = skips ? entered : 0;
-          const C joined = occupancy.at[0] + skipped, toPrevious = joined * fetched.shares.at[0];
-          exchange[parity][threadIdx.x].major = toPrevious;
-          if (givesEdge) edge(strip)[i].major = toPrevious;
-          __syncthreads();
-          const C fromNext = isTop ? fetched.entering : exchange[parity][threadIdx.x + 1].major;
-          occupancy = {{(joined - toPrevious) + (entered - skipped), (occupancy.at[1] - entered) + fromNext}};
-        });
+    const auto fetch = [&](int i) {
+      const Fetched fetched{isReal ? *from : Both{}, takesEdge ? edge(strip + 1)[i].major : 0};
+      from -= all.pairs;
+      return fetched;
+    };
+    const auto step = [&](int i, int parity, const Fetched& fetched) {
+      const Both now = occupancy;
+      const C entered = now.at[1] * fetched.shares.at[1], skipped = skips ? entered : 0;
+      const C joined = now.at[0] + skipped, toPrevious = joined * fetched.shares.at[0];
+      exchange[parity][threadIdx.x].major = toPrevious;
+      if (takesEdge) exchange[parity][blockDim.x].major = fetched.entering;
+      if (givesEdge) edge(strip)[i].major = toPrevious;
+      __syncthreads();
+      occupancy = {{(joined - toPrevious) + (entered - skipped), (now.at[1] - entered) + exchange[parity][threadIdx.x + 1].major}};
+      return now;
+    };
+    const auto keep = [&](int i, Both now) {
+      if constexpr (Paths::kAligns)
+        notePlace(first + last - i, pair, now);
+      else if (isReal)
+        *to = now;
+      to -= all.pairs;
+    };
+    if (isTop) exchange[0][blockDim.x].major = exchange[1][blockDim.x].major = 0;
+    pipeline(last + 1, fetch, [](const Fetched& fetched) { return fetched; }, step, keep);
     if (isReal && first > 0) *carried = occupancy;
     __syncthreads();
   }

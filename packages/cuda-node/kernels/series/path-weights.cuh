@@ -13,12 +13,12 @@ struct alignas(2 * sizeof(C)) Weight {
 template <class C>
 struct Joined {
   Weight<C> weight;
-  // The part of it that came from the second of the two.
-  C share;
+  // From which `share` finds how much of it came from the second of the two.
+  C ofSecond;
 };
 
 // 2^min(n, 0) for a whole n, with 0 for what would be subnormal. NaN gives 1.
-DEVICE float shrink(float n) { return approximateExp2(fminf(n, 0)); }
+DEVICE float shrink(float n) { return __uint_as_float(__float_as_uint(fmaxf(fminf(n, 0), -127) + 12583039.0f) << 23); }
 DEVICE double shrink(double n) { return __hiloint2double((max(int(fmin(n, 0.0)), -1023) + 1023) << 20, 0); }
 
 // exp(x) as 2^major · minor.
@@ -51,12 +51,18 @@ struct AllPaths {
   DEVICE static Joined<C> join(Weight<C> first, Weight<C> second) {
     const C lead = first.major - second.major;
     const C ofSecond = second.minor * shrink(-lead), sum = fma(first.minor, shrink(lead), ofSecond);
-    return {{fmax(first.major, second.major), sum}, ofSecond == sum ? C(1) : ofSecond * quickReciprocal(sum)};
+    return {{fmax(first.major, second.major), sum}, ofSecond};
   }
 
-  DEVICE static Weight<C> times(Weight<C> weight, C logFactor) {
-    const Weight<C> factor = splitExponential(logFactor), product = splitExponent(weight.minor * factor.minor);
-    return {weight.major + (factor.major + product.major), product.minor};
+  DEVICE static C share(Joined<C> joined) {
+    return joined.ofSecond == joined.weight.minor ? C(1) : joined.ofSecond * quickReciprocal(joined.weight.minor);
+  }
+
+  DEVICE static Weight<C> factor(C logFactor) { return splitExponential(logFactor); }
+
+  DEVICE static Weight<C> times(Weight<C> weight, Weight<C> factor) {
+    const Weight<C> product = splitExponent(weight.minor * factor.minor);
+    return {weight.major + factor.major + product.major, product.minor};
   }
 
   DEVICE static double logOf(Weight<C> weight) { return weight.major * 0.6931471805599453 + log(double(weight.minor)); }
@@ -73,6 +79,9 @@ struct BestPath {
     const bool wins = second.major - first.major > first.minor - second.minor;
     return {wins ? second : first, C(wins)};
   }
+
+  DEVICE static C share(Joined<C> joined) { return joined.ofSecond; }
+  DEVICE static C factor(C logFactor) { return logFactor; }
 
   DEVICE static Weight<C> times(Weight<C> weight, C logFactor) {
     // Neither is positive, so the lesser is the larger in magnitude.

@@ -7,11 +7,40 @@
 // What an axis of a state-space model's matrix counts.
 enum Extent { kOne, kStates, kWidth };
 
+// What state-space.cuh moves matrices with. A visitor takes (i, j, cell), after the value if it is given one.
+template <class Team>
+struct CellMoves {
+  template <class X>
+  DEVICE static int columnsOf(const X& x) {
+    return x.columns;
+  }
+  template <class X>
+  DEVICE static int sizeOf(const X& x) {
+    return x.rows * x.columns;
+  }
+  template <class X, class Cell>
+  DEVICE static void fill(X& x, Cell cell) {
+    Team::cells(x, [&](int i, int j, int at) { x(i, j) = cell(i, j, at); });
+  }
+  template <class X, class Cell>
+  DEVICE static void fillSymmetric(X& x, Cell cell) {
+    Team::lowerCells(x, [&](int i, int j, int at) { x(j, i) = x(i, j) = cell(i, j, at); });
+  }
+  template <class X, class Visit>
+  DEVICE static void drain(X& x, Visit visit) {
+    Team::cells(x, [&](int i, int j, int at) { visit(x(i, j), i, j, at); });
+  }
+  template <class X, class Visit>
+  DEVICE static void drainLower(X& x, Visit visit) {
+    Team::lowerCells(x, [&](int i, int j, int at) { visit(x(i, j), i, j, at); });
+  }
+};
+
 template <int M, int P>
-struct ThreadTeam {
+struct ThreadTeam : CellMoves<ThreadTeam<M, P>> {
   // It has more arithmetic to spare than bandwidth, so it goes back from the state before each update.
   static constexpr bool kUpdatesAgain = true;
-  static constexpr int m = M, p = P;
+  static constexpr int m = M, p = P, kFetched = P;
   using Bits = unsigned;
 
   template <Extent Rows, Extent Columns>
@@ -31,9 +60,9 @@ struct ThreadTeam {
   DEVICE static int member() { return 0; }
   DEVICE static int members() { return 1; }
   DEVICE static void sync() {}
-  // Neighbouring workers keep each number side by side.
-  DEVICE static Index keptStride() { return workers(); }
-  DEVICE static Index keptStart(Index) { return worker(); }
+  // A warp's workers keep each number side by side.
+  static constexpr int kKeptStride = 32;
+  DEVICE static Index keptStart(Index size) { return (worker() - laneIndex()) * size + laneIndex(); }
 
   template <class Visit>
   DEVICE static void repeat(int count, Visit visit) {
@@ -67,8 +96,10 @@ struct ThreadTeam {
 
 // src/ops/state-space.ts makes room for the matrices, in shared memory if they fit.
 template <bool IsOnChip>
-struct BlockTeam {
+struct BlockTeam : CellMoves<BlockTeam<IsOnChip>> {
   static constexpr bool kUpdatesAgain = false;
+  // It has a thread for each of a step's numbers.
+  static constexpr int kFetched = 1;
   using Bits = unsigned long long;
   const int m, p;
   double* const memory;
@@ -97,7 +128,7 @@ struct BlockTeam {
   DEVICE static int member() { return threadIdx.x; }
   DEVICE static int members() { return blockDim.x; }
   DEVICE static void sync() { __syncthreads(); }
-  DEVICE static Index keptStride() { return 1; }
+  static constexpr int kKeptStride = 1;
   DEVICE static Index keptStart(Index size) { return worker() * size; }
 
   template <class Visit>

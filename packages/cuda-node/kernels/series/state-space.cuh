@@ -3,7 +3,7 @@
 #pragma once
 
 #include "../losses/loss.cuh"
-#include "kalman-steps.cuh"
+#include "series-cost.cuh"
 
 // @arguments
 struct SeriesOperand {
@@ -62,9 +62,9 @@ struct StateSpaceArguments {
 
 enum class Pass { kLoss, kGradients, kFilter, kSmoother };
 
-template <class Team, Pass Task>
-struct SeriesPasses : KalmanSteps<Team> {
-  using Steps = KalmanSteps<Team>;
+template <class Steps, Pass Task>
+struct SeriesPasses : Steps {
+  using Team = typename Steps::Team;
   using Steps::covariance, Steps::mean, Steps::team;
   static constexpr bool kGoesBack = Task == Pass::kGradients || Task == Pass::kSmoother;
 
@@ -76,22 +76,27 @@ struct SeriesPasses : KalmanSteps<Team> {
   DEVICE explicit SeriesPasses(const StateSpaceArguments& args)
       : Steps(Team(args.states, args.width, args.matrices, args.matricesSize)), args(args) {}
 
-  DEVICE double load(const SeriesOperand& from, Index step, int cell) const {
-    const Index at = (args.first + place) * from.seriesStride + step * from.stepStride + cell;
-    return args.isFloat ? static_cast<const float*>(from.memory)[at] : static_cast<const double*>(from.memory)[at];
+  // Addresses that are seldom used would otherwise be worked out ahead of the loop, and held in registers.
+  DEVICE Index itemStart(const SeriesOperand& from, Index step) const {
+    return computedOnce(args.first + place) * from.seriesStride + step * from.stepStride;
+  }
+  DEVICE double load(const void* from, Index at) const {
+    return args.isFloat ? static_cast<const float*>(from)[at] : static_cast<const double*>(from)[at];
   }
   template <class X>
   DEVICE void read(X& to, const SeriesOperand& from, Index step) {
-    team.cells(to, [&](int i, int j, int cell) { to(i, j) = from.memory ? load(from, step, cell) : 0; });
+    const Index start = itemStart(from, step);
+    team.fill(to, [&](int, int, int cell) { return from.memory ? load(from.memory, start + cell) : 0; });
   }
   template <class X>
   DEVICE void readSymmetric(X& to, const SeriesOperand& from, Index step) {
-    this->setSymmetric(to, [&](int i, int j) { return load(from, step, i * to.columns + j); });
+    const Index start = itemStart(from, step);
+    team.fillSymmetric(to, [&](int i, int j, int) { return load(from.memory, start + (i * team.columnsOf(to) + j)); });
   }
 
   DEVICE void readModel(Index step, bool readsAll) {
     const SeriesOperands& from = args.operands;
-    if (readsAll || from.transition.stepStride) read(this->transition, from.transition, step);
+    if (readsAll || from.transition.stepStride) read(this->transition, from.transition, step), this->noteTransition();
     if (readsAll || from.drift.stepStride) read(this->drift, from.drift, step);
     if (readsAll || from.processNoise.stepStride) readSymmetric(this->processNoise, from.processNoise, step);
     if (readsAll || from.observation.stepStride) read(this->observation, from.observation, step);
@@ -104,56 +109,70 @@ struct SeriesPasses : KalmanSteps<Team> {
     args.isFloat ? void(static_cast<float*>(to)[at] = value) : void(static_cast<double*>(to)[at] = value);
   }
   DEVICE void putSymmetric(void* to, Index item, int n, int i, int j, double value) const {
-    put(to, (item * n + i) * n + j, value), put(to, (item * n + j) * n + i, value);
+    put(to, item * n * n + (i * n + j), value), put(to, item * n * n + (j * n + i), value);
   }
   DEVICE void putCovariance(void* to, Index item, int n, int i, int j, double value) const {
     putSymmetric(to, item, n, i, j, i == j && value < 0 ? 0 : value);
   }
   template <class X>
   DEVICE void write(void* to, Index item, X& from) {
-    team.cells(from, [&](int i, int j, int cell) { put(to, item * from.rows * from.columns + cell, from(i, j)); });
+    team.drain(from, [&](double value, int, int, int cell) { put(to, item * team.sizeOf(from) + cell, value); });
   }
   template <class Mean, class Covariance>
   DEVICE void writeGaussian(void* toMean, void* toCovariance, Index item, Mean& mean, Covariance& covariance) {
     write(toMean, item, mean);
-    team.lowerCells(covariance, [&](int i, int j, int) { putCovariance(toCovariance, item, covariance.rows, i, j, covariance(i, j)); });
+    team.drainLower(covariance, [&](double value, int i, int j, int) { putCovariance(toCovariance, item, team.columnsOf(covariance), i, j, value); });
     team.sync();
   }
 
   DEVICE int stateSize() const { return team.m * (team.m + 3) / 2; }
   DEVICE int recordSize() const { return stateSize() + (Team::kUpdatesAgain ? 0 : team.p * team.m + team.p * (team.p + 3) / 2); }
-  DEVICE double* keptAt(Index offset) const { return args.kept + team.keptStart(args.keptSize) + offset * team.keptStride(); }
+  DEVICE double* keptAt(Index offset) const { return args.kept + team.keptStart(args.keptSize) + offset * Team::kKeptStride; }
   DEVICE double* checkpoint(Index segment) const { return keptAt(args.segment * recordSize() + segment * stateSize()); }
 
   template <bool Saves, bool IsRecord>
   DEVICE void move(double* kept) {
-    const Index stride = team.keptStride();
+    const auto save = [&](double value, int, int, int cell) { kept[cell * Team::kKeptStride] = value; };
+    const auto restore = [&](int, int, int cell) { return kept[cell * Team::kKeptStride]; };
     const auto general = [&](auto& x) {
-      team.cells(x, [&](int i, int j, int cell) { Saves ? kept[cell * stride] = x(i, j) : x(i, j) = kept[cell * stride]; });
-      kept += x.rows * x.columns * stride;
+      Saves ? team.drain(x, save) : team.fill(x, restore);
+      kept += team.sizeOf(x) * Team::kKeptStride;
     };
     const auto symmetric = [&](auto& x) {
-      team.lowerCells(x, [&](int i, int j, int cell) { Saves ? kept[cell * stride] = x(i, j) : x(j, i) = x(i, j) = kept[cell * stride]; });
-      kept += x.rows * (x.rows + 1) / 2 * stride;
+      Saves ? team.drainLower(x, save) : team.fillSymmetric(x, restore);
+      kept += (team.sizeOf(x) + team.columnsOf(x)) / 2 * Team::kKeptStride;
     };
     general(mean), symmetric(covariance);
     if constexpr (IsRecord && !Team::kUpdatesAgain) general(this->gain), general(this->weighted), symmetric(this->precision);
   }
 
-  // Each member of the team reads a step's numbers a step early. A block has a thread for each.
-  using Ahead = Run<double, Team::kUpdatesAgain ? sizeof(Steps::y) / sizeof(double) : 1>;
-  DEVICE Ahead fetch(Index step) {
+  // A step's numbers are read a step early. They stay as bits, since converting them would wait for the load.
+  using Ahead = Run<uint2, Team::kFetched>;
+  DEVICE Ahead fetch(Index step) const {
+    const SeriesOperand& from = args.operands.series;
+    const Index start = (args.first + place) * from.seriesStride + step * team.p + least(team.member(), team.p - 1);
     Ahead ahead;
-    team.cells(this->y, [&](int, int i, int) { ahead.at[Team::kUpdatesAgain ? i : 0] = load(args.operands.series, step, i); });
+#pragma unroll
+    for (int i = 0; i < Team::kFetched; i++) {
+      if (args.isFloat)
+        ahead.at[i].x = static_cast<const unsigned*>(from.memory)[start + i];
+      else
+        ahead.at[i] = static_cast<const uint2*>(from.memory)[start + i];
+    }
     return ahead;
   }
   DEVICE void take(const Ahead& ahead) {
-    this->set(this->y, [&](int, int i) { return ahead.at[Team::kUpdatesAgain ? i : 0]; });
+    team.fill(this->y, [&](int, int i, int) {
+      const uint2 bits = ahead.at[Team::kFetched > 1 ? i : 0];
+      return args.isFloat ? double(__uint_as_float(bits.x)) : __hiloint2double(bits.y, bits.x);
+    });
   }
 
   DEVICE void goForward(Index first, Index end, bool keepsRecords, SeriesCost& cost) {
     if (first >= end) return;
     const StateEstimates& out = args.estimates;
+    // What only this pass needs then takes no registers on the way back.
+    readModel(first, true);
     Ahead ahead = fetch(first);
 #pragma unroll 1
     for (Index step = first; step < end; step++) {
@@ -175,15 +194,30 @@ struct SeriesPasses : KalmanSteps<Team> {
     }
   }
 
+  // A thread has few others to hide a load behind, so its record comes by way of shared memory, a step early.
+  DEVICE double* stagedRecord() const { return dynamicShared<double>() + (threadIdx.x - laneIndex()) * recordSize() + laneIndex(); }
+  DEVICE void fetchRecord(Index record) const {
+    const double* const from = keptAt(record * recordSize());
+    if constexpr (Team::kUpdatesAgain) {
+#pragma unroll
+      for (int i = 0; i < recordSize(); i++) copyAsync(stagedRecord() + 32 * i, from + 32 * i);
+    } else {
+      for (int i = 4 * team.member(); i < recordSize(); i += 4 * team.members()) prefetchToL2(from + i);
+    }
+  }
+  DEVICE void restoreRecord(Index record) {
+    if (Team::kUpdatesAgain) awaitCopies();
+    move<false, true>(Team::kUpdatesAgain ? stagedRecord() : keptAt(record * recordSize()));
+    if (record > 0) fetchRecord(record - 1);
+  }
+
   DEVICE void goBack(Index first, Index end) {
     if (first >= end) return;
+    fetchRecord(end - 1 - first);
     Ahead ahead = fetch(end - 1);
 #pragma unroll 1
     for (Index step = end - 1; step >= first; step--) {
-      move<false, true>(keptAt((step - first) * recordSize()));
-      const double* const earlier = keptAt(greatest<Index>(step - first - 2, 0) * recordSize());
-      constexpr int kApart = Team::kUpdatesAgain ? 1 : 4;
-      for (int i = team.member() * kApart; i < recordSize(); i += team.members() * kApart) prefetchToL2(earlier + i * team.keptStride());
+      restoreRecord(step - first);
       if (args.varies) readModel(step, false);
       team.sync();
       if constexpr (Team::kUpdatesAgain) {
@@ -200,7 +234,7 @@ struct SeriesPasses : KalmanSteps<Team> {
       this->undoUpdate(step >= args.burnIn, Task == Pass::kGradients, Task == Pass::kGradients && args.gradients.observation);
       if constexpr (Task == Pass::kGradients) {
         if (args.gradients.series) write(args.gradients.series, place * args.steps + step, this->byY);
-        if (args.varies) writeGradients(true, place * args.steps + step);
+        if (args.varies) writeGradients(true, computedOnce(place * args.steps + step));
       }
     }
   }
@@ -211,8 +245,12 @@ struct SeriesPasses : KalmanSteps<Team> {
     const SeriesGradients& out = args.gradients;
     const auto flush = [&](void* to, const SeriesOperand& operand, auto& sum, bool isSymmetric) {
       if (!to || (operand.stepStride != 0) != vary) return;
-      if (!isSymmetric) return write(to, item, sum), this->set(sum, [](int, int) { return 0; });
-      team.lowerCells(sum, [&](int i, int j, int) { putSymmetric(to, item, sum.rows, i, j, sum(i, j) / 2), sum(i, j) = 0; });
+      if (isSymmetric)
+        team.drainLower(sum, [&](double value, int i, int j, int) { putSymmetric(to, item, team.columnsOf(sum), i, j, value / 2); });
+      else
+        write(to, item, sum);
+      team.sync();
+      clear(sum);
     };
     flush(out.transition, operands.transition, this->byTransition, false);
     flush(out.drift, operands.drift, this->byDrift, false);
@@ -226,7 +264,7 @@ struct SeriesPasses : KalmanSteps<Team> {
 
   template <class... X>
   DEVICE void clear(X&... matrices) {
-    (this->set(matrices, [](int, int) { return 0; }), ...);
+    (team.fill(matrices, [](int, int, int) { return 0.0; }), ...);
   }
 
   // The filter has written its steps before it knows of a failure.
@@ -252,7 +290,6 @@ struct SeriesPasses : KalmanSteps<Team> {
   DEVICE void run(Total<double>& total, double& failures) {
     scale = 1;
     read(mean, args.operands.initialMean, 0), readSymmetric(covariance, args.operands.initialCovariance, 0);
-    if (args.steps > 0) readModel(0, true);
     team.sync();
     const Index last = kGoesBack ? greatest<Index>(args.steps - 1, 0) / args.segment : 0;
     // Segments go forward up to the last, and then each goes forward again and back.
@@ -274,7 +311,7 @@ struct SeriesPasses : KalmanSteps<Team> {
           team.sync();
         }
       }
-      if constexpr (kGoesBack) goBack(first, end);
+      if constexpr (kGoesBack) goBack(first, end), cost = {};
     }
     if constexpr (Task == Pass::kGradients) writeGradients(false, place);
     if constexpr (Task == Pass::kFilter) {
@@ -285,9 +322,10 @@ struct SeriesPasses : KalmanSteps<Team> {
   }
 };
 
-template <class Team, Pass Task>
+template <class Steps, Pass Task>
 DEVICE void stateSpace(const StateSpaceArguments& args) {
-  SeriesPasses<Team, Task> passes(args);
+  using Team = typename Steps::Team;
+  SeriesPasses<Steps, Task> passes(args);
   Total<double> total;
   double failures = 0;
 #pragma unroll 1
@@ -297,7 +335,7 @@ DEVICE void stateSpace(const StateSpaceArguments& args) {
   args.isFloat ? args.reduction.storeSum<float>(sum, 0, failures > 0) : args.reduction.storeSum<double>(sum, 0, failures > 0);
 }
 
-// The four tasks of one team. A symbol's suffix is its task.
+// The four tasks of one kind of steps. A symbol's suffix is its task.
 #define SERIES_KERNELS(name, threads, blocks, ...) \
   KERNEL(name##_loss, threads, blocks, StateSpaceArguments, stateSpace<__VA_ARGS__, Pass::kLoss>) \
   KERNEL(name##_gradients, threads, blocks, StateSpaceArguments, stateSpace<__VA_ARGS__, Pass::kGradients>) \

@@ -101,7 +101,7 @@ DEVICE void summariseFrame(const ReadTranscriptsArguments<T>& args, Index frame)
   sums.mergeLanes(32, UnitRate{});
   if (laneIndex() != 0) return;
   const C excess = sums.excess() >= 0 ? sums.excess() : notANumber<C>();
-  static_cast<Frame<C>*>(all.summaries)[frame] = {sums.max, excess, widen(logits[all.blank]) - sums.max};
+  static_cast<Frame<C>*>(all.summaries)[frame] = {sums.max, widen(logits[all.blank]) - sums.max, excess};
 }
 
 template <class T>

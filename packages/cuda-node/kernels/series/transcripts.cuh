@@ -11,10 +11,10 @@ struct Utterance {
   double logProb;
 };
 
-// A frame's greatest logit, Σ exp(logit - peak) less 1, and the blank's logit less the peak.
+// A frame's greatest logit, the blank's logit less that, and Σ exp(logit - peak) less 1.
 template <class C>
 struct alignas(16) Frame {
-  C peak, excess, blank, unused;
+  C peak, blank, excess, unused;
 };
 
 // @arguments

@@ -42,10 +42,19 @@ export class LoadedKernel<Arguments> {
 
   /** `blocks` is rounded up. Only kernels that stride over their work can be asked for more than a grid holds. */
   launch(args: Arguments, blocks: number, threads: number, sharedBytes = 0, cluster = 1): void {
+    this.#launch(args, blocks, threads, sharedBytes, cluster, this.#overlaps);
+  }
+
+  /** For a few long blocks. While the kernel before drains, they would crowd onto the first multiprocessors to be free. */
+  launchSpread(args: Arguments, blocks: number, threads: number, sharedBytes: number): void {
+    this.#launch(args, blocks, threads, sharedBytes, 1, false);
+  }
+
+  #launch(args: Arguments, blocks: number, threads: number, sharedBytes: number, cluster: number, overlaps: boolean): void {
     this.#write(this.#view, 0, args);
     const grid = Math.max(1, Math.min(Math.ceil(blocks), MAX_BLOCKS));
     try {
-      this.#native.launch(this.#id, grid, threads, sharedBytes, cluster, this.#overlaps);
+      this.#native.launch(this.#id, grid, threads, sharedBytes, cluster, overlaps);
     } catch (error) {
       throw fromDriver(error);
     }

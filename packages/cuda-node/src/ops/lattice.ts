@@ -119,7 +119,7 @@ export class Lattices {
         spans,
         logProb,
       };
-      kernel.launch(args, batch, threads, EXCHANGED_WEIGHTS * this.#weightBytes);
+      kernel.launchSpread(args, batch, threads, EXCHANGED_WEIGHTS * this.#weightBytes);
       if (goesBack) visit!(firstStep, steps, shares!);
     });
   }

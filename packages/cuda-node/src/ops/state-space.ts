@@ -2,13 +2,9 @@ import { type AnySeriesPlan, divisorOf, type Scratch, segmentSteps, seriesTask }
 import type { Pointer } from '../device/addon.js';
 import { faultPointer } from '../device/faults.js';
 import type { Gpu } from '../device/gpu.js';
-import { kernels } from '../generated/arguments.js';
-import { clamp, roundUp } from './arithmetic.js';
+import { type Kernel, kernels, type StateSpaceArguments } from '../generated/arguments.js';
+import { roundUp } from './arithmetic.js';
 import { lossBlocks, reductionArguments } from './loss.js';
-
-/** The threads of these kernels for which a multiprocessor has registers. */
-const RESIDENT_THREADS = { inThread: 256, inBlock: 512 };
-const THREAD_TEAM_BLOCK = 64;
 
 /** The doubles of a `KalmanSteps` in kernels/series/kalman-steps.cuh. Those of the adjoint come last. */
 function matricesSize(m: number, p: number, goesBack: boolean): number {
@@ -17,26 +13,51 @@ function matricesSize(m: number, p: number, goesBack: boolean): number {
   return forward + (goesBack ? (3 * m + 2 + p) * state + (p + 1) * seen : 0);
 }
 
+/** A mean, and the lower triangle of a covariance. */
+const stateSizeOf = (m: number): number => (m * (m + 3)) / 2;
+
+/** Who works on a series. */
+interface Team {
+  kernel: Kernel<StateSpaceArguments>;
+  /** In the kernel's symbol. */
+  size?: number;
+  threads: number;
+  seriesPerBlock: number;
+  /** The blocks that a multiprocessor runs at once. */
+  resident: number;
+  onChip?: number;
+  offChip?: number;
+}
+
+function chooseTeam({ tuning, architecture, sharedBytes }: Gpu, m: number, p: number, goesBack: boolean): Team {
+  if (m <= tuning.maxThreadStates && p <= 2)
+    return { kernel: kernels.seriesInThread, size: 10 * m + p, threads: 64, seriesPerBlock: 64, resident: 4, onChip: 64 * stateSizeOf(m) };
+  if (m <= tuning.maxWarpStates && p === 1 && architecture >= 80)
+    return { kernel: kernels.seriesInWarp, threads: 32, seriesPerBlock: 1, resident: 8 };
+  // A warp for each tile of a product.
+  const threads = Math.min(32 * Math.ceil(Math.max(m, p) / 16) ** 2, 256);
+  const size = matricesSize(m, p, goesBack);
+  if (8 * size > Math.min(sharedBytes, tuning.maxSeriesSharedBytes))
+    return { kernel: kernels.seriesOffChip, threads, seriesPerBlock: 1, resident: 1, offChip: size };
+  const resident = Math.floor(Math.min(512 / threads, sharedBytes / (8 * size)));
+  return { kernel: kernels.seriesInBlock, threads, seriesPerBlock: 1, resident, onChip: size };
+}
+
 /** Serves the loss, the filter and the smoother. */
 export function stateSpace(gpu: Gpu, plan: AnySeriesPlan<Pointer>, scratch: Scratch<Pointer>): void {
   const { task, pass, estimates, gradients } = seriesTask(plan);
   const { batch, steps, states: m, width: p, operands, info } = plan;
   const { first, count, burnIn, constant } = pass;
-  const { tuning, multiprocessors } = gpu;
   const goesBack = task === 'gradients' || task === 'smoother';
-  const isInThread = m <= tuning.maxThreadStates && p <= 2;
-  const size = isInThread ? 0 : matricesSize(m, p, goesBack);
-  const isOnChip = 8 * size <= Math.min(gpu.sharedBytes, tuning.maxSeriesSharedBytes);
-  const threads = isInThread ? THREAD_TEAM_BLOCK : clamp(Math.max(32 * Math.ceil(Math.max(m, p) / 16) ** 2, roundUp(p, 32)), 32, 256);
-  const byRegisters = RESIDENT_THREADS[isInThread ? 'inThread' : 'inBlock'] / threads;
-  const resident = Math.floor(isOnChip ? Math.min(byRegisters, gpu.sharedBytes / (8 * size)) : 1);
-  const most = goesBack || !isOnChip ? resident * multiprocessors : Infinity;
-  const blocks = lossBlocks(gpu, isInThread ? Math.ceil(count / threads) : count, most);
-  const workers = isInThread ? blocks * threads : blocks;
+  const { kernel, size, threads, seriesPerBlock, resident, onChip = 0, offChip = 0 } = chooseTeam(gpu, m, p, goesBack);
+  // Each worker that is launched takes scratch memory, unless it keeps nothing.
+  const most = goesBack || offChip ? resident * gpu.multiprocessors : Infinity;
+  const blocks = lossBlocks(gpu, Math.ceil(count / seriesPerBlock), most);
+  const workers = Math.min(blocks * seriesPerBlock, roundUp(count || 1, Math.min(seriesPerBlock, 32)));
 
-  const stateSize = (m * (m + 3)) / 2;
-  const recordSize = stateSize + (isInThread ? 0 : p * m + (p * (p + 3)) / 2);
-  const segment = segmentSteps(steps || 1, 8 * workers * recordSize, tuning.seriesBytes);
+  const stateSize = stateSizeOf(m);
+  const recordSize = stateSize + (seriesPerBlock > 1 ? 0 : p * m + (p * (p + 3)) / 2);
+  const segment = segmentSteps(steps || 1, 8 * workers * recordSize, gpu.tuning.seriesBytes);
   const keptSize = goesBack ? segment * recordSize + Math.floor(steps / segment) * stateSize : 0;
   const args = {
     first,
@@ -56,11 +77,8 @@ export function stateSpace(gpu: Gpu, plan: AnySeriesPlan<Pointer>, scratch: Scra
     segment,
     keptSize,
     kept: goesBack ? scratch(8 * workers * keptSize) : null,
-    matricesSize: size,
-    matrices: isOnChip ? null : scratch(8 * blocks * size),
+    matricesSize: offChip,
+    matrices: offChip ? scratch(8 * blocks * offChip) : null,
   };
-  const kernel = isInThread
-    ? gpu.load(kernels.seriesInThread, task, 10 * m + p)
-    : gpu.load(isOnChip ? kernels.seriesInBlock : kernels.seriesOffChip, task);
-  kernel.launch(args, blocks, threads, isOnChip ? 8 * size : 0);
+  gpu.load(kernel, task, size).launchSpread(args, blocks, threads, 8 * onChip);
 }
