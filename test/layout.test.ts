@@ -2,7 +2,6 @@ import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { createCpu } from '@loglik/cpu';
 import { describe, expect, test } from 'vitest';
-import { CPU_ONLY_OPS } from '../packages/conformance/src/lacks.js';
 import { ROOT } from '../scripts/lib/process.js';
 
 const fileName = (name: string) => name.replaceAll(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
@@ -17,8 +16,9 @@ const PRIMITIVES = ['product', 'blend', 'convert', 'strided-sum', 'scaled-sum', 
 const KERNELS = [
   ...OPS.filter((op) => existsSync(join(ROOT, `packages/core/src/plans/${op}.ts`))),
   ...PRIMITIVES,
+  // One kernel serves its loss, its filter and its smoother.
+  'state-space',
 ];
-const GPU_KERNELS = KERNELS.filter((name) => !CPU_ONLY_OPS.map(fileName).includes(name));
 const BACKENDS = { cpu: 'cc', webgpu: 'wgsl', 'cuda-node': 'cu' };
 
 const missingIn = (folder: string, names: string[], extension: string) =>
@@ -47,19 +47,17 @@ function kernelFolders(backend: string, extension: string, kernels: string[]) {
 }
 
 describe.for(Object.entries(BACKENDS))('%s', ([backend, extension]) => {
-  const kernels = backend === 'cpu' ? KERNELS : GPU_KERNELS;
-
   test('has the common rooms, and a launcher for each op and primitive', () => {
     expect(missingIn(`packages/${backend}/src`, ['driver', 'tuning', 'variants', 'ops/index'], 'ts')).toEqual(
       [],
     );
     expect(readdirSync(join(ROOT, 'packages', backend, 'src'))).toContain('device');
-    expect(missingIn(`packages/${backend}/src/ops`, kernels, 'ts')).toEqual([]);
+    expect(missingIn(`packages/${backend}/src/ops`, KERNELS, 'ts')).toEqual([]);
   });
 
   test('keeps each kernel where the others do', () => {
-    const folders = kernelFolders(backend, extension, kernels);
+    const folders = kernelFolders(backend, extension, KERNELS);
     expect(folders.filter((path) => !/^(common|losses|matrices|series)\//.test(path))).toEqual([]);
-    expect(folders).toEqual(kernelFolders('cpu', BACKENDS.cpu, kernels));
+    expect(folders).toEqual(kernelFolders('cpu', BACKENDS.cpu, KERNELS));
   });
 });

@@ -1,34 +1,20 @@
 // Fits a Gaussian process's length scale and noise to the diabetes data, by marginal likelihood.
-// loglik gives the gradient with respect to the covariance matrix; the chain rule from there is two sums.
 import { backendFromArguments } from './support/backend.js';
 import { train } from './support/diabetes.js';
-import { dot, squaredDistance } from './support/vectors.js';
 
 const k = await backendFromArguments();
-const n = train.responses.length;
-const priorMean = train.responses.map(() => 0);
-const distances = train.features.flatMap((a) => train.features.map((b) => squaredDistance(a, b)));
-const FloatArray = k.supports('cholesky', 'float64') ? Float64Array : Float32Array;
+const [values, points] = [k.tensor(train.responses), k.tensor(train.features)];
 
-/** The negative log marginal likelihood, and its slopes along the logarithms of the two parameters. */
-async function evaluate(lengthScale: number, noise: number): Promise<{ loss: number; slopes: number[] }> {
-  const scaled = distances.map((distance) => distance / lengthScale ** 2);
-  const kernel = new FloatArray(scaled.map((distance) => Math.exp(-distance / 2)));
-
-  using step = k.multivariateGaussianNllLossWithGrad(
-    priorMean,
-    train.responses,
-    { data: kernel, shape: [n, n] },
-    { jitter: noise, full: true },
+/** The negative log marginal likelihood, and its slopes along the two parameters. */
+async function evaluate(lengthscale: number, noise: number): Promise<{ loss: number; slopes: number[] }> {
+  using step = k.gaussianProcessLossWithGrad(
+    values,
+    points,
+    { type: 'rbf', lengthscale },
+    { noise, full: true },
   );
-  const gradCovariance = await step.gradCovariance.read();
-
-  const alongLengthScale = dot(
-    gradCovariance,
-    scaled.map((distance, i) => distance * kernel[i]!),
-  );
-  const alongNoise = noise * priorMean.reduce((trace, _, i) => trace + gradCovariance[i * n + i]!, 0);
-  return { loss: await step.loss.item(), slopes: [alongLengthScale, alongNoise] };
+  const [, byLengthscale] = await step.gradKernel.read();
+  return { loss: await step.loss.item(), slopes: [byLengthscale!, await step.gradNoise.item()] };
 }
 
 // Each parameter moves against its slope, by a stride that grows until the slope changes sign.

@@ -1,60 +1,54 @@
-// Runs 10,000 Kalman filters as one batch. Each tracks a point that wanders in the plane, from noisy sightings.
+// Runs 10,000 Kalman filters in one call. Each tracks a point that wanders in the plane, from noisy sightings.
 // One has a broken model and diverges. With `onFailure: 'nan'` it turns to NaN alone, and `info` says when.
 import { backendFromArguments } from './support/backend.js';
 import { seededNormal } from './support/random.js';
-import { dot, squaredDistance } from './support/vectors.js';
+import { squaredDistance } from './support/vectors.js';
 
 const FILTERS = 10_000;
 const STEPS = 20;
 const BROKEN = 4321;
 const WANDER = 0.1;
-const SENSOR_NOISE = 1;
 
 const k = await backendFromArguments();
 const normal = seededNormal(1);
 
+const tracks = Array.from({ length: FILTERS }, () => {
+  let place = [normal(), normal()];
+  return Array.from({ length: STEPS }, () => (place = place.map((x) => x + Math.sqrt(WANDER) * normal())));
+});
+const sightings = tracks.map((track) => track.map((place) => place.map((x) => x + normal())));
+
 // prettier-ignore
-const filters = Array.from({ length: FILTERS }, (_, i) => ({
-  truth: [normal(), normal()],
-  estimate: [0, 0],
-  covariance: [[1, 0], [0, 1]],
-  // The broken filter's has a correlation of 4, so it is no covariance at all.
-  processNoise: i === BROKEN ? [[WANDER, 4 * WANDER], [4 * WANDER, WANDER]] : [[WANDER, 0], [0, WANDER]],
-  diverged: false,
-}));
+const identity = [[1, 0], [0, 1]];
+// `[FILTERS, 1, 2, 2]`: each filter has its own, for all steps. A correlation of 4 is no covariance at all.
+// prettier-ignore
+const processNoise = tracks.map((_, i) => [[[WANDER, 0], [i === BROKEN ? 4 * WANDER : 0, WANDER]]]);
+const model = {
+  transition: identity,
+  processNoise,
+  observation: identity,
+  observationNoise: identity,
+  initialMean: [0, 0],
+  initialCovariance: identity,
+};
 
 const info = k.empty([FILTERS], 'int32');
-for (let step = 1; step <= STEPS; step++) {
-  for (const filter of filters) {
-    filter.truth = filter.truth.map((x) => x + Math.sqrt(WANDER) * normal());
-    filter.covariance = filter.covariance.map((row, i) => row.map((p, j) => p + filter.processNoise[i]![j]!));
-  }
+const filtered = k.kalmanFilter(sightings, model, { onFailure: 'nan', info });
+const [means, covariances, failures] = await Promise.all([
+  filtered.mean.read(),
+  filtered.covariance.read(),
+  info.read(),
+]);
 
-  // With P the covariance and S = P + R that of the innovation, the gain's transpose is S⁻¹P.
-  const covariances = filters.map((filter) => filter.covariance);
-  using factors = k.cholesky(covariances, { jitter: SENSOR_NOISE, onFailure: 'nan', info });
-  using solved = k.choleskySolve(covariances, factors, { onFailure: 'nan' });
-  const [gains, failures] = await Promise.all([solved.read(), info.read()]);
-
-  filters.forEach((filter, f) => {
-    if (failures[f] && !filter.diverged) {
-      filter.diverged = true;
-      console.log(`filter ${f} diverged at step ${step}`);
-    }
-    const gain = [0, 1].map((i) => [gains[4 * f + i]!, gains[4 * f + 2 + i]!]);
-    const innovation = filter.truth.map(
-      (x, i) => x + Math.sqrt(SENSOR_NOISE) * normal() - filter.estimate[i]!,
-    );
-    const { covariance } = filter;
-    filter.estimate = filter.estimate.map((x, i) => x + dot(gain[i]!, innovation));
-    filter.covariance = covariance.map((row, i) => row.map((p, j) => p - dot(gain[i]!, covariance[j]!)));
-  });
-}
-
-const sound = filters.filter((filter) => filter.estimate.every(Number.isFinite));
-const error =
-  sound.reduce((sum, filter) => sum + squaredDistance(filter.estimate, filter.truth), 0) / (2 * sound.length);
-console.log(`filters still tracking: ${sound.length}`);
-console.log(`their mean squared error: ${error.toFixed(4)}`);
-console.log(`the error that they expect: ${sound[0]!.covariance[0]![0]!.toFixed(4)}`);
+const errors = tracks.flatMap((track, i) => {
+  if (failures[i] === 0)
+    return [
+      squaredDistance(track.at(-1)!, [...means.subarray(2 * (STEPS * (i + 1) - 1), 2 * STEPS * (i + 1))]) / 2,
+    ];
+  console.log(`filter ${i} diverged at step ${failures[i]}`);
+  return [];
+});
+console.log(`filters still tracking: ${errors.length}`);
+console.log(`their mean squared error: ${(errors.reduce((a, b) => a + b) / errors.length).toFixed(4)}`);
+console.log(`the error that they expect: ${covariances.at(-1)!.toFixed(4)}`);
 k.dispose();

@@ -1,4 +1,5 @@
 import type { GaussianProcessKernel } from '@loglik/core';
+import { matrixDtype } from './timed-op.js';
 import { type BackendName, type Workload, workloads } from './workload.js';
 
 /** With a lengthscale for each column. python/ops/kernel_matrix.py has the same. */
@@ -8,8 +9,16 @@ export const kernelOf = ({ shape }: Workload): GaussianProcessKernel => ({
 });
 
 const SHAPES: Record<BackendName, number[][]> = {
-  cuda: [],
-  webgpu: [],
+  cuda: [
+    [1024, 64, 4],
+    [1, 512, 8],
+    [1, 2048, 8],
+    [1, 10_000, 8],
+  ],
+  webgpu: [
+    [1024, 64, 4],
+    [1, 2048, 8],
+  ],
   cpu: [
     [256, 64, 4],
     [1, 512, 8],
@@ -22,4 +31,4 @@ const SHAPES: Record<BackendName, number[][]> = {
 };
 
 export const processWorkloads = (method: string, backend: BackendName): Workload[] =>
-  workloads('Gaussian processes', method, 'float64', ...SHAPES[backend]);
+  workloads('Gaussian processes', method, matrixDtype(backend), ...SHAPES[backend]);

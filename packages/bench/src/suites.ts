@@ -31,6 +31,7 @@ const SHAPE_RULES: Record<TimedMethod['input'], { rule: string; fits(shape: numb
   mixture: { rule: 'components, rows and the size of a row', fits: (shape) => shape.length === 3 },
   utterances: { rule: 'a batch, frames, classes and labels', fits: (shape) => shape.length === 4 },
   points: { rule: 'a batch, points and features', fits: (shape) => shape.length === 3 },
+  series: { rule: 'a batch, steps, states and the numbers of a step', fits: (shape) => shape.length === 4 },
 };
 
 /** The inverse of `nameOf`. */

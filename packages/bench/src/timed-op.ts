@@ -24,10 +24,19 @@ export interface TimedMethod extends PeerMethod {
   /**
    * What a workload's shape describes. `classes` are on axis 1, and `rows` have no axis after that. From `product` on
    * they list sizes: `[...batch, rows, depth, columns]`, `[rows, features, classes]`, `[components, rows, n]`,
-   * `[batch, frames, classes, labels]` and `[batch, n, features]`.
+   * `[batch, frames, classes, labels]`, `[batch, n, features]` and `[batch, steps, states, width]`.
    */
   input:
-    'elements' | 'classes' | 'rows' | 'matrices' | 'product' | 'layer' | 'mixture' | 'utterances' | 'points';
+    | 'elements'
+    | 'classes'
+    | 'rows'
+    | 'matrices'
+    | 'product'
+    | 'layer'
+    | 'mixture'
+    | 'utterances'
+    | 'points'
+    | 'series';
   /** Whether a run also records its peak memory, and PyTorch's. */
   measuresMemory?: boolean;
   cost(workload: Workload): Cost;

@@ -23,6 +23,10 @@ const SHAPES = [
   [8, 500, 1024, 80],
   [16, 1000, 32, 150],
 ];
+const CUDA_SHAPES = [
+  [32, 1000, 1024, 150],
+  [64, 1500, 32, 250],
+];
 
 export const transcriptWorkloads = (method: string, backend: BackendName): Workload[] =>
-  backend === 'cpu' || backend === 'wasm' ? workloads('Transcripts', method, 'float32', ...SHAPES) : [];
+  workloads('Transcripts', method, 'float32', ...(backend === 'cuda' ? CUDA_SHAPES : SHAPES));

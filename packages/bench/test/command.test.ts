@@ -33,6 +33,7 @@ const SMALL_SHAPES = {
   mixture: '[3,20,5]',
   utterances: '[2,9,5,3]',
   points: '[2,6,3]',
+  series: '[2,5,3,2]',
 };
 
 /** Every variant of every method, small. */

@@ -65,7 +65,9 @@ export const uploadTo = (backend: Backend) => (array: HostArray) => backend.tens
 
 /** Every host array of a call. */
 export function arraysOf(call: TestCall): HostArray[] {
-  const operands = call.operands.flatMap((operand): unknown[] => (isModel(operand) ? Object.values(operand) : [operand]));
+  const operands = call.operands.flatMap((operand): unknown[] =>
+    isModel(operand) ? Object.values(operand) : [operand],
+  );
   return [...operands, ...Object.values(call.options), call.gradOutput].filter(isHostArray);
 }
 

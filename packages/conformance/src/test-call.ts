@@ -75,7 +75,8 @@ export function arrayAt(call: TestCall, place: number): HostArray {
   return call.operands[place] as HostArray;
 }
 
-export const isModel = (value: unknown): value is Model => typeof value === 'object' && value !== null && 'transition' in value;
+export const isModel = (value: unknown): value is Model =>
+  typeof value === 'object' && value !== null && 'transition' in value;
 
 /** An operand or option with each of its host arrays changed. A model holds several. */
 export function mapArrays(value: unknown, change: (array: HostArray) => unknown): unknown {

@@ -121,8 +121,16 @@ export function faultyCall(op: TestedOp): TestCall {
 }
 
 /** The operand, part of the model or option of that name. */
-export function namedArray({ smallest }: TestedOp, { operands, options }: TestCall, name: string): HostArray | undefined {
-  const named = { ...options, ...operands.find(isModel), ...Object.fromEntries(Object.keys(smallest).map((each, i) => [each, operands[i]])) };
+export function namedArray(
+  { smallest }: TestedOp,
+  { operands, options }: TestCall,
+  name: string,
+): HostArray | undefined {
+  const named = {
+    ...options,
+    ...operands.find(isModel),
+    ...Object.fromEntries(Object.keys(smallest).map((each, i) => [each, operands[i]])),
+  };
   const found: unknown = Reflect.get(named, name);
   return isHostArray(found) ? found : undefined;
 }

@@ -137,7 +137,8 @@ describe("the reference's gradients agree with finite differences", () => {
         const gradient = results[name];
         // Below eps the contract keeps a gradient where the loss is flat.
         if (!gradient || (name === 'gradVariance' && call.options.eps)) continue;
-        const of = name === 'grad' ? operandNames[0]! : name.replace(/^grad(.)/, (_, first) => first.toLowerCase());
+        const of =
+          name === 'grad' ? operandNames[0]! : name.replace(/^grad(.)/, (_, first) => first.toLowerCase());
         const variable = namedArray(loss, call, of);
         // A kernel and a plain noise hold no array to vary. PyTorch's autograd checks their gradients.
         if (['gradKernel', 'gradNoise'].includes(name) && !variable) continue;

@@ -72,6 +72,11 @@ export interface Driver<M> {
   uploadLarge?(memory: M, data: TypedArray): void;
   borrowLarge?(data: TypedArray): M;
   /**
+   * Host logits as memory that its kernel takes in pieces, or `null` to have them uploaded. Core offers those of
+   * `scoreTokens`, and of `crossEntropy` and `klDivergence` without a gradient.
+   */
+  leaveOnHost?(data: TypedArray): M | null;
+  /**
    * The bytes from the start of `a` to the start of `b`, or `undefined` if they cannot overlap.
    * Core asks only when one of them is borrowed or wrapped.
    */

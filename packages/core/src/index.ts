@@ -32,7 +32,7 @@ export type {
 } from './ops/gaussian-process-loss.js';
 export type { GramOptions } from './ops/gram.js';
 export type { OpName } from './ops/index.js';
-export type { KalmanFilterResult, StateEstimates } from './ops/kalman.js';
+export type { KalmanFilterResult } from './ops/kalman-filter.js';
 export type { KlDivergenceOptions } from './ops/kl-divergence.js';
 export type { GaussianProcessKernel, GaussianProcessLeaf } from './ops/kernel-tree.js';
 export type {
@@ -53,7 +53,12 @@ export type { PoissonNllLossOptions } from './ops/poisson-nll-loss.js';
 export type { LossResult, OutOption, OutsOption } from './ops/results.js';
 export type { ScoreTokensOptions, TokenScores } from './ops/score-tokens.js';
 export type { SoftmaxOptions } from './ops/softmax.js';
-export type { StateSpaceGradients, StateSpaceLossOptions, StateSpaceLossResult } from './ops/state-space-loss.js';
+export type { StateEstimates } from './ops/state-estimates.js';
+export type {
+  StateSpaceGradients,
+  StateSpaceLossOptions,
+  StateSpaceLossResult,
+} from './ops/state-space-loss.js';
 export type { StateSpaceModel } from './ops/state-space-model.js';
 export type { TranscriptOptions } from './ops/transcripts.js';
 export type { TriangularSolveOptions } from './ops/triangular-solve.js';

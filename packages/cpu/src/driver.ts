@@ -2,6 +2,7 @@ import { LoglikError } from '@loglik/core';
 import { DTYPES, unsupportedKernels, type Driver } from '@loglik/core/backend';
 import type { Engine, Memory } from './device/engine.js';
 import { Launcher, SMALL_WORKSPACE_BYTES } from './device/launcher.js';
+import { takingPieces } from './device/pieces.js';
 import { EXTENSIONS, createFused, createKernels, partDepth } from './ops/index.js';
 import { TUNING, type Tuning } from './tuning.js';
 
@@ -33,12 +34,18 @@ export function createDriver(engine: Engine, tuning: Partial<Tuning> = {}): Driv
   const upload = (memory: Memory, data: ArrayBufferView): void => engine.write(memory.address, data);
   const borrow = (view: ArrayBufferView): Memory => ({ address: addressOf!(view), view });
   const launcher = new Launcher(engine, allocate(SMALL_WORKSPACE_BYTES), { ...TUNING, ...tuning });
+  const kernels = createKernels(launcher);
+  const { pieceBytes } = launcher.tuning;
   return {
     name: 'cpu',
     info: engine.info,
     dtypes: DTYPES,
     defaultDtype: 'float64',
-    kernels: { ...unsupportedKernels, ...createKernels(launcher) },
+    kernels: {
+      ...unsupportedKernels,
+      ...kernels,
+      ...(!addressOf && takingPieces(kernels, engine, pieceBytes)),
+    },
     fused: createFused(launcher),
     chunkBytes: launcher.tuning.chunkBytes,
     extensions: EXTENSIONS,
@@ -53,6 +60,7 @@ export function createDriver(engine: Engine, tuning: Partial<Tuning> = {}): Driv
       borrowLarge: borrow,
       distance: (a, b) => b.address - a.address,
     }),
+    leaveOnHost: (data) => (!addressOf && data.byteLength > pieceBytes ? { address: 0, onHost: data } : null),
     read: (memory, bytes, done) => done(readSync(memory, bytes)),
     readSync,
     sync: () => Promise.resolve(),

@@ -5,6 +5,8 @@ export interface Tuning extends KernelTuning {
   chunkBytes: number;
   /** What an utterance's lattice or a series' steps may keep whole. More keeps checkpoints, and is computed again from them. */
   latticeBytes: number;
+  /** How much of a host array of logits WebAssembly takes in at once, for a call with no gradient. */
+  pieceBytes: number;
   /** Up to this many columns, `gram` and `mahalanobis` are one kernel each. */
   fusedColumns: number;
 }
@@ -20,5 +22,6 @@ export const TUNING: Tuning = {
   blockOrder: 96,
   chunkBytes: 24 << 20,
   latticeBytes: 2 << 20,
+  pieceBytes: 64 << 20,
   fusedColumns: 384,
 };

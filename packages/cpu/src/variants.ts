@@ -26,6 +26,7 @@ const METHODS: Record<string, { threads: number; tuning: Partial<Tuning> }> = {
       rowVectors: 0,
       tileBytes: 8,
       latticeBytes: 0,
+      pieceBytes: 200,
       streamBytes: 0,
       laneOrder: 0,
       thinColumns: -1,

@@ -128,6 +128,14 @@ function sweepRows(k: Backend): void {
         k.nllLossWithGrad(x, labels, { axis: 1 });
         for (const labelSmoothing of [0, 0.1]) k.crossEntropy(x, labels, { axis: 1, labelSmoothing });
         k.crossEntropy(x, x, { axis: 1 });
+        for (const labelSmoothing of [0, 0.1])
+          k.crossEntropy(x, labels, { axis: 1, labelSmoothing, softcap: 9 });
+        k.crossEntropy(x, x, { axis: 1, softcap: 9 });
+        k.scoreTokens(x, null);
+        for (const teacher of [x, k.tensor(x, { dtype: 'int32' })]) k.klDivergence(x, teacher);
+        const transcript = { data: new Int32Array(classes), shape: [1, classes] };
+        k.ctcLossWithGrad(x, transcript);
+        k.ctcAlign(x, transcript);
         k.nllLossBackward(k.nllLoss(x, labels, unreduced), x, labels, unreduced);
         k.nllLossBackward(1, x, labels, { axis: 1, reduction: 'sum' });
         const perClass = k.tensor(new Float32Array(classes), { shape: [1, classes, 1], dtype });
@@ -161,7 +169,34 @@ function sweepLayers(k: Backend): void {
       k.scope(() => {
         const x = k.tensor(new Float32Array(classes * 8), { shape: [classes, 8], dtype });
         for (const labelSmoothing of [0, 0.1])
-          k.linearCrossEntropyWithGrad(x, x, new Int32Array(classes), { labelSmoothing });
+          for (const zLoss of [0, 0.1])
+            k.linearCrossEntropyWithGrad(x, x, new Int32Array(classes), { labelSmoothing, zLoss });
+      });
+    }
+  }
+}
+
+function sweepSeries(k: Backend): void {
+  const zeros = (...shape: number[]) => k.empty(shape, 'float32');
+  for (const m of [1, 2, 3, 4, 5]) {
+    for (const p of [1, 2]) {
+      k.scope(() => {
+        const [series, square] = [zeros(3, p), zeros(m, m)];
+        const model = {
+          transition: square,
+          processNoise: square,
+          initialCovariance: square,
+          initialMean: zeros(m),
+          observation: zeros(p, m),
+          observationNoise: zeros(p, p),
+        };
+        for (const op of [
+          'stateSpaceLoss',
+          'stateSpaceLossWithGrad',
+          'kalmanFilter',
+          'kalmanSmoother',
+        ] as const)
+          k[op](series, model);
       });
     }
   }
@@ -183,6 +218,7 @@ beforeAll(async () => {
     sweepRows(k);
     sweepProducts(k);
     sweepLayers(k);
+    sweepSeries(k);
   }
 }, 300_000);
 

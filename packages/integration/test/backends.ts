@@ -4,9 +4,6 @@ import { createCuda } from '@loglik/cuda-node';
 import { createWebGpu } from '@loglik/webgpu';
 import { afterAll, describe } from 'vitest';
 import { usesHostMemory } from '../../conformance/src/checks/check.js';
-import { CPU_ONLY_OPS } from '../../conformance/src/lacks.js';
-import { OPS } from '../../conformance/src/ops/index.js';
-import type { TestedOp } from '../../conformance/src/tested-op.js';
 // It sets Dawn up so that a software GPU compiles faster.
 import '../../webgpu/test/adapter.js';
 import { skipLoudly } from './helpers.js';
@@ -23,8 +20,6 @@ export interface Subject {
   name: BackendName;
   /** Shared by the suite's tests. */
   k: Backend;
-  /** The ops that it must have. */
-  ops: readonly TestedOp[];
   create(options?: BackendOptions): Promise<Backend>;
   /** It takes about a second to compile the shaders of a new call. */
   isSoftwareGpu: boolean;
@@ -40,7 +35,6 @@ export function eachBackend(declare: (subject: Subject) => void): void {
     });
     if (!k) return;
     afterAll(() => k.dispose());
-    const ops = OPS.filter((op) => k.name === 'cpu' || !CPU_ONLY_OPS.includes(op.name));
-    declare({ name, k, ops, create, isSoftwareGpu: name === 'webgpu' && usesHostMemory(k) });
+    declare({ name, k, create, isSoftwareGpu: name === 'webgpu' && usesHostMemory(k) });
   });
 }

@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { CPU_ONLY_OPS } from '../../conformance/src/lacks.js';
 import { OPS } from '../../conformance/src/ops/index.js';
 import { isDouble } from '../../conformance/src/precision.js';
 import { fullestMethod, type TestedOp } from '../../conformance/src/tested-op.js';
@@ -44,7 +43,7 @@ withPage((open) => {
   // Compiling shaders is most of a software GPU's time, so the whole tier is in the stress suite.
   test('WebGPU conforms on each op', async () => {
     const page = await open();
-    const names = OPS.filter(({ name }) => !CPU_ONLY_OPS.includes(name)).flatMap(someCases);
+    const names = OPS.flatMap(someCases);
     const filter = `^(${names.map((name) => name.replace(/[[\].+]/g, '\\$&')).join('|')})$`;
     const answer = await page.evaluate(
       (only) => loglik.check({ backend: 'webgpu', tier: 'quick', filter: only }),

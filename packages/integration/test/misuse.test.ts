@@ -22,7 +22,7 @@ const withGetter = <T extends object>(base: T, key: string, act: () => unknown):
 
 const LABEL = { data: Int32Array.of(999), shape: [] };
 
-eachBackend(({ name, k, ops, create }) => {
+eachBackend(({ name, k, create }) => {
   afterEach(async () => expect(await k.nllLoss(f32([-1, -2]), 1).item()).toBe(2));
 
   test.for(
@@ -84,11 +84,8 @@ eachBackend(({ name, k, ops, create }) => {
     },
   );
 
-  test('it has the ops that it must, and refuses the others by name', () => {
-    for (const method of METHODS) {
-      expect(k.supports(method.name, 'float32'), method.name).toBe(ops.includes(method.op));
-      if (!ops.includes(method.op)) expectRefusal(() => method.call(k), 'UNSUPPORTED', method.name, k.name);
-    }
+  test('it has every op', () => {
+    expect(METHODS.map((method) => method.name).filter((each) => !k.supports(each, 'float32'))).toEqual([]);
   });
 
   test('vastly many empty rows cost nothing, or are refused where each has a result', async () => {
@@ -289,9 +286,7 @@ eachBackend(({ name, k, ops, create }) => {
     const worker = new Worker(flip, { eval: true, workerData: labels });
     await once(worker, 'message');
     const input = k.tensor({ data: new Float32Array(4096 * 8), shape: [4096, 8] });
-    const methods = METHODS.filter(
-      ({ op, method }) => ops.includes(op) && takesLabels(op) && method.gradOutput === 'option',
-    );
+    const methods = METHODS.filter(({ op, method }) => takesLabels(op) && method.gradOutput === 'option');
     try {
       for (let i = 0; i < (name === 'cpu' ? 1500 : 30); i++) {
         const method = methods[i % methods.length]!;

@@ -63,7 +63,7 @@ const junk = fc.oneof(
 
 /** Declares the properties. `effort` multiplies the number of random calls. */
 export function testProperties(effort: number): void {
-  eachBackend(({ name, k, ops, create, isSoftwareGpu }) => {
+  eachBackend(({ name, k, create, isSoftwareGpu }) => {
     function agreesWithReference(backend: Backend, op: TestedOp, runs: number): Promise<void> {
       const dtypes = op.dtypes.filter((dtype) => name !== 'webgpu' || !isDouble(dtype));
       const methods = isSoftwareGpu ? [fullestMethod(op)] : op.methods;
@@ -74,7 +74,7 @@ export function testProperties(effort: number): void {
       return fc.assert(property, { seed: SEED + OPS.indexOf(op), numRuns: runs * effort });
     }
 
-    test.for(ops)('$name agrees with the reference on random shapes, axes and options', (op) =>
+    test.for(OPS)('$name agrees with the reference on random shapes, axes and options', (op) =>
       agreesWithReference(k, op, isSoftwareGpu ? 1 : 40),
     );
 

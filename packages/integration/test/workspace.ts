@@ -32,8 +32,8 @@ const WORKLOADS = OPS.flatMap((op) =>
 
 /** Declares the test for every op, or on a software GPU for those that `isWorthCompiling`. */
 export function testWorkspace(isWorthCompiling: (op: TestedOp) => boolean): void {
-  eachBackend(({ ops, create, isSoftwareGpu }) => {
-    test.for(WORKLOADS.filter(({ op }) => ops.includes(op) && (!isSoftwareGpu || isWorthCompiling(op))))(
+  eachBackend(({ create, isSoftwareGpu }) => {
+    test.for(WORKLOADS.filter(({ op }) => !isSoftwareGpu || isWorthCompiling(op)))(
       '$op.name on rows of $row takes its results and bounded workspace',
       async ({ op, row, share }) => {
         using k = await create();

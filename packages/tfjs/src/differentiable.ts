@@ -11,6 +11,9 @@ const REFUSED_OPTIONS = {
   wrt: 'tfjs expects every gradient',
 };
 
+/** tfjs programs often hold these as floats. */
+const INTEGER_OPTIONS = ['attentionMask', 'inputLengths', 'targetLengths'];
+
 const isTensor = (value: unknown): value is tf.Tensor => value instanceof tf.Tensor;
 
 function refuse(op: string, problem: string): never {
@@ -44,33 +47,52 @@ function byName(result: unknown): Readonly<Record<string, Tensor | null>> {
     : { grad: result as Tensor };
 }
 
+/** The arguments, with the fields of a model in its place. */
+function spread(op: string, roles: readonly OperandRole[], args: unknown[]): unknown[] {
+  return roles.flatMap(({ name, fields }, i) => {
+    if (!fields) return [args[i]];
+    const names = fields.map((field) => field.name);
+    const given = readOptions(op, args[i], names, name);
+    return names.map((field) => given[field]);
+  });
+}
+
+function gather(roles: readonly OperandRole[], values: unknown[]): unknown[] {
+  let next = 0;
+  return roles.map(({ fields }) =>
+    fields ? Object.fromEntries(fields.map(({ name }) => [name, values[next++]])) : values[next++],
+  );
+}
+
 /** A function of tfjs tensors that runs the op, and its backward when tfjs asks for a gradient. */
 export function differentiable(
   k: Backend,
   bridge: Bridge,
   op: string,
-  { operands, variableOptions = [], optionNames, takesOutput }: Derivative,
+  { operands: roles, variableOptions = [], optionNames, takesOutput }: Derivative,
 ): (...args: unknown[]) => tf.Tensor {
   const methods = k as unknown as Methods;
+  const operands = roles.flatMap((role) => role.fields ?? [role]);
   const count = operands.length;
 
   return (...args) => {
-    const given = readOptions(op, args[count], optionNames);
+    const given = readOptions(op, args[roles.length], optionNames);
     for (const [name, reason] of Object.entries(REFUSED_OPTIONS))
       if ((given[name] ?? null) !== null) refuse(op, `${name} is not an option here, since ${reason}`);
 
     // Operands and options form one list, so that all of their tensors are saved and converted alike.
     const names = [...operands.map(({ name }) => name), ...Object.keys(given)];
-    const values = [...operands.map((_, i) => args[i]), ...Object.values(given)];
+    const values = [...spread(op, roles, args), ...Object.values(given)];
     values.forEach((value, i) => {
-      if (operands[i]?.isPlainData) return;
+      if (operands[i]?.isPlainData || (operands[i]?.isOptional && (value ?? null) === null)) return;
       if (isTensor(value)) checkTensor(op, names[i]!, value);
       else if (i < count && !(operands[i]!.mayBeNumber && typeof value === 'number'))
         refuse(op, `${names[i]} must be a tf.Tensor`);
     });
     const tensorAt = (i: number): tf.Tensor => values[i] as tf.Tensor;
     const holdsLabels = (i: number): boolean =>
-      operands[i]?.mayBeLabels === true && tensorAt(i).rank < tensorAt(0).rank;
+      INTEGER_OPTIONS.includes(names[i]!) ||
+      (operands[i]?.mayBeLabels === true && tensorAt(i).rank < tensorAt(0).rank);
 
     /** Calls a method on `leading` and `current`, and copies the results that `pick` chooses to tfjs. */
     function run(
@@ -88,9 +110,7 @@ export function differentiable(
           const first = leading.map((tensor) => bridge.toOperand(tensor, false));
           const options = Object.fromEntries(names.map((name, i) => [name, converted[i]]).slice(count));
           bridge.flush();
-          results = pick(methods[method]!(...first, ...converted.slice(0, count), options)).map(
-            bridge.toTfjs,
-          );
+          results = pick(methods[method]!(...first, ...gather(roles, converted), options)).map(bridge.toTfjs);
         });
         return results;
       });

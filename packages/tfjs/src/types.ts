@@ -1,10 +1,23 @@
-import type { Backend, GaussianNllLossOptions, GaussianProcessKernel, OpName } from '@loglik/core';
+import type {
+  Backend,
+  GaussianNllLossOptions,
+  GaussianProcessKernel,
+  OpName,
+  StateSpaceModel,
+} from '@loglik/core';
 import type { Tensor } from '@tensorflow/tfjs-core';
 
-/** An op's options, where weights, `normalizer`, `bias` and `noise` may be tfjs tensors. Only `bias` and `noise` get a gradient. */
+/** An op's options, where weights, masks, lengths, `normalizer`, `bias` and `noise` may be tfjs tensors. Only `bias` and `noise` get a gradient. */
 export type TfjsOptions<O> = {
   [Name in Exclude<keyof O, 'info' | 'wrt'>]?: Name extends
-    'bias' | 'noise' | 'weight' | 'posWeight' | 'normalizer'
+    | 'bias'
+    | 'noise'
+    | 'weight'
+    | 'posWeight'
+    | 'normalizer'
+    | 'attentionMask'
+    | 'inputLengths'
+    | 'targetLengths'
     ? O[Name] | Tensor
     : O[Name];
 };
@@ -17,7 +30,9 @@ type TfjsArguments<Args> = {
     ? TfjsOptions<Omit<NonNullable<Args[I]>, 'out'>>
     : Args[I] extends GaussianProcessKernel
       ? Args[I]
-      : Tensor;
+      : Args[I] extends StateSpaceModel
+        ? StateSpaceModel<Tensor>
+        : Tensor;
 };
 
 /** Each of loglik's ops that has a backward, on tfjs tensors. Labels, class targets and counts get no gradient. */

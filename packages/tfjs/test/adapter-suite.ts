@@ -170,24 +170,24 @@ export function adapterSuite(getOps: () => TfjsOps) {
         [wave([3, 4], 0), wave([5, 4], 1), wave([5], 2)],
       ));
 
-    it('the losses that only the CPU has, or else their refusal', async () => {
-      const { klDivergence, ctcLoss, gaussianProcessLoss, crossEntropy, backend } = getOps();
-      const attentionMask = tf.tensor([true, true, false]);
+    it('the losses on tokens, transcripts, processes and series', async () => {
+      const { klDivergence, ctcLoss, gaussianProcessLoss, crossEntropy, stateSpaceLoss } = getOps();
+      const attentionMask = tf.tensor([1, 1, 0]);
+      const fixed = { processNoise: tf.eye(2), initialMean: wave([2], 3), initialCovariance: tf.eye(2) };
       const [teacher, points] = [wave([3, 5], 1), wave([3, 2], 1)];
       const kernel = { type: 'matern32', lengthscale: [1, 2] } as const;
       const losses: [Loss, tf.Tensor[]][] = [
         [(x) => klDivergence(x, teacher, { attentionMask, temperature: 2 }), [wave([3, 5], 0)]],
         [(x) => crossEntropy(x, labels(), { attentionMask, shift: true, softcap: 2 }), [wave([3, 5], 0)]],
-        [
-          (x) => ctcLoss(x, tf.tensor([2, 1, 0]), { targetLengths: tf.scalar(2, 'int32') }),
-          [wave([4, 3], 0)],
-        ],
+        [(x) => ctcLoss(x, tf.tensor([2, 1, 0]), { targetLengths: tf.scalar(2) }), [wave([4, 3], 0)]],
         [(y, noise) => gaussianProcessLoss(y, points, kernel, { noise }), [wave([3], 0), wave([3], 2, 2)]],
+        [
+          (y, transition, observation, observationNoise) =>
+            stateSpaceLoss(y, { ...fixed, transition, observation, observationNoise }),
+          [wave([4, 1], 0), wave([2, 2], 1), wave([1, 2], 2), wave([1, 1], 3, 2)],
+        ],
       ];
-      for (const [loss, inputs] of losses) {
-        if (backend.name === 'cpu') await expectFiniteDifferences(loss, inputs);
-        else expect(() => loss(...inputs)).toThrow(expect.objectContaining({ code: 'UNSUPPORTED' }));
-      }
+      for (const [loss, inputs] of losses) await expectFiniteDifferences(loss, inputs);
     });
 
     it('an input that tfjs is still computing, and a target disposed before the backward', () => {

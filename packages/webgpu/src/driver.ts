@@ -48,7 +48,13 @@ export function createDriver(device: GPUDevice, tuning: Tuning, ownsDevice: bool
     dtypes: DTYPES.filter((dtype) => dtype !== 'float64' && dtype !== 'complex128'),
     defaultDtype: 'float32',
     kernels: { ...unsupportedKernels, ...createKernels(launcher) },
-    extensions: ['logSoftmax.widens', 'gaussianNllLoss.isLogVariance', 'product.half', 'crossEntropy.adjustments', 'linearCrossEntropy.adjustments'],
+    extensions: [
+      'logSoftmax.widens',
+      'gaussianNllLoss.isLogVariance',
+      'product.half',
+      'crossEntropy.adjustments',
+      'linearCrossEntropy.adjustments',
+    ],
     chunkBytes: tuning.chunkBytes,
     partDepth: (product) => partDepth(tuning, product),
     // Enough for a step's two largest results.

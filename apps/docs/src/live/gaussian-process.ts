@@ -25,32 +25,22 @@ const SETTINGS: Setting[] = Array.from({ length: 12 }, (_, i) => 0.3 * 1.25 ** i
   [0.05, 0.1, 0.2, 0.4, 0.8].map((noise) => ({ lengthScale, noise })),
 );
 
-const kernel = (a: number, b: number, { lengthScale }: Setting): number =>
-  Math.exp(-(((a - b) / lengthScale) ** 2) / 2);
-
 const array = (values: number[], ...shape: number[]): HostArray => ({
   data: Float32Array.from(values),
   shape,
 });
 
-function covariance(points: readonly Point[], setting: Setting): number[] {
-  return points.flatMap((a, i) =>
-    points.map((b, j) => kernel(a.x, b.x, setting) + (i === j ? setting.noise ** 2 : 0)),
-  );
-}
-
 /** Scores every setting in one batched call. */
 async function mostLikely(k: Backend, points: readonly Point[]): Promise<Setting & { loss: number }> {
   const [batch, n] = [SETTINGS.length, points.length];
-  const priorMeans = { data: new Float32Array(batch * n), shape: [batch, n] };
   const observed = SETTINGS.flatMap(() => points.map(({ y }) => y));
-  const covariances = SETTINGS.flatMap((setting) => covariance(points, setting));
+  // A batch shares its kernel, so each length scale goes into the points.
+  const places = SETTINGS.flatMap(({ lengthScale }) => points.map(({ x }) => x / lengthScale));
+  const variances = SETTINGS.flatMap(({ noise }) => points.map(() => noise ** 2));
+  const options = { noise: array(variances, batch, n), reduction: 'none', full: true } as const;
   const losses = await k.scope(() =>
     k
-      .multivariateGaussianNllLoss(priorMeans, array(observed, batch, n), array(covariances, batch, n, n), {
-        reduction: 'none',
-        full: true,
-      })
+      .gaussianProcessLoss(array(observed, batch, n), array(places, batch, n, 1), { type: 'rbf' }, options)
       .read(),
   );
   const loss = Math.min(...losses);
@@ -62,11 +52,19 @@ export async function fit(k: Backend, points: readonly Point[]): Promise<Fit> {
   const n = points.length;
   if (n === 0) return { curve: GRID.map((x) => ({ x, mean: 0, deviation: 1 })) };
   const best = await mostLikely(k, points);
-  const cross = points.flatMap((point) => GRID.map((x) => kernel(point.x, x, best)));
-  const weights = await k.scope(() => {
-    const factor = k.cholesky(array(covariance(points, best), n, n));
-    return k.choleskySolve(array(cross, n, GRID.length), factor).read();
-  });
+  const kernel = { type: 'rbf', lengthscale: best.lengthScale } as const;
+  const places = array(
+    points.map(({ x }) => x),
+    n,
+    1,
+  );
+  const [cross, weights] = await Promise.all(
+    k.scope(() => {
+      const toGrid = k.kernelMatrix(places, array(GRID, GRID.length, 1), kernel);
+      const factor = k.cholesky(k.kernelMatrix(places, places, kernel), { jitter: best.noise ** 2 });
+      return [toGrid.read(), k.choleskySolve(toGrid, factor).read()] as const;
+    }),
+  );
   const curve = GRID.map((x, column) => {
     let [mean, variance] = [0, 1];
     points.forEach(({ y }, row) => {

@@ -1,7 +1,10 @@
 from .nll_loss import at_labels, is_label
 
+SOFTCAP, Z_LOSS = 30, 1e-4
+
 
 def torch_forms(job):
+    import torch
     import torch.nn.functional as F
     from torch_peer import Forms, direct, loss_forms
 
@@ -12,6 +15,12 @@ def torch_forms(job):
         grad = log_probs.exp_().scatter_(1, at, picked.expm1()).div_(labels.numel())
         return -picked.float().mean(), grad
 
+    def capped(logits, labels):
+        logits = SOFTCAP * torch.tanh(logits / SOFTCAP)
+        return F.cross_entropy(logits, labels) + Z_LOSS * logits.logsumexp(1).square().mean()
+
+    if job.get("variant") == "capped":
+        return loss_forms(capped)
     forms = loss_forms(lambda logits, labels: F.cross_entropy(logits, labels))
     return Forms(forms.built_in, direct(composed), forms.compiled)
 
@@ -30,4 +39,10 @@ def jax_forms(job):
         grad = (jnp.exp(wide - normalizer) - is_label(labels, logits.shape)) / labels.size
         return (normalizer - at_labels(logits, labels)).mean(), grad.astype(logits.dtype)
 
+    def capped(logits, labels):
+        logits = SOFTCAP * jnp.tanh(logits / SOFTCAP)
+        return loss(logits, labels) + Z_LOSS * jnp.square(jax.nn.logsumexp(logits, axis=1)).mean()
+
+    if job.get("variant") == "capped":
+        return {"autodiff": jax.value_and_grad(capped)}
     return {"autodiff": jax.value_and_grad(loss), "closed form": closed_form}

@@ -12,6 +12,8 @@ import { focalLoss } from './focal-loss.js';
 import { gaussianNllLoss } from './gaussian-nll-loss.js';
 import { gaussianProcessLoss } from './gaussian-process-loss.js';
 import { gram } from './gram.js';
+import { kalmanFilter } from './kalman-filter.js';
+import { kalmanSmoother } from './kalman-smoother.js';
 import { kernelMatrix } from './kernel-matrix.js';
 import { klDivergence } from './kl-divergence.js';
 import { linearCrossEntropy } from './linear-cross-entropy.js';
@@ -24,6 +26,7 @@ import { nllLoss } from './nll-loss.js';
 import { poissonNllLoss } from './poisson-nll-loss.js';
 import { scoreTokens } from './score-tokens.js';
 import { softmax } from './softmax.js';
+import { stateSpaceLoss } from './state-space-loss.js';
 import { triangularSolve } from './triangular-solve.js';
 
 /** In the order of the reports. */
@@ -53,6 +56,9 @@ export const OPS: readonly TimedOp[] = [
   gram,
   kernelMatrix,
   gaussianProcessLoss,
+  stateSpaceLoss,
+  kalmanFilter,
+  kalmanSmoother,
 ];
 
 export function opOf({ op: method }: Pick<Workload, 'op'>): TimedOp {

@@ -2,8 +2,8 @@ import type { WorkloadDtype } from '../workload.js';
 
 export type HostData = Float32Array | Float64Array | Int32Array;
 
-/** A workload has up to four, and its calls name only those. */
-export type Operands<T> = [T, T, T, T];
+/** A workload has up to seven, and its calls name only those. */
+export type Operands<T> = [T, T, T, T, T, T, T];
 
 // A method, so that a peer of any array type is a `Peer<unknown>`.
 interface FormHolder<T> {

@@ -25,7 +25,14 @@ export interface SeriesSpec extends Spec {
 function leadingAxes({ shape, by }: SeriesSpec, name: ModelName, random: Random): Shape {
   const [batch, steps] = [shape.slice(0, -2), shape.at(-2)!];
   const mixed = [...batch, steps].map((size) => random.pick([size, 1])).slice(random.below(2));
-  const axes = { none: [], series: [...batch, 1], step: [steps], both: [...batch, steps], mixed, models: [3, ...batch, 1] }[by ?? 'none'];
+  const axes = {
+    none: [],
+    series: [...batch, 1],
+    step: [steps],
+    both: [...batch, steps],
+    mixed,
+    models: [3, ...batch, 1],
+  }[by ?? 'none'];
   return name.startsWith('initial') ? axes.slice(0, -1) : axes;
 }
 
@@ -33,7 +40,12 @@ export function randomSeries(spec: SeriesSpec, random: Random): [HostArray, Mode
   const { shape, dtype, states: m = 2, kind, missing = 0 } = spec;
   const p = shape.at(-1)!;
   const draw = (spread: number): number => random.uniform(-spread, spread);
-  function operand(name: ModelName, rows: number, columns: number, cell: (i: number, j: number) => number): HostArray {
+  function operand(
+    name: ModelName,
+    rows: number,
+    columns: number,
+    cell: (i: number, j: number) => number,
+  ): HostArray {
     const item = ITEM_RANKS[name] === 1 ? [columns] : [rows, columns];
     return generate([...leadingAxes(spec, name, random), ...item], dtype, (at) => {
       const [i, j] = [Math.floor(at / columns) % rows, at % columns];
@@ -47,9 +59,13 @@ export function randomSeries(spec: SeriesSpec, random: Random): [HostArray, Mode
     transition: operand('transition', m, m, (i, j) =>
       kind ? (j === 0 ? draw(0.8 / m) : Number(j === i + 1)) : (i === j ? 0.5 : 0) + draw(0.4 / Math.sqrt(m)),
     ),
-    processNoise: kind === 'arma' ? operand('processNoise', m, m, (i, j) => (-0.5) ** (i + j)) : covariance('processNoise', m),
+    processNoise:
+      kind === 'arma'
+        ? operand('processNoise', m, m, (i, j) => (-0.5) ** (i + j))
+        : covariance('processNoise', m),
     observation: operand('observation', p, m, (i, j) => (kind ? Number(i === j) : draw(1.5 / Math.sqrt(m)))),
-    observationNoise: kind === 'arma' ? operand('observationNoise', p, p, () => 0) : covariance('observationNoise', p),
+    observationNoise:
+      kind === 'arma' ? operand('observationNoise', p, p, () => 0) : covariance('observationNoise', p),
     initialMean: operand('initialMean', 1, m, () => draw(1)),
     initialCovariance: covariance('initialCovariance', m),
     ...(spec.drift ? { drift: operand('drift', 1, m, () => draw(0.5)) } : {}),
@@ -105,20 +121,37 @@ export function addSeriesCases<S extends SeriesSpec>(
   choose: (choose: Random, spec: S) => Partial<S>,
   { usesWhatIsMissing = false } = {},
 ): CaseTable<S> {
-  const sized = (states: number, ...list: Shape[]): Row<S>[] => list.map((shape) => ({ shape, states }) as Row<S>);
+  const sized = (states: number, ...list: Shape[]): Row<S>[] =>
+    list.map((shape) => ({ shape, states }) as Row<S>);
   const each = (row: Row<SeriesSpec>, ...settings: Partial<SeriesSpec>[]): Row<S>[] =>
     settings.map((setting) => ({ ...row, ...setting }) as Row<S>);
   const given = (settings: Partial<SeriesSpec>): { with: Partial<S> } => ({ with: settings as Partial<S> });
   const regimes = { quick: sized(2, [5, 6, 1]), default: [...sized(3, [37, 9, 2]), ...sized(6, [3, 7, 3])] };
   table
     .add('models', {
-      quick: each({ shape: [2, 3, 2], drift: true }, { by: 'series' }, { by: 'step' }, { by: 'both', missing: 0.3 }),
-      default: each({ shape: [2, 3, 4, 1] }, { by: 'mixed' }, { by: 'mixed', drift: true }, { by: 'mixed', states: 5 }, { by: 'models' }),
+      quick: each(
+        { shape: [2, 3, 2], drift: true },
+        { by: 'series' },
+        { by: 'step' },
+        { by: 'both', missing: 0.3 },
+      ),
+      default: each(
+        { shape: [2, 3, 4, 1] },
+        { by: 'mixed' },
+        { by: 'mixed', drift: true },
+        { by: 'mixed', states: 5 },
+        { by: 'models' },
+      ),
     })
     .add(
       'sweep',
       {
-        quick: [...sized(1, [1, 1], [9, 1]), ...sized(4, [11, 5, 2]), ...sized(3, [4, 3]), ...sized(13, [2, 30, 1])],
+        quick: [
+          ...sized(1, [1, 1], [9, 1]),
+          ...sized(4, [11, 5, 2]),
+          ...sized(3, [4, 3]),
+          ...sized(13, [2, 30, 1]),
+        ],
         default: [
           ...[1, 2, 3, 4].flatMap((m) => sized(m, [7, 1], [70, 6, 1], [9, 6, 2])),
           ...[5, 8, 9, 16, 17, 33].flatMap((m) => sized(m, [3, 10, 2])),
@@ -131,13 +164,26 @@ export function addSeriesCases<S extends SeriesSpec>(
     )
     .add('sparse', {
       quick: each({ shape: [20, 1], states: 12 }, { kind: 'seasonal' }),
-      default: [2, 4, 9, 14].flatMap((states) => each({ shape: [3, 40, 1], states, missing: 0.1 }, { kind: 'arma', by: 'series' }, { kind: 'seasonal' })),
+      default: [2, 4, 9, 14].flatMap((states) =>
+        each(
+          { shape: [3, 40, 1], states, missing: 0.1 },
+          { kind: 'arma', by: 'series' },
+          { kind: 'seasonal' },
+        ),
+      ),
     })
     .add('empty', { default: sized(2, [0, 1], [3, 0, 2], [0, 4, 1]) }, given({ by: 'step' }))
     .add('nothing observed', { default: sized(3, [2, 5, 2]) }, given({ missing: 1 }))
-    .add('vague start', { quick: sized(1, [2, 15, 1]) }, { edit: (call) => modelOf(call).initialCovariance.data.fill(1e7) })
+    .add(
+      'vague start',
+      { quick: sized(1, [2, 15, 1]) },
+      { edit: (call) => modelOf(call).initialCovariance.data.fill(1e7) },
+    )
     .add('failure', regimes, { ...given({ by: 'both' }), edit: plantFailure })
     .add('failure', regimes, { ...given({ by: 'both', onFailure: 'nan', info: true }), edit: plantFailure });
   if (usesWhatIsMissing) return table;
-  return table.add('spoiled where missing', regimes, { ...given({ by: 'both', missing: 0.3 }), edit: spoilWhatIsMissing });
+  return table.add('spoiled where missing', regimes, {
+    ...given({ by: 'both', missing: 0.3 }),
+    edit: spoilWhatIsMissing,
+  });
 }

@@ -1,9 +1,24 @@
 import { CaseTable, withChoices, type Case } from '../cases/case.js';
 import { addLossOptionCases, chooseLossOptions, lossCall, type LossSpec } from '../cases/loss.js';
-import { SERIES_DTYPES, SMALLEST_SERIES, addSeriesCases, chooseSeries, randomSeries, type SeriesSpec } from '../cases/series.js';
+import {
+  SERIES_DTYPES,
+  SMALLEST_SERIES,
+  addSeriesCases,
+  chooseSeries,
+  randomSeries,
+  type SeriesSpec,
+} from '../cases/series.js';
 import { sizeOf } from '../host-array.js';
 import type { Random } from '../random.js';
-import { ITEM_RANKS, Series, filter, isCovariance, symmetricPart, type FilteredStep, type SeriesVariable } from '../reference/kalman.js';
+import {
+  ITEM_RANKS,
+  Series,
+  filter,
+  isCovariance,
+  symmetricPart,
+  type FilteredStep,
+  type SeriesVariable,
+} from '../reference/kalman.js';
 import { Reducer } from '../reference/loss.js';
 import { failures } from '../reference/matrix-batch.js';
 import { Matrix } from '../reference/matrix.js';
@@ -14,7 +29,8 @@ import { arrayAt, type TestCall } from '../test-call.js';
 import { lossOp } from '../tested-op.js';
 
 const VARIABLES = Object.keys(ITEM_RANKS) as SeriesVariable[];
-const gradientName = (name: SeriesVariable): string => (name === 'series' ? 'grad' : `grad${name[0]!.toUpperCase()}${name.slice(1)}`);
+const gradientName = (name: SeriesVariable): string =>
+  name === 'series' ? 'grad' : `grad${name[0]!.toUpperCase()}${name.slice(1)}`;
 
 /** Takes an operand's gradient at a step. Only the `rows` given can be other than 0. */
 type Deliver = (name: SeriesVariable, step: number, gradient: Matrix, rows?: number[]) => void;
@@ -26,7 +42,11 @@ function differentiate(steps: FilteredStep[], m: number, burnIn: number, deliver
     const { before, after, transition, seen, observation, error, precision, gain, kept } = steps[step]!;
     deliver('drift', step, byMean);
     deliver('processNoise', step, byCovariance);
-    deliver('transition', step, byMean.times(after.mean.adjoint()).plus(byCovariance.times(transition).times(after.covariance), 2));
+    deliver(
+      'transition',
+      step,
+      byMean.times(after.mean.adjoint()).plus(byCovariance.times(transition).times(after.covariance), 2),
+    );
     byMean = transition.adjoint().times(byMean);
     byCovariance = transition.adjoint().times(byCovariance).times(transition);
 
@@ -45,7 +65,11 @@ function differentiate(steps: FilteredStep[], m: number, burnIn: number, deliver
       .plus(byError.times(before.mean.plus(gain.times(error)).adjoint()), -1);
     deliver('observation', step, byObservation, seen);
     byCovariance = symmetricPart(
-      kept.adjoint().times(byCovariance).times(kept).plus(byCross.plus(observation.adjoint().times(byForecast)).times(observation)),
+      kept
+        .adjoint()
+        .times(byCovariance)
+        .times(kept)
+        .plus(byCross.plus(observation.adjoint().times(byForecast)).times(observation)),
     );
     byMean = byMean.plus(observation.adjoint().times(byError), -1);
   }
@@ -62,7 +86,8 @@ function reference(call: TestCall): Outcome {
   const gradients = new Map<SeriesVariable, Estimate>();
   for (const name of VARIABLES) {
     const operand = series.operands[name];
-    if (operand && wrt.includes(name)) gradients.set(name, { ...estimate(operand.shape, dtype), hermitian: isCovariance(name) });
+    if (operand && wrt.includes(name))
+      gradients.set(name, { ...estimate(operand.shape, dtype), hermitian: isCovariance(name) });
   }
 
   function spoil(index: number): void {
@@ -79,11 +104,13 @@ function reference(call: TestCall): Outcome {
   function evaluate(index: number): number {
     const filtered = filter(series, index);
     if (typeof filtered === 'number') return (spoil(index), filtered);
-    const parts = filtered.steps.slice(burnIn).flatMap(({ error, precision, logDeterminant, seen }) => [
-      logDeterminant / 2,
-      error.adjoint().times(precision).times(error).re[0]! / 2,
-      full ? seen.length * HALF_LOG_TWO_PI : 0,
-    ]);
+    const parts = filtered.steps
+      .slice(burnIn)
+      .flatMap(({ error, precision, logDeterminant, seen }) => [
+        logDeterminant / 2,
+        error.adjoint().times(precision).times(error).re[0]! / 2,
+        full ? seen.length * HALF_LOG_TWO_PI : 0,
+      ]);
     terms.data[index] = sum(Float64Array.from(parts));
     terms.scale[index] = sumOfMagnitudes(Float64Array.from(parts)) + (parts.length / 3) * series.width;
     if (reducer.isEmpty) return 0;
@@ -107,8 +134,13 @@ function reference(call: TestCall): Outcome {
   }
 
   const places = Array.from(terms.data, (_, index) => evaluate(index));
-  const results = Object.fromEntries(VARIABLES.map((name) => [gradientName(name), gradients.get(name) ?? null]));
-  const loss = reducer.loss(terms, places.some((place) => place !== 0));
+  const results = Object.fromEntries(
+    VARIABLES.map((name) => [gradientName(name), gradients.get(name) ?? null]),
+  );
+  const loss = reducer.loss(
+    terms,
+    places.some((place) => place !== 0),
+  );
   return { results: { loss, ...results }, ...failures(series.batch, places, call.options) };
 }
 
@@ -145,11 +177,21 @@ function cases(): Case[] {
       default: [[], ...VARIABLES.map((name) => [name])].map((wrt) => ({ shape, wrt, drift: true })),
     })
     .add('burn-in past the end', { default: [{ shape, burnIn: 9, full: true }] })
-    .add('one varying model for many series', { default: [{ shape: [90, 50, 1], by: 'step', reduction: 'none', gradOutput: 'float32' }] })
+    .add('one varying model for many series', {
+      default: [{ shape: [90, 50, 1], by: 'step', reduction: 'none', gradOutput: 'float32' }],
+    })
     .add(
       'failure',
-      { default: [{ shape, normalizer: 0, emptyMean: 'zero' }, { shape, reduction: 'none' }] },
-      { with: { by: 'series', onFailure: 'nan' }, edit: (call) => new Series(call).operands.processNoise!.data.fill(NaN, -1) },
+      {
+        default: [
+          { shape, normalizer: 0, emptyMean: 'zero' },
+          { shape, reduction: 'none' },
+        ],
+      },
+      {
+        with: { by: 'series', onFailure: 'nan' },
+        edit: (call) => new Series(call).operands.processNoise!.data.fill(NaN, -1),
+      },
     ).cases;
 }
 
@@ -160,6 +202,13 @@ export const stateSpaceLoss = lossOp('stateSpaceLoss', {
   reference,
   cases,
   ...SMALLEST_SERIES,
-  randomCall: withChoices(build, (choose, { shape }) => ({ shape: [...shape.slice(-2), 1 + choose.below(3)], states: 1 + choose.below(6) }), chooseOptions),
+  randomCall: withChoices(
+    build,
+    (choose, { shape }) => ({
+      shape: [...shape.slice(-2), 1 + choose.below(3)],
+      states: 1 + choose.below(6),
+    }),
+    chooseOptions,
+  ),
   tileCall: (spec, random) => build({ ...spec, by: 'series', drift: true }, random),
 });

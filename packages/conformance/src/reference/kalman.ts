@@ -40,9 +40,14 @@ export class Series {
     this.operands = { series, ...model };
     [this.steps, this.width] = series.shape.slice(-2) as [number, number];
     this.states = model.transition.shape.at(-1)!;
-    const batches = (Object.keys(this.operands) as SeriesVariable[]).map((name) => this.#leading(name).slice(0, -1));
+    const batches = (Object.keys(this.operands) as SeriesVariable[]).map((name) =>
+      this.#leading(name).slice(0, -1),
+    );
     const rank = Math.max(...batches.map(({ length }) => length));
-    this.batch = Array.from({ length: rank }, (_, axis) => batches.map((each) => each.at(axis - rank) ?? 1).find((size) => size !== 1) ?? 1);
+    this.batch = Array.from(
+      { length: rank },
+      (_, axis) => batches.map((each) => each.at(axis - rank) ?? 1).find((size) => size !== 1) ?? 1,
+    );
   }
 
   /** Its batch axes, and one for the steps. */
@@ -56,7 +61,8 @@ export class Series {
     const whole = [...this.batch, Math.max(this.steps, 1)];
     let [rest, item] = [index * whole.at(-1)! + step, 0];
     for (let back = 1; back <= leading.length; back++) {
-      item += ((rest % whole.at(-back)!) % leading.at(-back)!) * sizeOf(leading.slice(leading.length - back + 1));
+      item +=
+        ((rest % whole.at(-back)!) % leading.at(-back)!) * sizeOf(leading.slice(leading.length - back + 1));
       rest = Math.floor(rest / whole.at(-back)!);
     }
     return item;
@@ -68,7 +74,11 @@ export class Series {
     if (!array) return new Matrix(this.states, 1, false);
     const [rows, columns = 1] = array.shape.slice(-ITEM_RANKS[name]) as [number, number?];
     const start = this.itemOf(name, index, step) * rows * columns;
-    return matrixOf(rows, columns, (i, j) => array.data[start + (isCovariance(name) && j > i ? j * columns + i : i * columns + j)]!);
+    return matrixOf(
+      rows,
+      columns,
+      (i, j) => array.data[start + (isCovariance(name) && j > i ? j * columns + i : i * columns + j)]!,
+    );
   }
 }
 
@@ -95,11 +105,19 @@ export interface FilteredStep {
 /** Gives the 1-based step of a failure instead. */
 export function filter(series: Series, index: number): { steps: FilteredStep[]; next: Gaussian } | number {
   const m = series.states;
-  let before = { mean: series.read('initialMean', index, 0), covariance: series.read('initialCovariance', index, 0) };
+  let before = {
+    mean: series.read('initialMean', index, 0),
+    covariance: series.read('initialCovariance', index, 0),
+  };
   const steps: FilteredStep[] = [];
   for (let step = 0; step < series.steps; step++) {
     const read = (name: SeriesVariable): Matrix => series.read(name, index, step);
-    const [y, whole, wholeNoise, transition] = [read('series'), read('observation'), read('observationNoise'), read('transition')];
+    const [y, whole, wholeNoise, transition] = [
+      read('series'),
+      read('observation'),
+      read('observationNoise'),
+      read('transition'),
+    ];
     const seen = [...y.re.keys()].filter((i) => !Number.isNaN(y.re[i]));
     const observation = matrixOf(seen.length, m, (i, j) => whole.re[seen[i]! * m + j]!);
     const noise = matrixOf(seen.length, seen.length, (i, j) => wholeNoise.re[seen[i]! * y.rows + seen[j]!]!);
@@ -112,13 +130,31 @@ export function filter(series: Series, index: number): { steps: FilteredStep[]; 
     const kept = Matrix.identity(m, false).plus(gain.times(observation), -1);
     const after = {
       mean: before.mean.plus(gain.times(error)),
-      covariance: symmetricPart(kept.times(before.covariance).times(kept.adjoint()).plus(gain.times(noise).times(gain.adjoint()))),
+      covariance: symmetricPart(
+        kept.times(before.covariance).times(kept.adjoint()).plus(gain.times(noise).times(gain.adjoint())),
+      ),
     };
-    const logDeterminant = seen.reduce((total, _, i) => total + 2 * Math.log(factor.re[i * (seen.length + 1)]!), 0);
-    steps.push({ before, after, transition, seen, observation, error, precision, gain, kept, logDeterminant });
+    const logDeterminant = seen.reduce(
+      (total, _, i) => total + 2 * Math.log(factor.re[i * (seen.length + 1)]!),
+      0,
+    );
+    steps.push({
+      before,
+      after,
+      transition,
+      seen,
+      observation,
+      error,
+      precision,
+      gain,
+      kept,
+      logDeterminant,
+    });
     before = {
       mean: transition.times(after.mean).plus(read('drift')),
-      covariance: symmetricPart(transition.times(after.covariance).times(transition.adjoint()).plus(read('processNoise'))),
+      covariance: symmetricPart(
+        transition.times(after.covariance).times(transition.adjoint()).plus(read('processNoise')),
+      ),
     };
   }
   return { steps, next: before };

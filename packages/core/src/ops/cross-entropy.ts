@@ -113,6 +113,7 @@ function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, t: unknown): 
   if (sequence && axis !== positions.length)
     call.refuse(`${sequenceOptionName(sequence)} needs the classes on the last axis, got axis ${axis}`);
   const tokens = sequence && planTokenLabels(call, sequence, target, positions, classes, ignoreIndex);
+  const isForward = !loss.wants('grad');
   const plan: CrossEntropyPlan<M> = {
     dtype,
     outer,
@@ -123,9 +124,9 @@ function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, t: unknown): 
     adjustments,
     reduction: loss.reduction,
     emptyMean: loss.emptyMean,
-    input: call.input(input, dtype),
+    input: call.input(input, dtype, isForward),
     labels: dense ? null : tokens ? tokenLabelsOf(tokens) : labelInput(call, target),
-    probabilities: dense ? realInput(call, target, computeDtype(dtype)) : null,
+    probabilities: dense ? realInput(call, target, computeDtype(dtype), isForward) : null,
     weight: weightInput(call, weight, classes, dtype),
     normalizer: loss.normalizer(dtype),
     gradOutput: loss.gradOutput(positions, dtype),

@@ -27,6 +27,8 @@ export interface OperandRole {
   readonly mayBeNumber?: true;
   /** It is a description that holds no tensor, so autograd passes it on as it is. */
   readonly isPlainData?: true;
+  /** It is a field that may be left out. */
+  readonly isOptional?: true;
   /** It is an object of these operands, each with a gradient of its own. */
   readonly fields?: readonly OperandRole[];
 }

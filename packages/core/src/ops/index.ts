@@ -11,7 +11,8 @@ import { type FocalLossOps, focalLossOps } from './focal-loss.js';
 import { type GaussianNllLossOps, gaussianNllLossOps } from './gaussian-nll-loss.js';
 import { type GaussianProcessLossOps, gaussianProcessLossOps } from './gaussian-process-loss.js';
 import { type GramOps, gramOps } from './gram.js';
-import { type KalmanOps, kalmanOps } from './kalman.js';
+import { type KalmanFilterOps, kalmanFilterOps } from './kalman-filter.js';
+import { type KalmanSmootherOps, kalmanSmootherOps } from './kalman-smoother.js';
 import { type KlDivergenceOps, klDivergenceOps } from './kl-divergence.js';
 import { type KernelMatrixOps, kernelMatrixOps } from './kernel-matrix.js';
 import { type LinearCrossEntropyOps, linearCrossEntropyOps } from './linear-cross-entropy.js';
@@ -50,7 +51,8 @@ export interface Ops<H>
     GaussianProcessLossOps<H>,
     KernelMatrixOps<H>,
     StateSpaceLossOps<H>,
-    KalmanOps<H>,
+    KalmanFilterOps<H>,
+    KalmanSmootherOps<H>,
     CholeskyOps<H>,
     CholeskyInverseOps<H>,
     CholeskySolveOps<H>,
@@ -81,7 +83,8 @@ export const OPS: Definitions<Ops<unknown>> = {
   ...gaussianProcessLossOps,
   ...kernelMatrixOps,
   ...stateSpaceLossOps,
-  ...kalmanOps,
+  ...kalmanFilterOps,
+  ...kalmanSmootherOps,
   ...choleskyOps,
   ...choleskyInverseOps,
   ...choleskySolveOps,

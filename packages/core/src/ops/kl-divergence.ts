@@ -51,6 +51,7 @@ function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, t: unknown): 
   const temperature = readTemperature(call.op, loss.options);
   call.need('klDivergence');
   const tokens = sequence && planTokenLabels(call, sequence, null, shape, 1, IGNORED_TOKEN);
+  const isForward = !loss.wants('grad');
   const plan: KlDivergencePlan<M> = {
     dtype,
     positions: sizeOf(shape),
@@ -58,8 +59,8 @@ function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, t: unknown): 
     temperature,
     reduction: loss.reduction,
     emptyMean: loss.emptyMean,
-    input: call.input(input, dtype),
-    target: realInput(call, target, computeDtype(dtype)),
+    input: call.input(input, dtype, isForward),
+    target: realInput(call, target, computeDtype(dtype), isForward),
     labels: tokens && tokens.out,
     normalizer: loss.normalizer(dtype),
     gradOutput: loss.gradOutput(shape, dtype),

@@ -145,9 +145,7 @@ export function lossDefinitions<Name extends string>(
 ): Record<Name | `${Name}Backward` | `${Name}WithGrad`, OpDefinition> {
   const optionNames = ['reduction', ...options, 'normalizer', 'emptyMean', 'out'];
   const roles = [...operands.flatMap((role) => role.fields ?? [role]), ...variableOptions];
-  const gradients = roles.flatMap(({ gradient }) =>
-    gradient?.startsWith('grad') ? [gradient] : [],
-  );
+  const gradients = roles.flatMap(({ gradient }) => (gradient?.startsWith('grad') ? [gradient] : []));
   const forward: LossForm = { kind: 'forward', optionNames, resultNames: ['loss'] };
   const backward: LossForm = { kind: 'backward', optionNames, resultNames: gradients };
   const withGrad: LossForm = {

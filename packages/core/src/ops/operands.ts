@@ -64,10 +64,15 @@ function checkReal<M>(call: OpCall<M>, { name, dtype }: Source<M>): void {
 }
 
 /** An operand that a kernel reads in any real dtype. Plain numbers become `plainDtype`. */
-export function realInput<M>(call: OpCall<M>, source: Source<M>, plainDtype: Dtype): Typed<M> {
+export function realInput<M>(
+  call: OpCall<M>,
+  source: Source<M>,
+  plainDtype: Dtype,
+  mayStayOnHost = false,
+): Typed<M> {
   checkReal(call, source);
   const dtype = source.dtype ?? plainDtype;
-  return { memory: call.input(source, dtype), dtype };
+  return { memory: call.input(source, dtype, mayStayOnHost), dtype };
 }
 
 /** The same, but one number from the host travels in the plan and needs no upload. */

@@ -86,7 +86,7 @@ function scoreTokens<M>(call: OpCall<M>, x: unknown, t: unknown, givenOptions: u
   checkClassCount(call, classes);
   call.need('scoreTokens');
 
-  const input = call.input(source, dtype);
+  const input = call.input(source, dtype, true);
   const tokens =
     (target ?? sequence) &&
     planTokenLabels(call, sequence ?? WHOLE_SEQUENCE, target, shape, classes, ignoreIndex);

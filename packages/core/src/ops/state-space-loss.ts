@@ -16,7 +16,13 @@ import { FAILURE_OPTIONS, type FailureOptions } from './matrix.js';
 import { POINT_DTYPES, type PointDtype } from './point-sets.js';
 import { sumOverAxes } from './primitives.js';
 import type { Given, OutOption, OutsOption, RealTensor } from './results.js';
-import { MODEL_NAMES, SERIES_VARIABLES, type SeriesVariable, StateSpaceCall, type StateSpaceModel } from './state-space-model.js';
+import {
+  MODEL_NAMES,
+  SERIES_VARIABLES,
+  type SeriesVariable,
+  StateSpaceCall,
+  type StateSpaceModel,
+} from './state-space-model.js';
 import { type IfWanted, readWrt } from './wrt.js';
 
 export interface StateSpaceLossOptions extends LossOptions, FailureOptions {
@@ -40,7 +46,11 @@ type Everything = readonly [
 ];
 
 /** Each has its operand's shape. `W` lists those that were asked for. */
-export interface StateSpaceGradients<H = unknown, D extends PointDtype = PointDtype, W extends readonly SeriesVariable[] = Everything> extends Owned {
+export interface StateSpaceGradients<
+  H = unknown,
+  D extends PointDtype = PointDtype,
+  W extends readonly SeriesVariable[] = Everything,
+> extends Owned {
   grad: IfWanted<W, 'series', RealTensor<H, D>>;
   gradTransition: IfWanted<W, 'transition', RealTensor<H, D>>;
   /** `null` also when there is no drift. */
@@ -52,7 +62,11 @@ export interface StateSpaceGradients<H = unknown, D extends PointDtype = PointDt
   gradInitialCovariance: IfWanted<W, 'initialCovariance', RealTensor<H, D>>;
 }
 
-export interface StateSpaceLossResult<H = unknown, D extends PointDtype = PointDtype, W extends readonly SeriesVariable[] = Everything> extends StateSpaceGradients<H, D, W> {
+export interface StateSpaceLossResult<
+  H = unknown,
+  D extends PointDtype = PointDtype,
+  W extends readonly SeriesVariable[] = Everything,
+> extends StateSpaceGradients<H, D, W> {
   loss: RealTensor<H, D>;
 }
 
@@ -66,14 +80,22 @@ export interface StateSpaceLossOps<H> {
     options?: Given<StateSpaceLossOptions & OutOption>,
   ): RealTensor<H, SharedDtype<PointDtype, Y, X>>;
   /** The gradients of `stateSpaceLoss`. */
-  stateSpaceLossBackward<const Y extends Operand = Operand, const X extends Operand = Operand, const W extends readonly SeriesVariable[] = Everything>(
+  stateSpaceLossBackward<
+    const Y extends Operand = Operand,
+    const X extends Operand = Operand,
+    const W extends readonly SeriesVariable[] = Everything,
+  >(
     gradOutput: Operand,
     series: Y,
     model: StateSpaceModel & { transition: X },
     options?: Given<StateSpaceLossOptions & OutsOption<GradientName>> & { wrt?: W },
   ): StateSpaceGradients<H, SharedDtype<PointDtype, Y, X>, W>;
   /** `stateSpaceLoss` and its gradients, from one pass forward and one back. */
-  stateSpaceLossWithGrad<const Y extends Operand = Operand, const X extends Operand = Operand, const W extends readonly SeriesVariable[] = Everything>(
+  stateSpaceLossWithGrad<
+    const Y extends Operand = Operand,
+    const X extends Operand = Operand,
+    const W extends readonly SeriesVariable[] = Everything,
+  >(
     series: Y,
     model: StateSpaceModel & { transition: X },
     options?: Given<StateSpaceLossOptions & WithGradOptions<GradientName>> & { wrt?: W },
@@ -83,7 +105,10 @@ export interface StateSpaceLossOps<H> {
 const COUNT: NumberRule = { words: 'a whole number from 0 on', holds: (x) => Number.isInteger(x) && x >= 0 };
 
 const ROLES = Object.fromEntries(
-  SERIES_VARIABLES.map((name) => [name, { name, gradient: name === 'series' ? 'grad' : `grad${name[0]!.toUpperCase()}${name.slice(1)}` }]),
+  SERIES_VARIABLES.map((name) => [
+    name,
+    { name, gradient: name === 'series' ? 'grad' : `grad${name[0]!.toUpperCase()}${name.slice(1)}` },
+  ]),
 ) as Record<SeriesVariable, OperandRole>;
 
 type Gradients<M> = Record<SeriesVariable, M | null>;
@@ -96,14 +121,21 @@ interface Wanted<M> {
   items: number;
 }
 
-function takeGradients<M>(call: OpCall<M>, loss: LossRequest<M>, { parts, dtype }: StateSpaceCall<M>, wrt: readonly SeriesVariable[]): Wanted<M>[] {
+function takeGradients<M>(
+  call: OpCall<M>,
+  loss: LossRequest<M>,
+  { parts, dtype }: StateSpaceCall<M>,
+  wrt: readonly SeriesVariable[],
+): Wanted<M>[] {
   if (!loss.wants('grad')) return [];
   return SERIES_VARIABLES.flatMap((name) => {
     const result = ROLES[name].gradient!;
     const batched = parts[name]?.batched;
     if (!batched || !wrt.includes(name)) {
       if (loss.given(result) === undefined) return [];
-      return call.refuse(`out.${result} is given, but ${batched ? `wrt leaves out '${name}'` : `there is no ${name}`}`);
+      return call.refuse(
+        `out.${result} is given, but ${batched ? `wrt leaves out '${name}'` : `there is no ${name}`}`,
+      );
     }
     const [{ shape }, itemRank] = batched;
     const out = loss.output(result, shape, dtype)!;
@@ -111,16 +143,29 @@ function takeGradients<M>(call: OpCall<M>, loss: LossRequest<M>, { parts, dtype 
   });
 }
 
-function sumOverSeries<M>(call: OpCall<M>, { parts, dtype, batchShape }: StateSpaceCall<M>, { name, out, size }: Wanted<M>, ofSeries: M): void {
+function sumOverSeries<M>(
+  call: OpCall<M>,
+  { parts, dtype, batchShape }: StateSpaceCall<M>,
+  { name, out, size }: Wanted<M>,
+  ofSeries: M,
+): void {
   const own = padTo(batchOf(parts[name]!.batched), batchShape.length);
   const strides = broadcastStrides(batchShape);
   const axes = batchShape.map((length, axis) => ({ size: length, stride: strides[axis]! * size }));
-  const [kept, summed] = [axes.filter((_, axis) => own[axis] !== 1), axes.filter((_, axis) => own[axis] === 1)];
+  const [kept, summed] = [
+    axes.filter((_, axis) => own[axis] !== 1),
+    axes.filter((_, axis) => own[axis] === 1),
+  ];
   sumOverAxes(call, dtype, [...kept, { size, stride: 1 }], summed, ofSeries, out);
 }
 
 /** For gradients that all series share, and that are too large to hold for each. */
-function sumInChunks<M>(call: OpCall<M>, plan: StateSpaceLossPlan<M>, shared: Wanted<M>[], chunkBytes: number): void {
+function sumInChunks<M>(
+  call: OpCall<M>,
+  plan: StateSpaceLossPlan<M>,
+  shared: Wanted<M>[],
+  chunkBytes: number,
+): void {
   const { dtype, batch } = plan;
   const bytes = BYTES_PER_ELEMENT[dtype];
   const chunk = Math.ceil(chunkBytes / (bytes * Math.max(...shared.map(({ size }) => size))));
@@ -128,10 +173,25 @@ function sumInChunks<M>(call: OpCall<M>, plan: StateSpaceLossPlan<M>, shared: Wa
   for (const { name, size } of shared) gradients[name] = call.scratch(chunk * size * bytes);
   for (let first = 0; first < batch; first += chunk) {
     const count = Math.min(chunk, batch - first);
-    call.runAlone('stateSpaceLoss', { ...plan, first, count, gradients, loss: null, info: null, fault: null });
+    call.runAlone('stateSpaceLoss', {
+      ...plan,
+      first,
+      count,
+      gradients,
+      loss: null,
+      info: null,
+      fault: null,
+    });
     for (const { name, out, size } of shared) {
       const [axes, summed] = [[{ size, stride: 1 }], [{ size: count, stride: size }]];
-      call.runAlone('stridedSum', { dtype, axes, summed, accumulate: first > 0, input: gradients[name]!, out });
+      call.runAlone('stridedSum', {
+        dtype,
+        axes,
+        summed,
+        accumulate: first > 0,
+        input: gradients[name]!,
+        out,
+      });
     }
   }
 }
@@ -155,7 +215,8 @@ function run<M>(call: OpCall<M>, loss: LossRequest<M>, series: unknown, model: u
   const chunked = wanted.filter((each) => each.items === 1 && count > 1 && bytesOf(each) > chunkBytes);
   const whole = wanted.filter((each) => !chunked.includes(each));
   const gradients: Gradients<M> = { ...NO_GRADIENTS };
-  for (const each of whole) gradients[each.name] = each.items === count ? each.out : call.scratch(bytesOf(each));
+  for (const each of whole)
+    gradients[each.name] = each.items === count ? each.out : call.scratch(bytesOf(each));
   const plan = Object.assign(checked.plan(), {
     reduction,
     normalizer,
@@ -169,14 +230,24 @@ function run<M>(call: OpCall<M>, loss: LossRequest<M>, series: unknown, model: u
     gradients: whole.length > 0 ? gradients : null,
   });
   call.run('stateSpaceLoss', plan);
-  for (const each of whole) if (each.items !== count) sumOverSeries(call, checked, each, gradients[each.name]!);
+  for (const each of whole)
+    if (each.items !== count) sumOverSeries(call, checked, each, gradients[each.name]!);
   if (chunked.length > 0) sumInChunks(call, plan, chunked, chunkBytes);
 }
 
 export const stateSpaceLossOps: Definitions<StateSpaceLossOps<unknown>> = lossDefinitions('stateSpaceLoss', {
   dtypes: POINT_DTYPES,
   kernels: ['stateSpaceLoss', 'stridedSum'],
-  operands: [ROLES.series, { name: 'model', gradient: null, fields: MODEL_NAMES.map((name) => ROLES[name]) }],
+  operands: [
+    ROLES.series,
+    {
+      name: 'model',
+      gradient: null,
+      fields: MODEL_NAMES.map((name) =>
+        name === 'drift' ? { ...ROLES.drift, isOptional: true } : ROLES[name],
+      ),
+    },
+  ],
   options: ['burnIn', 'full', 'wrt', ...FAILURE_OPTIONS],
   run,
 });

@@ -91,7 +91,8 @@ export class StateSpaceCall<M> {
     this.#call = call;
     this.dtype = sharedDtype(call, POINT_DTYPES, ...sources);
     if (series.shape.length < 2) {
-      const remedy = series.shape.length === 1 ? `; for one number a step, give it the shape [${series.size}, 1]` : '';
+      const remedy =
+        series.shape.length === 1 ? `; for one number a step, give it the shape [${series.size}, 1]` : '';
       call.refuse(`series must be [..., steps, p], got ${formatShape(series.shape)}${remedy}`);
     }
     [this.steps, this.width] = series.shape.slice(-2) as [number, number];
@@ -101,8 +102,14 @@ export class StateSpaceCall<M> {
     this.parts = Object.fromEntries(parts.map((part, i) => [sources[i]!.name, part]));
     this.batchShape = broadcastBatches(call, ...parts.map(({ batched }) => batched));
     checkEmptyRows(call, series, this.batchShape);
-    this.#failures = new MatrixBatch(call, { name: 'series', shape: [...this.batchShape, 1, 1] }, this.dtype, options);
-    for (const source of sources) this.#memories[source.name as SeriesVariable] = call.input(source, this.dtype);
+    this.#failures = new MatrixBatch(
+      call,
+      { name: 'series', shape: [...this.batchShape, 1, 1] },
+      this.dtype,
+      options,
+    );
+    for (const source of sources)
+      this.#memories[source.name as SeriesVariable] = call.input(source, this.dtype);
   }
 
   /** Takes `info`, so it comes after every other output. The next kernel's faults are the call's. */
@@ -112,13 +119,28 @@ export class StateSpaceCall<M> {
     const operands = {} as Record<SeriesVariable, SeriesOperand<M>>;
     for (const name of SERIES_VARIABLES) operands[name] = this.#operand(name);
     const { batch } = this.#failures;
-    return { dtype, batch, steps, states, width, operands, info, fault: this.#failures.fault(explainForecast) };
+    return {
+      dtype,
+      batch,
+      steps,
+      states,
+      width,
+      operands,
+      info,
+      fault: this.#failures.fault(explainForecast),
+    };
   }
 
   #operand(name: SeriesVariable): SeriesOperand<M> {
     const part = this.parts[name];
     if (!part) return ABSENT;
-    const { memory, batchStride } = itemsOver(this.#call, this.dtype, part.batched, this.#memories[name]!, this.batchShape);
+    const { memory, batchStride } = itemsOver(
+      this.#call,
+      this.dtype,
+      part.batched,
+      this.#memories[name]!,
+      this.batchShape,
+    );
     return { memory, seriesStride: batchStride, stepStride: part.stepStride };
   }
 
@@ -133,7 +155,8 @@ export class StateSpaceCall<M> {
   #checkSize({ name, shape }: Source<M>, what: string, size: number): void {
     const found = `${name} ${formatShape(shape)} has ${size} ${what}`;
     if (size === 0) this.#call.refuse(`${found}; it must have at least one`);
-    if (size > MAX_SIZE) throw new LoglikError('UNSUPPORTED', `${found}; the limit is ${MAX_SIZE}`, { op: this.#call.op });
+    if (size > MAX_SIZE)
+      throw new LoglikError('UNSUPPORTED', `${found}; the limit is ${MAX_SIZE}`, { op: this.#call.op });
   }
 
   #partOf(source: Source<M>, series: Source<M>, transition: Source<M>): SeriesPart<M> {
@@ -144,10 +167,16 @@ export class StateSpaceCall<M> {
         `${name} must be ${rule} for series ${formatShape(series.shape)} and transition ${formatShape(transition.shape)}, got ${formatShape(shape)}`,
       );
     if (!sameShape(shape.slice(-item.length), item)) refuse(`[..., ${item.join(', ')}]`);
-    if (name.startsWith('initial') || shape.length === item.length) return { batched: [source, item.length], stepStride: 0 };
+    if (name.startsWith('initial') || shape.length === item.length)
+      return { batched: [source, item.length], stepStride: 0 };
     const steps = shape.at(-item.length - 1);
     if (steps !== 1 && steps !== this.steps)
-      refuse(`[..., ${this.steps}, ${item.join(', ')}] to vary in time, or [..., 1, ${item.join(', ')}] not to,`);
-    return { batched: [source, item.length + 1], stepStride: steps !== 1 || source === series ? sizeOf(item) : 0 };
+      refuse(
+        `[..., ${this.steps}, ${item.join(', ')}] to vary in time, or [..., 1, ${item.join(', ')}] not to,`,
+      );
+    return {
+      batched: [source, item.length + 1],
+      stepStride: steps !== 1 || source === series ? sizeOf(item) : 0,
+    };
   }
 }

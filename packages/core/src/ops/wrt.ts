@@ -8,11 +8,17 @@ export type IfWanted<W extends readonly string[], Name, T> = Name extends W[numb
     : T
   : null;
 
-export function readWrt<M, Name extends string>(call: OpCall<M>, given: unknown, names: readonly Name[]): readonly Name[] {
+export function readWrt<M, Name extends string>(
+  call: OpCall<M>,
+  given: unknown,
+  names: readonly Name[],
+): readonly Name[] {
   if (given === undefined) return names;
   const refuse = (found: unknown): never => {
     const quoted = names.map((name) => `'${name}'`);
-    return call.refuse(`wrt must be a list of any of ${quoted.slice(0, -1).join(', ')} and ${quoted.at(-1)}, got ${describe(found)}`);
+    return call.refuse(
+      `wrt must be a list of any of ${quoted.slice(0, -1).join(', ')} and ${quoted.at(-1)}, got ${describe(found)}`,
+    );
   };
   if (!Array.isArray(given)) return refuse(given);
   return Array.from(given, (name: unknown) => (names.includes(name as Name) ? (name as Name) : refuse(name)));

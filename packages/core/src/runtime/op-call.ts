@@ -77,7 +77,7 @@ export class OpCall<M> implements Intake {
   }
 
   /** The operand on the device as `dtype`. Host data is borrowed where the driver can, and uploaded otherwise. */
-  input(source: Source<M>, dtype: Dtype): M {
+  input(source: Source<M>, dtype: Dtype, mayStayOnHost = false): M {
     const { name, size } = source;
     const { runtime, op } = this;
     if (source.handle) {
@@ -94,6 +94,8 @@ export class OpCall<M> implements Intake {
     runtime.checkOpen(op);
     if (size === 0) return this.scratch(0);
     const data = this.hostData(source, dtype);
+    const onHost = mayStayOnHost && runtime.driver.leaveOnHost?.(data);
+    if (onHost) return onHost;
     this.checkBytes(name, data.byteLength);
     if (!runtime.driver.borrow) {
       const memory = this.scratch(data.byteLength);

@@ -29,13 +29,26 @@ export interface GaussianProcessSteps<M> {
 }
 
 /** The `gaussianProcessLoss` kernel, for a driver that records its faults on the device. */
-export function gaussianProcessSteps<M>(steps: GaussianProcessSteps<M>, plan: GaussianProcessLossPlan<M>): void {
+export function gaussianProcessSteps<M>(
+  steps: GaussianProcessSteps<M>,
+  plan: GaussianProcessLossPlan<M>,
+): void {
   const { dtype, batch, n, jitter, info, fault, constant, loss, gradients } = plan;
   const { reduction, normalizer, emptyMean, gradOutput } = plan;
   const factor = steps.scratch(batch * n * n * BYTES_PER_ELEMENT[dtype]);
   const solved = steps.scratch(batch * n * BYTES_PER_ELEMENT[dtype]);
   const factors = { dtype, batch, n, upper: false, factor, info: null, fault: null };
-  const vectors = { dtype, groups: batch, n, columns: 1, factor, reduction, normalizer, emptyMean, gradOutput };
+  const vectors = {
+    dtype,
+    groups: batch,
+    n,
+    columns: 1,
+    factor,
+    reduction,
+    normalizer,
+    emptyMean,
+    gradOutput,
+  };
 
   steps.covariance(factor);
   steps.cholesky({ dtype, batch, n, upper: false, jitter, matrix: factor, out: factor, info, fault });

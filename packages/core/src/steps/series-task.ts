@@ -37,9 +37,24 @@ const NO_ESTIMATES: Estimates<never> = {
 export function seriesTask<M>(plan: AnySeriesPlan<M>): SeriesTask<M> {
   if ('loss' in plan) {
     const { gradients } = plan;
-    return { task: gradients ? 'gradients' : 'loss', pass: plan, gradients: gradients ?? NO_GRADIENTS, estimates: NO_ESTIMATES };
+    return {
+      task: gradients ? 'gradients' : 'loss',
+      pass: plan,
+      gradients: gradients ?? NO_GRADIENTS,
+      estimates: NO_ESTIMATES,
+    };
   }
-  const pass: Pass<M> = { first: 0, count: plan.batch, burnIn: 0, constant: 0, loss: null, reduction: 'sum', normalizer: null, emptyMean: 0, gradOutput: 1 };
+  const pass: Pass<M> = {
+    first: 0,
+    count: plan.batch,
+    burnIn: 0,
+    constant: 0,
+    loss: null,
+    reduction: 'sum',
+    normalizer: null,
+    emptyMean: 0,
+    gradOutput: 1,
+  };
   if ('nextMean' in plan) return { task: 'filter', pass, gradients: NO_GRADIENTS, estimates: plan };
   const estimates = { ...NO_ESTIMATES, mean: plan.mean, covariance: plan.covariance };
   return { task: 'smoother', pass, gradients: NO_GRADIENTS, estimates };

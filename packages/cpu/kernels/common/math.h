@@ -161,10 +161,10 @@ struct ExpParts {
 
 constexpr double factorial(int n) { return n > 1 ? n * factorial(n - 1) : 1; }
 
-// exp(x) - 1 - x, for |x| ≤ 1, by Taylor's series.
-template <class V, class T = LaneOf<V>>
+// exp(x) - 1 - x, for |x| ≤ 1, or if `kIsHalved` for half that, by Taylor's series.
+template <bool kIsHalved = false, class V, class T = LaneOf<V>>
 LOGLIK_INLINE V exp_beyond_linear(V x) {
-  constexpr int kDegree = kIsFloat<T> ? 11 : 19;
+  constexpr int kDegree = kIsHalved ? (kIsFloat<T> ? 7 : 15) : kIsFloat<T> ? 11 : 19;
   V sum = all<V>(0);
   unrolled<kDegree - 1>([&](auto i) LOGLIK_LAMBDA {
     constexpr T kCoefficient = T(1 / factorial(kDegree - decltype(i){}));

@@ -27,8 +27,8 @@ LOGLIK_NOINLINE T compare(const T* input, const T* target, Index count, const Ro
     using V = decltype(at.get(input));
     const V x = of_input.shifted(at.get(input)), y = of_target.shifted(at.get(target));
     const V p = exp_nonpositive(x - of_input.log_total), q = exp_nonpositive(y - of_target.log_total);
-    const V r = (x - y) - log_ratio, linear = times(q, r), curved = q * exp_beyond_linear(r);
-    const auto is_close = abs(r) < T(1);
+    const V r = (x - y) - log_ratio, linear = times(q, r), curved = q * exp_beyond_linear<true>(r);
+    const auto is_close = abs(r) < T(0.5);
     sum += merge(at.or_else(select(is_close, curved, (p - q) - linear), 0),
                  [](auto a, auto b) LOGLIK_LAMBDA { return a + b; });
     if (grad) at.put(grad, select(is_close, linear + curved, p - q) * scale);

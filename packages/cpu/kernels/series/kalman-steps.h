@@ -88,7 +88,8 @@ struct KalmanSteps : Algebra {
       const N noise = is_seen(i) & is_seen(j) ? observation_noise(i, j) : of(i == j);
       return forecast(i, j) += noise, noise;
     });
-    A::set(seen_work, [&](int, int i) LOGLIK_LAMBDA { return is_seen(i) ? y(0, i) - seen_work(0, i) : of(0); });
+    A::set(seen_work,
+           [&](int, int i) LOGLIK_LAMBDA { return is_seen(i) ? y(0, i) - seen_work(0, i) : of(0); });
     const Outcome outcome = solve(is_seen);
     A::product(mean, mean, weighted, cross);
 
@@ -139,12 +140,14 @@ struct KalmanSteps : Algebra {
     A::set(by_y, [&](int, int i) LOGLIK_LAMBDA { return weighted(0, i) * counts + seen_work(0, i); });
     if (!couples) clear(weighted);
     A::set(forecast, [&](int i, int j) LOGLIK_LAMBDA {
-      return forecast(i, j) + (precision(i, j) * counts - (weighted(0, i) * by_y(0, j) + seen_work(0, i) * weighted(0, j)));
+      return forecast(i, j) +
+             (precision(i, j) * counts - (weighted(0, i) * by_y(0, j) + seen_work(0, i) * weighted(0, j)));
     });
     add(by_observation_noise, forecast);
     A::template outer<-1>(gain_work, gain_work, weighted, slope);
     if (wants_observation) {
-      A::by_rows(by_observation, by_observation, gain, [&](int, auto x, auto k) LOGLIK_LAMBDA { return x + k * counts; });
+      A::by_rows(by_observation, by_observation, gain,
+                 [&](int, auto x, auto k) LOGLIK_LAMBDA { return x + k * counts; });
       A::template product<-1>(by_observation, by_observation, gain_work, covariance);
       A::template outer<-1>(by_observation, by_observation, by_y, mean);
     }
@@ -185,7 +188,7 @@ struct KalmanSteps : Algebra {
     A::set(eliminator, [](int i, int j) LOGLIK_LAMBDA { return of(i == j); });
     for (int k = 0; k < p; k++) {
       const N pivot = forecast(k, k), inverse = is_seen(k) ? 1 / pivot : of(0), error = seen_work(0, k);
-      const auto is_sound = (pivot >= kSmallestNormal<double>) & (pivot < kInfinity<double>);
+      const auto is_sound = (pivot >= kSmallestNormal<double>)&(pivot < kInfinity<double>);
       outcome.bad_pivot = is_sound | (outcome.bad_pivot != 1) ? outcome.bad_pivot : pivot;
       outcome.twice_cost += log_of(pivot) + error * inverse * error;
       outcome.seen += is_seen(k) ? of(1) : of(0);

@@ -36,7 +36,8 @@ struct SmallAlgebra {
 
   template <class Out, class Cell>
   static LOGLIK_INLINE void set(Out& out, Cell cell) {
-    unrolled<Out::rows * Out::columns>([&](auto i) LOGLIK_LAMBDA { out.data[i] = cell(i / Out::columns, i % Out::columns); });
+    unrolled<Out::rows * Out::columns>(
+        [&](auto i) LOGLIK_LAMBDA { out.data[i] = cell(i / Out::columns, i % Out::columns); });
   }
 
   template <int kSign, int kDepth, class Out, class Base, class Left, class Right>
@@ -48,7 +49,8 @@ struct SmallAlgebra {
       else
         sum = base(i, j);
       unrolled<kDepth>([&](auto k) LOGLIK_LAMBDA {
-        if (k > 0 || !kSame<Base, Zero>) sum = multiply_add(kSign > 0 ? left(i, k) : -left(i, k), right(k, j), sum);
+        if (k > 0 || !kSame<Base, Zero>)
+          sum = multiply_add(kSign > 0 ? left(i, k) : -left(i, k), right(k, j), sum);
       });
       return sum;
     });
@@ -83,7 +85,9 @@ struct SmallAlgebra {
   template <class M>
   static LOGLIK_INLINE void symmetrize(M& x) {
     const M before = x;
-    set(x, [&](int i, int j) LOGLIK_LAMBDA { return i == j ? before(i, i) : (before(max(i, j), min(i, j)) + before(min(i, j), max(i, j))) * 0.5; });
+    set(x, [&](int i, int j) LOGLIK_LAMBDA {
+      return i == j ? before(i, i) : (before(max(i, j), min(i, j)) + before(min(i, j), max(i, j))) * 0.5;
+    });
   }
 
   // Multiplies by a transition, or by its transpose.

@@ -7,7 +7,8 @@ namespace {
 
 bool run_passes(Context& context, const StateSpace& plan) {
 #if !defined(__wasm__)
-  if (plan.states <= min(4.0, context.tuning().lane_order) && plan.width <= 2) return run_small_series(context, plan);
+  if (plan.states <= min(4.0, context.tuning().lane_order) && plan.width <= 2)
+    return run_small_series(context, plan);
 #endif
   return run_series<WideAlgebra>(context, plan);
 }

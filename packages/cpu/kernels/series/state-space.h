@@ -10,7 +10,8 @@ namespace loglik::LOGLIK_ISA {
 
 // @arguments
 struct SeriesOperands {
-  SeriesOperand series, transition, drift, process_noise, observation, observation_noise, initial_mean, initial_covariance;
+  SeriesOperand series, transition, drift, process_noise, observation, observation_noise, initial_mean,
+      initial_covariance;
 };
 
 // @arguments
@@ -78,15 +79,19 @@ class SeriesPasses : KalmanSteps<Algebra> {
 
   // Of the records and checkpoints, which follow the arena's matrices.
   double bytes() const {
-    return plan_.goes_back() ? (double(segment_) * record_size_ + double(plan_.steps / segment_) * state_size_) * sizeof(N) : 0;
+    return plan_.goes_back()
+               ? (double(segment_) * record_size_ + double(plan_.steps / segment_) * state_size_) * sizeof(N)
+               : 0;
   }
 
   // Takes the series from `place` on among those of the call.
   void run(Index place) {
     const SeriesOperands& operands = plan_.operands;
-    lanes_ = {plan_.dtype == Dtype::kFloat32, kSeries, int(min<Index>(kSeries, plan_.count - place)), plan_.first + place, place};
+    lanes_ = {plan_.dtype == Dtype::kFloat32, kSeries, int(min<Index>(kSeries, plan_.count - place)),
+              plan_.first + place, place};
     for (double& scale : scales_) scale = 1;
-    read(this->mean, operands.initial_mean, 0), read(this->covariance, operands.initial_covariance, 0, Form::kSymmetric);
+    read(this->mean, operands.initial_mean, 0),
+        read(this->covariance, operands.initial_covariance, 0, Form::kSymmetric);
     if (plan_.steps > 0) read_model<true>(0, true);
     const Index last = plan_.steps / segment_;
     for (Index segment = 0; segment <= last; segment++) {
@@ -122,7 +127,8 @@ class SeriesPasses : KalmanSteps<Algebra> {
   template <bool kForward>
   LOGLIK_INLINE void read_model(Index step, bool reads_all) {
     const SeriesOperands& from = plan_.operands;
-    const auto is_due = [&](const SeriesOperand& operand) LOGLIK_LAMBDA { return LOGLIK_UNLIKELY(reads_all | (operand.step_stride != 0)); };
+    const auto is_due = [&](const SeriesOperand& operand)
+                            LOGLIK_LAMBDA { return LOGLIK_UNLIKELY(reads_all | (operand.step_stride != 0)); };
     if (is_due(from.transition)) {
       read(this->transition.matrix, from.transition, step);
       if (!from.transition.step_stride) this->transition.index();
@@ -131,7 +137,8 @@ class SeriesPasses : KalmanSteps<Algebra> {
     if (!kForward) return;
     if (is_due(from.drift) && from.drift.memory) read(this->drift, from.drift, step);
     if (is_due(from.process_noise)) read(this->process_noise, from.process_noise, step, Form::kSymmetric);
-    if (is_due(from.observation_noise)) read(this->observation_noise, from.observation_noise, step, Form::kSymmetric);
+    if (is_due(from.observation_noise))
+      read(this->observation_noise, from.observation_noise, step, Form::kSymmetric);
   }
 
   template <class Visit>
@@ -182,7 +189,8 @@ class SeriesPasses : KalmanSteps<Algebra> {
       failure_ = (failure_ != 0) | (pivot == 1) ? failure_ : pivot - pivot == 0 ? place : -place;
       if (keeps_records) for_record(mover<true>(record));
       if (LOGLIK_UNLIKELY(filters))
-        write(out.mean, steps, step, this->mean), write(out.covariance, steps, step, this->covariance, Form::kCovariance);
+        write(out.mean, steps, step, this->mean),
+            write(out.covariance, steps, step, this->covariance, Form::kCovariance);
       this->predict();
     }
   }
@@ -205,9 +213,12 @@ class SeriesPasses : KalmanSteps<Algebra> {
     for (int lane = 0; lane < lanes_.count; lane++) {
       const double failure = reinterpret_cast<const double*>(&failure_)[lane];
       double* outcome = plan_.outcomes + 2 * (lanes_.place + lane);
-      outcome[0] = failure != 0 ? kNaN<double> : reinterpret_cast<const double*>(&costs)[lane], outcome[1] = failure;
+      outcome[0] = failure != 0 ? kNaN<double> : reinterpret_cast<const double*>(&costs)[lane],
+      outcome[1] = failure;
       if (plan_.task == SeriesTask::kGradients)
-        scales_[lane] = reduction.has_uniform_scale() ? reduction.uniform_scale() : read_number(reduction.grad_output.tensor, lanes_.first + lane);
+        scales_[lane] = reduction.has_uniform_scale()
+                            ? reduction.uniform_scale()
+                            : read_number(reduction.grad_output.tensor, lanes_.first + lane);
       if (failure != 0) scales_[lane] = kNaN<double>;
       half_scales_[lane] = scales_[lane] / 2;
     }
@@ -265,11 +276,14 @@ class SeriesPasses : KalmanSteps<Algebra> {
 template <class Algebra>
 bool run_series(Context& context, const StateSpace& plan) {
   using Passes = SeriesPasses<Algebra>;
-  const auto arena_at = [&](void* memory) { return Arena{{1, int(plan.states), int(plan.width)}, uintptr_t(memory)}; };
+  const auto arena_at = [&](void* memory) {
+    return Arena{{1, int(plan.states), int(plan.width)}, uintptr_t(memory)};
+  };
   Arena measure = arena_at(nullptr);
   const double kept_bytes = Passes(plan, measure).bytes();
   const Index matrix_bytes = measure.next, groups = divide_up(plan.count, Passes::kSeries);
-  const double size = max(plan.states, plan.width), step_nanoseconds = (30 + size * size * (2 + size / 16)) * (plan.goes_back() ? 3 : 1);
+  const double size = max(plan.states, plan.width),
+               step_nanoseconds = (30 + size * size * (2 + size / 16)) * (plan.goes_back() ? 3 : 1);
   const Schedule schedule = context.schedule(groups, step_nanoseconds * groups * (plan.steps + 1.0));
   const Index lines = saturate((matrix_bytes + kept_bytes) / kCacheLine + 1);
   char* workspace = context.workspace<char>(double(schedule.workers) * lines * kCacheLine);

@@ -9,7 +9,8 @@ using V = Vec<double>;
 constexpr int kStep = kLanes<double>;
 
 template <int kRows, int kVectors>
-LOGLIK_INLINE void add_block(const Wide& out, const double* base, double sign, const Coefficients& a, const Wide& b, int row, int column) {
+LOGLIK_INLINE void add_block(const Wide& out, const double* base, double sign, const Coefficients& a,
+                             const Wide& b, int row, int column) {
   V sums[kRows * kVectors] = {};
   const auto add_term = [&](int k) LOGLIK_LAMBDA {
     unrolled<kRows * kVectors>([&](auto i) LOGLIK_LAMBDA {
@@ -18,7 +19,8 @@ LOGLIK_INLINE void add_block(const Wide& out, const double* base, double sign, c
     });
   };
   if (kRows == 1 && a.sparse) {
-    for (int at = row > 0 ? a.sparse->ends[row - 1] : 0; at < a.sparse->ends[row]; at++) add_term(a.sparse->columns[at]);
+    for (int at = row > 0 ? a.sparse->ends[row - 1] : 0; at < a.sparse->ends[row]; at++)
+      add_term(a.sparse->columns[at]);
   } else {
     for (int k = 0; k < a.depth; k++) add_term(k);
   }
@@ -29,9 +31,11 @@ LOGLIK_INLINE void add_block(const Wide& out, const double* base, double sign, c
 }
 
 template <int kVectors>
-LOGLIK_INLINE void add_strip(const Wide& out, const double* base, double sign, const Coefficients& a, const Wide& b, int column) {
+LOGLIK_INLINE void add_strip(const Wide& out, const double* base, double sign, const Coefficients& a,
+                             const Wide& b, int column) {
   int row = 0;
-  for (; !a.sparse && row + 4 <= out.rows; row += 4) add_block<4, kVectors>(out, base, sign, a, b, row, column);
+  for (; !a.sparse && row + 4 <= out.rows; row += 4)
+    add_block<4, kVectors>(out, base, sign, a, b, row, column);
   for (; row < out.rows; row++) add_block<1, kVectors>(out, base, sign, a, b, row, column);
 }
 
@@ -41,7 +45,8 @@ LOGLIK_INLINE void with_mirror_image(const Wide x, Combine combine) {
   for (int i = 0; i < x.stride; i += kStep) {
     for (int j = 0; j <= i; j += kStep) {
       V lower[kStep], upper[kStep];
-      unrolled<kStep>([&](auto r) LOGLIK_LAMBDA { lower[r] = load(&x(i + r, j)), upper[r] = load(&x(j + r, i)); });
+      unrolled<kStep>([&](auto r)
+                          LOGLIK_LAMBDA { lower[r] = load(&x(i + r, j)), upper[r] = load(&x(j + r, i)); });
       transpose(upper);
       unrolled<kStep>([&](auto r) LOGLIK_LAMBDA {
         store(&x(i + r, j), combine(lower[r], upper[r]));
@@ -56,7 +61,8 @@ LOGLIK_INLINE void with_mirror_image(const Wide x, Combine combine) {
 
 }  // namespace
 
-void add_rows(const Wide& result, const double* base, double sign, const Coefficients& left, const Wide& right) {
+void add_rows(const Wide& result, const double* base, double sign, const Coefficients& left,
+              const Wide& right) {
   // As copies, no store can change them.
   const Wide out = result, b = right;
   const Coefficients a = left;

@@ -34,7 +34,8 @@ struct WideAlgebra {
   template <Extent kRows, Extent kColumns>
   struct Matrix : Wide {
     explicit Matrix(Arena& arena)
-        : Wide{arena.extents[kRows], arena.extents[kColumns], int(round_up(arena.extents[kColumns], kLanes<double>)),
+        : Wide{arena.extents[kRows], arena.extents[kColumns],
+               int(round_up(arena.extents[kColumns], kLanes<double>)),
                reinterpret_cast<double*>(arena.next)} {
       arena.next += sizeof(double) * stride * (kRows == kColumns ? stride : rows);
     }
@@ -60,7 +61,8 @@ struct WideAlgebra {
   template <class Change>
   static LOGLIK_INLINE void by_rows(const Wide out, const Wide a, const Wide b, Change change) {
     for (int i = 0; i < out.rows; i++) {
-      for (int j = 0; j < out.stride; j += kLanes<double>) store(&out(i, j), change(i, load(&a(i, j)), load(&b(i, j))));
+      for (int j = 0; j < out.stride; j += kLanes<double>)
+        store(&out(i, j), change(i, load(&a(i, j)), load(&b(i, j))));
     }
   }
 
@@ -79,7 +81,8 @@ struct WideAlgebra {
     template <bool kTransposed, class Base>
     LOGLIK_INLINE void apply(const Wide& out, const Base& base, const Wide& x) const {
       const int down = kTransposed ? 1 : matrix.stride, across = kTransposed ? matrix.stride : 1;
-      add_rows(out, data_of(base), 1, {matrix.data, down, across, matrix.rows, is_sparse ? sparse + kTransposed : nullptr}, x);
+      add_rows(out, data_of(base), 1,
+               {matrix.data, down, across, matrix.rows, is_sparse ? sparse + kTransposed : nullptr}, x);
     }
   };
 

@@ -5,6 +5,8 @@ export interface Memory {
   readonly address: number;
   /** Keeps borrowed memory alive. */
   readonly view?: ArrayBufferView;
+  /** Logits that have no address, and are taken in pieces. */
+  readonly onHost?: ArrayBufferView;
 }
 
 /** The compiled kernels and the memory that they can reach. */

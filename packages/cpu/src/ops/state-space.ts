@@ -5,7 +5,11 @@ import { kernels } from '../generated/arguments.js';
 import { reductionArguments } from './loss.js';
 
 /** Serves the loss, the filter and the smoother. */
-export function stateSpace(launcher: Launcher, plan: AnySeriesPlan<Memory>, scratch: Scratch<Memory>): Fault | void {
+export function stateSpace(
+  launcher: Launcher,
+  plan: AnySeriesPlan<Memory>,
+  scratch: Scratch<Memory>,
+): Fault | void {
   const { task, pass, estimates, gradients } = seriesTask(plan);
   const { dtype, batch, steps, states, width, operands, info } = plan;
   const { first, count, burnIn, constant, loss } = pass;

@@ -29,7 +29,8 @@ struct CrossEntropyRow : RowOpDefaults<T> {
   using C = Compute<T>;
   using Extra = C;
   using Arguments = ItsArguments;
-  static constexpr bool kIsSoft = Kind != Target::kLabels, kAdjusts = Adjusts, kHasExtra = Kind == Target::kProbabilities;
+  static constexpr bool kIsSoft = Kind != Target::kLabels, kAdjusts = Adjusts,
+                        kHasExtra = Kind == Target::kProbabilities;
   static constexpr bool kMasksPicked = !kIsSoft;
   using Sums = RowSums<C, true, kIsSoft, kHasExtra>;
   struct Row {

@@ -22,7 +22,7 @@ struct KlDivergenceArguments {
 // exp(r) - 1 - r, for |r| < 1 / 2.
 template <class C>
 DEVICE C expBeyondLinear(C r) {
-  constexpr int kDegree = sizeof(C) == 4 ? 8 : 15;
+  constexpr int kDegree = sizeof(C) == 4 ? 7 : 15;
   double coefficient = 1;
 #pragma unroll
   for (int k = 2; k <= kDegree; k++) coefficient /= k;
@@ -81,13 +81,15 @@ struct ComparedRow {
 
   // Every pack lies wholly in the row, and moves in one access.
   DEVICE bool isPlain() const {
-    return packs.classes % P == 0 && isAligned(args.input) && isAligned(args.target.memory) && isAligned(args.grad);
+    return packs.classes % P == 0 && isAligned(args.input) && isAligned(args.target.memory) &&
+           isAligned(args.grad);
   }
 
   DEVICE void stage(int first, int count) const {
     if (IsAlike && isPlain()) {
       const Index at = packs.start / P + member + first * step;
-      const uint4 *x = reinterpret_cast<const uint4*>(args.input) + at, *y = static_cast<const uint4*>(args.target.memory) + at;
+      const uint4 *x = reinterpret_cast<const uint4*>(args.input) + at,
+                  *y = static_cast<const uint4*>(args.target.memory) + at;
 #pragma unroll 4
       for (int slot = 0; slot < count * int(blockDim.x); slot += blockDim.x, x += step, y += step)
         copyAsync(inputs + slot, x), copyAsync(reinterpret_cast<uint4*>(targets + slot), y);
@@ -182,7 +184,8 @@ DEVICE void klDivergence(const KlDivergenceArguments<T>& args) {
   const Reduction& reduction = args.reduction;
   const GradientScale<C> scale = args.labels.template gradientScale<C>(reduction, args.grad);
   const int lanes = layout.lanes, cluster = layout.group, capacity = layout.capacity;
-  const int laneBits = log2Exact(lanes), clusterBits = log2Exact(cluster), rowsPerBlock = blockDim.x >> laneBits;
+  const int laneBits = log2Exact(lanes), clusterBits = log2Exact(cluster),
+            rowsPerBlock = blockDim.x >> laneBits;
   const int member = ((blockIdx.x & (cluster - 1)) << laneBits) + (threadIdx.x & (lanes - 1));
   ClassLossTotals<C> totals;
 
@@ -191,7 +194,9 @@ DEVICE void klDivergence(const KlDivergenceArguments<T>& args) {
        firstRow += Index(gridDim.x >> clusterBits) * rowsPerBlock, parity ^= 1) {
     const Index position = firstRow + (threadIdx.x >> laneBits);
     const bool isReal = position < layout.outer, isLeader = isReal && member == 0;
-    const int label = !isReal ? kIgnored : args.labels.values.memory ? args.labels.read(position, nullptr) : 0;
+    const int label = !isReal                     ? kIgnored
+                      : args.labels.values.memory ? args.labels.read(position, nullptr)
+                                                  : 0;
     const Row row{args, {position, int(layout.classes)}, member, lanes * cluster, C(args.rate)};
     const int mine = label < 0 ? 0 : (row.packs.count() - member + row.step - 1) >> (laneBits + clusterBits);
 
@@ -227,7 +232,7 @@ DEVICE void klDivergence(const KlDivergenceArguments<T>& args) {
 }
 
 // @kernels KlDivergenceArguments: klDivergence klDivergenceMixed
-#define KL_DIVERGENCE(dtype, T) \
+#define KL_DIVERGENCE(dtype, T)                                                                              \
   KERNEL(klDivergence_##dtype, 512, sizeof(T) == 8 ? 1 : 2, KlDivergenceArguments<T>, klDivergence<T, true>) \
   KERNEL(klDivergenceMixed_##dtype, 512, 1, KlDivergenceArguments<T>, klDivergence<T, false>)
 FOR_REAL_DTYPES(KL_DIVERGENCE)

@@ -251,7 +251,7 @@ DEVICE void fusedLinear(const FusedLinearArguments<T>& args) {
 }
 
 // @kernels FusedLinearArguments: linearFused linearFusedAdjusted
-#define FUSED_LINEAR(K, threads, dtype, T) \
+#define FUSED_LINEAR(K, threads, dtype, T)                                                        \
   KERNEL(linearFused##K##_##dtype, threads, 1, FusedLinearArguments<T>, fusedLinear<T, K, false>) \
   KERNEL(linearFusedAdjusted##K##_##dtype, threads, 1, FusedLinearArguments<T>, fusedLinear<T, K, true>)
 #define FUSED_LINEARS(dtype, T) \

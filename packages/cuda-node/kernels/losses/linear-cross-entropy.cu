@@ -324,12 +324,12 @@ DEVICE void layerGradients(const LayerGradientsArguments<T>& args) {
 KERNEL(linearHalfScales_any, 256, 4, HalfScalesArguments, findHalfScales)
 #define SCORE(symbol, T, Kind, Adjusts) \
   KERNEL(symbol, 512, sizeof(T) == 8 ? 1 : 2, ScoreArguments<T>, score<T, Target::Kind, Adjusts>)
-#define LINEAR_STEPS(dtype, T) \
-  SCORE(linearScore_##dtype, T, kLabels, false) \
-  SCORE(linearScoreSmoothed_##dtype, T, kSmoothedLabels, false) \
-  SCORE(linearAdjusted_##dtype, T, kLabels, true) \
-  SCORE(linearAdjustedSmoothed_##dtype, T, kSmoothedLabels, true) \
-  KERNEL(linearCountedRows_##dtype, 256, 4, CountedRowsArguments<T>, countedRows)                        \
-  KERNEL(linearClassSums_##dtype, 256, 4, ClassSumsArguments<T>, classSums)                              \
+#define LINEAR_STEPS(dtype, T)                                                    \
+  SCORE(linearScore_##dtype, T, kLabels, false)                                   \
+  SCORE(linearScoreSmoothed_##dtype, T, kSmoothedLabels, false)                   \
+  SCORE(linearAdjusted_##dtype, T, kLabels, true)                                 \
+  SCORE(linearAdjustedSmoothed_##dtype, T, kSmoothedLabels, true)                 \
+  KERNEL(linearCountedRows_##dtype, 256, 4, CountedRowsArguments<T>, countedRows) \
+  KERNEL(linearClassSums_##dtype, 256, 4, ClassSumsArguments<T>, classSums)       \
   KERNEL(linearLayerGradients_##dtype, 256, 4, LayerGradientsArguments<T>, layerGradients)
 FOR_REAL_DTYPES(LINEAR_STEPS)

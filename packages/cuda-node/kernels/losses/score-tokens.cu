@@ -85,7 +85,9 @@ struct ScoredRow {
       : args(args),
         scaled(args.scale),
         position(position),
-        label(position >= args.positions ? kIgnoredToken : args.labels ? args.labels[position] : 0),
+        label(position >= args.positions ? kIgnoredToken
+              : args.labels              ? args.labels[position]
+                                         : 0),
         logits(args.input + position * args.classes),
         target(args.rank && isKept() ? widen(logits[label]) : C(0)) {}
 
@@ -114,13 +116,16 @@ struct ScoredRow {
 
 // The lanes whose packs may hold a leader take turns, and the whole warp reads those packs again.
 template <class T, class C>
-DEVICE void findLeaders(const ScoredRow<T>& row, const RowPacks<T>& packs, int first, C best, Leaders<C>& leaders) {
+DEVICE void findLeaders(const ScoredRow<T>& row, const RowPacks<T>& packs, int first, C best,
+                        Leaders<C>& leaders) {
   constexpr int P = kPack<T>;
   const int lane = laneIndex();
   const Leader<C> hope = Leader<C>::of(best, packs.firstClass(first + lane));
   for (unsigned wanted = __ballot_sync(kWholeWarp, hope.beats(leaders.last)); wanted;) {
-    const int owner = nextLane(wanted, hope.logit), c = packs.firstClass(first + owner + lane / P * 32) + lane % P;
-    leaders.offer(lane < kInFlight * P && packs.has(c) ? Leader<C>::of(widen(row.logits[c]), c) : Leader<C>::none());
+    const int owner = nextLane(wanted, hope.logit),
+              c = packs.firstClass(first + owner + lane / P * 32) + lane % P;
+    leaders.offer(lane < kInFlight * P && packs.has(c) ? Leader<C>::of(widen(row.logits[c]), c)
+                                                       : Leader<C>::none());
     wanted &= __ballot_sync(kWholeWarp, hope.beats(leaders.last)) & ~(1u << owner);
   }
 }
@@ -208,7 +213,8 @@ DEVICE void scoreLongRows(const ScoreTokensArguments<T>& args) {
     leaders.forEach([&](int place, Leader<C> leader) { warpLeaders[warp * top + place] = leader; });
     __syncthreads();
     if (member != 0) return;
-    mergeParts(row.scores, leaders, row.scaled.rate, args.warps, ofWarps + warp, warpLeaders + warp * top, top);
+    mergeParts(row.scores, leaders, row.scaled.rate, args.warps, ofWarps + warp, warpLeaders + warp * top,
+               top);
   }
   if (row.position >= args.positions) return;
   if (args.pieces > 1) {
@@ -248,11 +254,12 @@ DEVICE void scoreShortRows(const ScoreTokensArguments<T>& args) {
     row.scores.add(row.scaled.cap(x), row.scaled.rate);
   }
   row.finish(true);
-  for (int place = 0; place < args.top; place++) row.deliver(place, place ? leader = nextAfter(leader) : leader);
+  for (int place = 0; place < args.top; place++)
+    row.deliver(place, place ? leader = nextAfter(leader) : leader);
 }
 
 // @kernels ScoreTokensArguments: scoreLongRows scoreShortRows
-#define SCORE_TOKENS(dtype, T) \
+#define SCORE_TOKENS(dtype, T)                                                                               \
   KERNEL(scoreLongRows_##dtype, 32 * kWarps, sizeof(T) == 8 ? 2 : 4, ScoreTokensArguments<T>, scoreLongRows) \
   KERNEL(scoreShortRows_##dtype, 256, 4, ScoreTokensArguments<T>, scoreShortRows)
 FOR_REAL_DTYPES(SCORE_TOKENS)

@@ -44,7 +44,9 @@ struct KernelCells {
   }
 
   DEVICE int root() const { return 2 * tree.leaves - 2; }
-  DEVICE KernelLeaf leafAt(int node) const { return reinterpret_cast<const KernelLeaf*>(tree.structure)[node]; }
+  DEVICE KernelLeaf leafAt(int node) const {
+    return reinterpret_cast<const KernelLeaf*>(tree.structure)[node];
+  }
   DEVICE KernelJoin joinAt(int node) const {
     return reinterpret_cast<const KernelJoin*>(tree.structure + 5 * tree.leaves)[node - tree.leaves];
   }
@@ -88,7 +90,9 @@ struct KernelCells {
         const int feature = tree.structure[leaf.firstColumn + axis];
         each([&](int i) { out.value.at[i] += rows[i][feature] * column[feature]; });
       }
-      each([&](int i) { out.value.at[i] = leaf.type == KernelLeaf::kLinear ? out.value.at[i] * variance : variance; });
+      each([&](int i) {
+        out.value.at[i] = leaf.type == KernelLeaf::kLinear ? out.value.at[i] * variance : variance;
+      });
       return out;
     }
     for (int axis = 0; axis < leaf.columns; axis++) {
@@ -115,7 +119,8 @@ struct KernelCells {
       const T order = 2 * (leaf.type - KernelLeaf::kMatern12) + 1;
       each([&](int i) {
         const T square = bounded(out.squares.at[i]) * order, s = sqrt(square), decay = exp(-s) * variance;
-        out.value.at[i] = order == 1 ? decay : (1 + s) * decay + (order == 5 ? square * T(1.0 / 3) * decay : 0);
+        out.value.at[i] =
+            order == 1 ? decay : (1 + s) * decay + (order == 5 ? square * T(1.0 / 3) * decay : 0);
         out.slope.at[i] = order == 5 ? (1 + s) * decay * T(5.0 / 3) : 3 * decay;
         // Where points coincide, u² / s tends to 0.
         if (order == 1) out.slope.at[i] = s == 0 ? 0 : decay / s;

@@ -1,6 +1,5 @@
-// The loss and the gradient, from what lattice.cu has found.
 #include "../losses/loss.cuh"
-#include "transcripts.cuh"
+#include "lattice.cuh"
 
 // @arguments
 struct CtcLoss {
@@ -8,7 +7,9 @@ struct CtcLoss {
   Reduction reduction;
   bool dividesByLength, zeroInfinity;
 
-  DEVICE double divisorOf(const Utterance& utterance) const { return dividesByLength ? greatest(utterance.length, 1) : 1; }
+  DEVICE double divisorOf(const Utterance& utterance) const {
+    return dividesByLength ? greatest(utterance.length, 1) : 1;
+  }
 };
 
 template <class C>
@@ -22,7 +23,8 @@ DEVICE void ctcCosts(const CtcLoss& args) {
     total.add(term);
   }
   double sum = total.value(), unused = 0;
-  if (args.reduction.wantsSum() && gridSum(args.reduction.sums, sum, unused)) args.reduction.storeSum<C>(sum, 0);
+  if (args.reduction.wantsSum() && gridSum(args.reduction.sums, sum, unused))
+    args.reduction.storeSum<C>(sum, 0);
 }
 
 // @arguments
@@ -54,7 +56,8 @@ DEVICE void frameGradient(const CtcGradientArguments<T>& args, Index index, int 
     return;
   }
 
-  const auto* occupancy = static_cast<const Run<C, 2>*>(args.occupancy) + (index * args.steps + step) * all.pairs;
+  const auto* occupancy =
+      static_cast<const Run<C, 2>*>(args.occupancy) + (index * args.steps + step) * all.pairs;
   C blanks = 0, labels = 0;
 #pragma unroll 4
   for (int pair = laneIndex(); pair <= utterance.length; pair += 32) {
@@ -90,13 +93,18 @@ DEVICE void frameGradient(const CtcGradientArguments<T>& args, Index index, int 
 
 template <class T>
 DEVICE void ctcGradient(const CtcGradientArguments<T>& args) {
-  for (Index task = gridThread() / 32; task < args.loss.transcripts.batch * args.count; task += gridThreads() / 32)
+  for (Index task = gridThread() / 32; task < args.loss.transcripts.batch * args.count;
+       task += gridThreads() / 32)
     frameGradient(args, task / args.count, task % args.count);
 }
 
+// @kernels LatticeArguments: sumPaths sumPathsInStrips
 // @kernels CtcLoss: ctcCosts
 // @kernels CtcGradientArguments: ctcGradient
 KERNEL(ctcCosts_float32, 256, 4, CtcLoss, ctcCosts<float>)
 KERNEL(ctcCosts_float64, 256, 4, CtcLoss, ctcCosts<double>)
-#define CTC_GRADIENT(dtype, T) KERNEL(ctcGradient_##dtype, 256, 4, CtcGradientArguments<T>, ctcGradient)
-FOR_REAL_DTYPES(CTC_GRADIENT)
+#define CTC_LOSS(dtype, T)                                                                           \
+  KERNEL(sumPaths_##dtype, kMostThreads, 1, LatticeArguments<T>, lattice<T, AllPaths, false>)        \
+  KERNEL(sumPathsInStrips_##dtype, kMostThreads, 1, LatticeArguments<T>, lattice<T, AllPaths, true>) \
+  KERNEL(ctcGradient_##dtype, 256, 4, CtcGradientArguments<T>, ctcGradient)
+FOR_REAL_DTYPES(CTC_LOSS)

@@ -69,7 +69,9 @@ struct KalmanSteps {
     set(cross, [&](int i, int j) { return OVER(team.m, 0, observation(i, k), covariance(k, j)); });
     set(errors, [&](int, int i) { return OVER(team.m, 0, observation(i, k), mean(k)); });
     team.sync();
-    setSymmetric(forecast, [&](int i, int j) { return OVER(team.m, observationNoise(i, j), cross(i, k), observation(j, k)); });
+    setSymmetric(forecast, [&](int i, int j) {
+      return OVER(team.m, observationNoise(i, j), cross(i, k), observation(j, k));
+    });
     team.sync();
   }
 
@@ -98,27 +100,41 @@ struct KalmanSteps {
       });
       team.sync();
     });
-    set(gainWork, [&](int i, int j) { return OVER(i, cross(i, j), eliminator(i, k), cross(k, j)) * inverses(i); });
-    set(weighted, [&](int, int i) { return OVER(team.p - i, 0, eliminator(i + k, i), inverses(i + k) * errors(i + k)); });
-    setSymmetric(precision, [&](int i, int j) { return OVER(team.p - i, 0, eliminator(i + k, i), inverses(i + k) * eliminator(i + k, j)); });
+    set(gainWork,
+        [&](int i, int j) { return OVER(i, cross(i, j), eliminator(i, k), cross(k, j)) * inverses(i); });
+    set(weighted, [&](int, int i) {
+      return OVER(team.p - i, 0, eliminator(i + k, i), inverses(i + k) * errors(i + k));
+    });
+    setSymmetric(precision, [&](int i, int j) {
+      return OVER(team.p - i, 0, eliminator(i + k, i), inverses(i + k) * eliminator(i + k, j));
+    });
     team.sync();
-    set(gain, [&](int i, int j) { return OVER(team.p - i - 1, gainWork(i, j), eliminator(i + 1 + k, i), gainWork(i + 1 + k, j)); });
+    set(gain, [&](int i, int j) {
+      return OVER(team.p - i - 1, gainWork(i, j), eliminator(i + 1 + k, i), gainWork(i + 1 + k, j));
+    });
     team.sync();
   }
 
   // Calls onPivot(pivot, its term of vᵀS⁻¹v) for each observed number.
   template <class OnPivot>
-  DEVICE void update(OnPivot onPivot) {
+  DEVICE void update(OnPivot onPivot, bool corrects = true) {
     noteSeen([&](int i) { return !isnan(y(i)); });
-    set(cross, [&](int i, int j) { return isSeen(i) ? OVER(team.m, 0, observation(i, k), covariance(k, j)) : 0; });
+    set(cross,
+        [&](int i, int j) { return isSeen(i) ? OVER(team.m, 0, observation(i, k), covariance(k, j)) : 0; });
     team.sync();
     set(errors, [&](int, int i) { return isSeen(i) ? OVER(team.m, y(i), -observation(i, k), mean(k)) : 0; });
     setSymmetric(forecast, [&](int i, int j) {
-      return isSeen(i) && isSeen(j) ? OVER(team.m, observationNoise(i, j), cross(i, k), observation(j, k)) : double(i == j);
+      return isSeen(i) && isSeen(j) ? OVER(team.m, observationNoise(i, j), cross(i, k), observation(j, k))
+                                    : double(i == j);
     });
     team.sync();
     solve(onPivot);
     set(mean, [&](int, int j) { return OVER(team.p, mean(j), weighted(k), cross(k, j)); });
+    if (!corrects) {
+      setSymmetric(covariance,
+                   [&](int i, int j) { return OVER(team.p, covariance(i, j), -cross(k, i), gain(k, j)); });
+      return team.sync();
+    }
 
     // Joseph's form, as a correction that is 0 but for rounding. It mends what a vague state cancels.
     set(squareWork, [&](int i, int j) { return OVER(team.p, covariance(i, j), -cross(k, i), gain(k, j)); });
@@ -138,11 +154,13 @@ struct KalmanSteps {
 
   DEVICE void predict() {
     set(stateWork, [&](int, int i) { return OVER(team.m, drift(i), transition(i, k), mean(k)); });
-    team.multiply([&](int i, int k) { return transition(i, k); }, [&](int k, int j) { return covariance(k, j); },
+    team.multiply([&](int i, int k) { return transition(i, k); },
+                  [&](int k, int j) { return covariance(k, j); },
                   [&](int i, int j, double sum) { squareWork(i, j) = sum; });
     team.sync();
     set(mean, [&](int, int i) { return stateWork(i); });
-    team.multiply([&](int i, int k) { return squareWork(i, k); }, [&](int k, int j) { return transition(j, k); },
+    team.multiply([&](int i, int k) { return squareWork(i, k); },
+                  [&](int k, int j) { return transition(j, k); },
                   [&](int i, int j, double sum) {
                     if (j <= i) covariance(j, i) = covariance(i, j) = sum + processNoise(i, j);
                   });
@@ -154,15 +172,18 @@ struct KalmanSteps {
     set(byDrift, [&](int, int i) { return byDrift(i) + slope(i); });
     team.lowerCells(curvature, [&](int i, int j, int) { byProcessNoise(i, j) += curvature(i, j); });
     set(stateWork, [&](int, int j) { return OVER(team.m, 0, slope(k), transition(k, j)); });
-    team.multiply([&](int i, int k) { return curvature(i, k); }, [&](int k, int j) { return transition(k, j); },
+    team.multiply([&](int i, int k) { return curvature(i, k); },
+                  [&](int k, int j) { return transition(k, j); },
                   [&](int i, int j, double sum) { squareWork(i, j) = sum; });
     team.sync();
-    team.multiply([&](int i, int k) { return transition(k, i); }, [&](int k, int j) { return squareWork(k, j); },
+    team.multiply([&](int i, int k) { return transition(k, i); },
+                  [&](int k, int j) { return squareWork(k, j); },
                   [&](int i, int j, double sum) {
                     if (j <= i) curvature(j, i) = curvature(i, j) = sum;
                   });
     if (wantsTransition) {
-      team.multiply([&](int i, int k) { return squareWork(i, k); }, [&](int k, int j) { return covariance(k, j); },
+      team.multiply([&](int i, int k) { return squareWork(i, k); },
+                    [&](int k, int j) { return covariance(k, j); },
                     [&](int i, int j, double sum) { byTransition(i, j) += fma(slope(i), mean(j), sum); });
     }
     team.sync();
@@ -188,10 +209,12 @@ struct KalmanSteps {
     team.sync();
     if (wantsObservation) {
       set(byObservation, [&](int i, int j) {
-        return byObservation(i, j) + OVER(team.m, gain(i, j) * counts - byY(i) * mean(j), cross(i, k), covariance(k, j));
+        return byObservation(i, j) +
+               OVER(team.m, gain(i, j) * counts - byY(i) * mean(j), cross(i, k), covariance(k, j));
       });
     }
-    set(gainWork, [&](int i, int j) { return OVER(team.p, cross(i, j), 0.5 * forecast(i, k), seenObservation(k, j)); });
+    set(gainWork,
+        [&](int i, int j) { return OVER(team.p, cross(i, j), 0.5 * forecast(i, k), seenObservation(k, j)); });
     set(slope, [&](int, int j) { return OVER(team.p, stateWork(j), -byY(k), seenObservation(k, j)); });
     team.sync();
     setSymmetric(curvature, [&](int i, int j) {
@@ -204,11 +227,14 @@ struct KalmanSteps {
   // Between the two undos: calls the two with the state given all of the data.
   template <class OnMean, class OnCovariance>
   DEVICE void smooth(OnMean onMean, OnCovariance onCovariance) {
-    team.cells(mean, [&](int, int j, int) { onMean(j, OVER(team.m, mean(j), -stateWork(k), covariance(k, j))); });
-    team.multiply([&](int i, int k) { return curvature(i, k); }, [&](int k, int j) { return covariance(k, j); },
+    team.cells(mean,
+               [&](int, int j, int) { onMean(j, OVER(team.m, mean(j), -stateWork(k), covariance(k, j))); });
+    team.multiply([&](int i, int k) { return curvature(i, k); },
+                  [&](int k, int j) { return covariance(k, j); },
                   [&](int i, int j, double sum) { squareWork(i, j) = sum; });
     team.sync();
-    team.multiply([&](int i, int k) { return covariance(i, k); }, [&](int k, int j) { return squareWork(k, j); },
+    team.multiply([&](int i, int k) { return covariance(i, k); },
+                  [&](int k, int j) { return squareWork(k, j); },
                   [&](int i, int j, double sum) {
                     if (j <= i) onCovariance(i, j, covariance(i, j) - sum);
                   });

@@ -18,7 +18,9 @@ struct Joined {
 };
 
 // 2^min(n, 0) for a whole n, with 0 for what would be subnormal. NaN gives 1.
-DEVICE float shrink(float n) { return __uint_as_float(__float_as_uint(fmaxf(fminf(n, 0), -127) + 12583039.0f) << 23); }
+DEVICE float shrink(float n) {
+  return __uint_as_float(__float_as_uint(fmaxf(fminf(n, 0), -127) + 12583039.0f) << 23);
+}
 DEVICE double shrink(double n) { return __hiloint2double((max(int(fmin(n, 0.0)), -1023) + 1023) << 20, 0); }
 
 // exp(x) as 2^major · minor.
@@ -35,7 +37,8 @@ DEVICE Weight<double> splitExponential(double x) {
 // A positive number as 2^major · minor, with `minor` from 1 to 2.
 DEVICE Weight<float> splitExponent(float x) {
   const unsigned bits = __float_as_uint(x);
-  return {__uint_as_float(bits >> 23 | 0x4b000000) - 8388735.0f, __uint_as_float(bits & 0x7fffff | 0x3f800000)};
+  return {__uint_as_float(bits >> 23 | 0x4b000000) - 8388735.0f,
+          __uint_as_float(bits & 0x7fffff | 0x3f800000)};
 }
 DEVICE Weight<double> splitExponent(double x) {
   const int high = __double2hiint(x);
@@ -55,7 +58,8 @@ struct AllPaths {
   }
 
   DEVICE static C share(Joined<C> joined) {
-    return joined.ofSecond == joined.weight.minor ? C(1) : joined.ofSecond * quickReciprocal(joined.weight.minor);
+    return joined.ofSecond == joined.weight.minor ? C(1)
+                                                  : joined.ofSecond * quickReciprocal(joined.weight.minor);
   }
 
   DEVICE static Weight<C> factor(C logFactor) { return splitExponential(logFactor); }
@@ -65,7 +69,9 @@ struct AllPaths {
     return {weight.major + factor.major + product.major, product.minor};
   }
 
-  DEVICE static double logOf(Weight<C> weight) { return weight.major * 0.6931471805599453 + log(double(weight.minor)); }
+  DEVICE static double logOf(Weight<C> weight) {
+    return weight.major * 0.6931471805599453 + log(double(weight.minor));
+  }
 };
 
 // Keeps the likeliest path. Its logarithm is major + minor, where `minor` gathers the rounding errors.

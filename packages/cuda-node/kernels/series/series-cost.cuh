@@ -13,15 +13,18 @@ struct SeriesCost {
   Index failure = 0;
 
   DEVICE void add(double pivot, double square, bool counts, Index step) {
-    if (!(pivot >= 0x1p-1022 && isfinite(pivot)) && !failure) failure = isfinite(pivot) ? step + 1 : -step - 1;
+    if (!(pivot >= 0x1p-1022 && isfinite(pivot)) && !failure)
+      failure = isfinite(pivot) ? step + 1 : -step - 1;
     if (!counts) return;
-    const Weight<double> factor = splitExponent(pivot), product = splitExponent(determinant.minor * factor.minor);
+    const Weight<double> factor = splitExponent(pivot),
+                         product = splitExponent(determinant.minor * factor.minor);
     determinant = {determinant.major + (factor.major + product.major), product.minor};
     squares.add(square);
     seen += 1;
   }
 
   DEVICE double value(double constant) const {
-    return failure ? notANumber<double>() : (AllPaths<double>::logOf(determinant) + squares.value()) / 2 + seen * constant;
+    return failure ? notANumber<double>()
+                   : (AllPaths<double>::logOf(determinant) + squares.value()) / 2 + seen * constant;
   }
 };

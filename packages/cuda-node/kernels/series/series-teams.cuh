@@ -111,7 +111,9 @@ struct BlockTeam : CellMoves<BlockTeam<IsOnChip>> {
     double* const data;
 
     DEVICE explicit Matrix(BlockTeam& team)
-        : rows(Rows == kOne ? 1 : Rows == kStates ? team.m : team.p),
+        : rows(Rows == kOne      ? 1
+               : Rows == kStates ? team.m
+                                 : team.p),
           columns(Columns == kStates ? team.m : team.p),
           data(team.memory + team.taken) {
       team.taken += rows * (columns | 1);
@@ -122,7 +124,9 @@ struct BlockTeam : CellMoves<BlockTeam<IsOnChip>> {
   };
 
   DEVICE BlockTeam(int m, int p, void* offChip, Index size)
-      : m(m), p(p), memory(IsOnChip ? dynamicShared<double>() : static_cast<double*>(offChip) + blockIdx.x * size) {}
+      : m(m),
+        p(p),
+        memory(IsOnChip ? dynamicShared<double>() : static_cast<double*>(offChip) + blockIdx.x * size) {}
   DEVICE static Index worker() { return blockIdx.x; }
   DEVICE static Index workers() { return gridDim.x; }
   DEVICE static int member() { return threadIdx.x; }
@@ -138,7 +142,9 @@ struct BlockTeam : CellMoves<BlockTeam<IsOnChip>> {
   }
 
   // Exact for the few cells of a matrix.
-  DEVICE static int quotient(int cell, int columns) { return int((cell + 0.5f) * approximateReciprocal(columns)); }
+  DEVICE static int quotient(int cell, int columns) {
+    return int((cell + 0.5f) * approximateReciprocal(columns));
+  }
 
   template <class X, class Visit>
   DEVICE static void cells(const X& x, Visit visit) {

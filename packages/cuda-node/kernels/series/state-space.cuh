@@ -13,7 +13,8 @@ struct SeriesOperand {
 
 // @arguments
 struct SeriesOperands {
-  SeriesOperand series, transition, drift, processNoise, observation, observationNoise, initialMean, initialCovariance;
+  SeriesOperand series, transition, drift, processNoise, observation, observationNoise, initialMean,
+      initialCovariance;
 };
 
 // @arguments
@@ -91,16 +92,19 @@ struct SeriesPasses : Steps {
   template <class X>
   DEVICE void readSymmetric(X& to, const SeriesOperand& from, Index step) {
     const Index start = itemStart(from, step);
-    team.fillSymmetric(to, [&](int i, int j, int) { return load(from.memory, start + (i * team.columnsOf(to) + j)); });
+    team.fillSymmetric(
+        to, [&](int i, int j, int) { return load(from.memory, start + (i * team.columnsOf(to) + j)); });
   }
 
   DEVICE void readModel(Index step, bool readsAll) {
     const SeriesOperands& from = args.operands;
-    if (readsAll || from.transition.stepStride) read(this->transition, from.transition, step), this->noteTransition();
+    if (readsAll || from.transition.stepStride)
+      read(this->transition, from.transition, step), this->noteTransition();
     if (readsAll || from.drift.stepStride) read(this->drift, from.drift, step);
     if (readsAll || from.processNoise.stepStride) readSymmetric(this->processNoise, from.processNoise, step);
     if (readsAll || from.observation.stepStride) read(this->observation, from.observation, step);
-    if (readsAll || from.observationNoise.stepStride) readSymmetric(this->observationNoise, from.observationNoise, step);
+    if (readsAll || from.observationNoise.stepStride)
+      readSymmetric(this->observationNoise, from.observationNoise, step);
   }
 
   // A scale of 0 gives 0, whatever the value.
@@ -116,19 +120,29 @@ struct SeriesPasses : Steps {
   }
   template <class X>
   DEVICE void write(void* to, Index item, X& from) {
-    team.drain(from, [&](double value, int, int, int cell) { put(to, item * team.sizeOf(from) + cell, value); });
+    team.drain(from,
+               [&](double value, int, int, int cell) { put(to, item * team.sizeOf(from) + cell, value); });
   }
   template <class Mean, class Covariance>
-  DEVICE void writeGaussian(void* toMean, void* toCovariance, Index item, Mean& mean, Covariance& covariance) {
+  DEVICE void writeGaussian(void* toMean, void* toCovariance, Index item, Mean& mean,
+                            Covariance& covariance) {
     write(toMean, item, mean);
-    team.drainLower(covariance, [&](double value, int i, int j, int) { putCovariance(toCovariance, item, team.columnsOf(covariance), i, j, value); });
+    team.drainLower(covariance, [&](double value, int i, int j, int) {
+      putCovariance(toCovariance, item, team.columnsOf(covariance), i, j, value);
+    });
     team.sync();
   }
 
   DEVICE int stateSize() const { return team.m * (team.m + 3) / 2; }
-  DEVICE int recordSize() const { return stateSize() + (Team::kUpdatesAgain ? 0 : team.p * team.m + team.p * (team.p + 3) / 2); }
-  DEVICE double* keptAt(Index offset) const { return args.kept + team.keptStart(args.keptSize) + offset * Team::kKeptStride; }
-  DEVICE double* checkpoint(Index segment) const { return keptAt(args.segment * recordSize() + segment * stateSize()); }
+  DEVICE int recordSize() const {
+    return stateSize() + (Team::kUpdatesAgain ? 0 : team.p * team.m + team.p * (team.p + 3) / 2);
+  }
+  DEVICE double* keptAt(Index offset) const {
+    return args.kept + team.keptStart(args.keptSize) + offset * Team::kKeptStride;
+  }
+  DEVICE double* checkpoint(Index segment) const {
+    return keptAt(args.segment * recordSize() + segment * stateSize());
+  }
 
   template <bool Saves, bool IsRecord>
   DEVICE void move(double* kept) {
@@ -143,14 +157,16 @@ struct SeriesPasses : Steps {
       kept += (team.sizeOf(x) + team.columnsOf(x)) / 2 * Team::kKeptStride;
     };
     general(mean), symmetric(covariance);
-    if constexpr (IsRecord && !Team::kUpdatesAgain) general(this->gain), general(this->weighted), symmetric(this->precision);
+    if constexpr (IsRecord && !Team::kUpdatesAgain)
+      general(this->gain), general(this->weighted), symmetric(this->precision);
   }
 
   // A step's numbers are read a step early. They stay as bits, since converting them would wait for the load.
   using Ahead = Run<uint2, Team::kFetched>;
   DEVICE Ahead fetch(Index step) const {
     const SeriesOperand& from = args.operands.series;
-    const Index start = (args.first + place) * from.seriesStride + step * team.p + least(team.member(), team.p - 1);
+    const Index start =
+        (args.first + place) * from.seriesStride + step * team.p + least(team.member(), team.p - 1);
     Ahead ahead;
 #pragma unroll
     for (int i = 0; i < Team::kFetched; i++) {
@@ -195,7 +211,9 @@ struct SeriesPasses : Steps {
   }
 
   // A thread has few others to hide a load behind, so its record comes by way of shared memory, a step early.
-  DEVICE double* stagedRecord() const { return dynamicShared<double>() + (threadIdx.x - laneIndex()) * recordSize() + laneIndex(); }
+  DEVICE double* stagedRecord() const {
+    return dynamicShared<double>() + (threadIdx.x - laneIndex()) * recordSize() + laneIndex();
+  }
   DEVICE void fetchRecord(Index record) const {
     const double* const from = keptAt(record * recordSize());
     if constexpr (Team::kUpdatesAgain) {
@@ -223,15 +241,19 @@ struct SeriesPasses : Steps {
       if constexpr (Team::kUpdatesAgain) {
         take(ahead);
         ahead = fetch(greatest(step - 1, first));
-        this->update([](double, double) {});
+        // No later step builds on this covariance, and float32 gradients cannot show its rounding.
+        this->update([](double, double) {}, Task == Pass::kSmoother || !args.isFloat);
       }
       this->undoPredict(Task == Pass::kGradients && args.gradients.transition);
       if constexpr (Task == Pass::kSmoother) {
         const Index item = place * args.steps + step;
         this->smooth([&](int j, double value) { put(args.estimates.mean, item * team.m + j, value); },
-                     [&](int i, int j, double value) { putCovariance(args.estimates.covariance, item, team.m, i, j, value); });
+                     [&](int i, int j, double value) {
+                       putCovariance(args.estimates.covariance, item, team.m, i, j, value);
+                     });
       }
-      this->undoUpdate(step >= args.burnIn, Task == Pass::kGradients, Task == Pass::kGradients && args.gradients.observation);
+      this->undoUpdate(step >= args.burnIn, Task == Pass::kGradients,
+                       Task == Pass::kGradients && args.gradients.observation);
       if constexpr (Task == Pass::kGradients) {
         if (args.gradients.series) write(args.gradients.series, place * args.steps + step, this->byY);
         if (args.varies) writeGradients(true, computedOnce(place * args.steps + step));
@@ -246,7 +268,9 @@ struct SeriesPasses : Steps {
     const auto flush = [&](void* to, const SeriesOperand& operand, auto& sum, bool isSymmetric) {
       if (!to || (operand.stepStride != 0) != vary) return;
       if (isSymmetric)
-        team.drainLower(sum, [&](double value, int i, int j, int) { putSymmetric(to, item, team.columnsOf(sum), i, j, value / 2); });
+        team.drainLower(sum, [&](double value, int i, int j, int) {
+          putSymmetric(to, item, team.columnsOf(sum), i, j, value / 2);
+        });
       else
         write(to, item, sum);
       team.sync();
@@ -262,15 +286,16 @@ struct SeriesPasses : Steps {
     flush(out.initialCovariance, operands.initialCovariance, this->curvature, true);
   }
 
-  template <class... X>
-  DEVICE void clear(X&... matrices) {
+  template <class... X
+  > DEVICE void clear(X&... matrices) {
     (team.fill(matrices, [](int, int, int) { return 0.0; }), ...);
   }
 
   // The filter has written its steps before it knows of a failure.
   DEVICE void spoilEstimates() {
     const auto spoil = [&](void* to, int size) {
-      for (Index i = team.member(); i < args.steps * size; i += team.members()) put(to, place * args.steps * size + i, 0);
+      for (Index i = team.member(); i < args.steps * size; i += team.members())
+        put(to, place * args.steps * size + i, 0);
     };
     const StateEstimates& out = args.estimates;
     spoil(out.mean, team.m), spoil(out.covariance, team.m * team.m);
@@ -284,7 +309,8 @@ struct SeriesPasses : Steps {
     if (args.info) args.info[place] = abs(cost.failure);
     if (cost.failure) recordFault(args.reduction.fault, place, cost.failure);
     if (void* losses = args.reduction.template unreducedLoss<void>())
-      args.isFloat ? void(static_cast<float*>(losses)[place] = term) : void(static_cast<double*>(losses)[place] = term);
+      args.isFloat ? void(static_cast<float*>(losses)[place] = term)
+                   : void(static_cast<double*>(losses)[place] = term);
   }
 
   DEVICE void run(Total<double>& total, double& failures) {
@@ -304,10 +330,12 @@ struct SeriesPasses : Steps {
       if (turn < last) continue;
       if (turn == last) {
         report(cost, total, failures);
-        if (Task == Pass::kGradients) scale = GradientScale<double>(args.reduction).at(args.reduction, args.first + place);
+        if (Task == Pass::kGradients)
+          scale = GradientScale<double>(args.reduction).at(args.reduction, args.first + place);
         if (cost.failure) scale = notANumber<double>();
         if constexpr (kGoesBack) {
-          clear(this->slope, this->curvature, this->byTransition, this->byDrift, this->byProcessNoise, this->byObservation, this->byObservationNoise);
+          clear(this->slope, this->curvature, this->byTransition, this->byDrift, this->byProcessNoise,
+                this->byObservation, this->byObservationNoise);
           team.sync();
         }
       }
@@ -329,15 +357,17 @@ DEVICE void stateSpace(const StateSpaceArguments& args) {
   Total<double> total;
   double failures = 0;
 #pragma unroll 1
-  for (passes.place = Team::worker(); passes.place < args.count; passes.place += Team::workers()) passes.run(total, failures);
+  for (passes.place = Team::worker(); passes.place < args.count; passes.place += Team::workers())
+    passes.run(total, failures);
   double sum = total.value();
   if (!args.reduction.wantsSum() || !gridSum(args.reduction.sums, sum, failures)) return;
-  args.isFloat ? args.reduction.storeSum<float>(sum, 0, failures > 0) : args.reduction.storeSum<double>(sum, 0, failures > 0);
+  args.isFloat ? args.reduction.storeSum<float>(sum, 0, failures > 0)
+               : args.reduction.storeSum<double>(sum, 0, failures > 0);
 }
 
 // The four tasks of one kind of steps. A symbol's suffix is its task.
-#define SERIES_KERNELS(name, threads, blocks, ...) \
-  KERNEL(name##_loss, threads, blocks, StateSpaceArguments, stateSpace<__VA_ARGS__, Pass::kLoss>) \
+#define SERIES_KERNELS(name, threads, blocks, ...)                                                          \
+  KERNEL(name##_loss, threads, blocks, StateSpaceArguments, stateSpace<__VA_ARGS__, Pass::kLoss>)           \
   KERNEL(name##_gradients, threads, blocks, StateSpaceArguments, stateSpace<__VA_ARGS__, Pass::kGradients>) \
-  KERNEL(name##_filter, threads, blocks, StateSpaceArguments, stateSpace<__VA_ARGS__, Pass::kFilter>) \
+  KERNEL(name##_filter, threads, blocks, StateSpaceArguments, stateSpace<__VA_ARGS__, Pass::kFilter>)       \
   KERNEL(name##_smoother, threads, blocks, StateSpaceArguments, stateSpace<__VA_ARGS__, Pass::kSmoother>)

@@ -53,8 +53,10 @@ DEVICE void readTranscript(const ReadTranscriptsArguments<T>& args, Index index)
   const Transcripts& all = args.transcripts;
   const Index first = index * all.longest;
   const Index frames = args.inputLengths.memory ? args.inputLengths.integer(index) : all.frames;
-  const Index length = args.targetLengths.memory ? args.targetLengths.integer(index) : paddedLength(args, first);
-  const bool hasBadFrames = frames < 0 || frames > all.frames, hasBadLength = length < 0 || length > all.longest;
+  const Index length =
+      args.targetLengths.memory ? args.targetLengths.integer(index) : paddedLength(args, first);
+  const bool hasBadFrames = frames < 0 || frames > all.frames,
+             hasBadLength = length < 0 || length > all.longest;
   if (threadIdx.x == 0 && hasBadFrames) recordFault(args.fault, index, frames);
   if (threadIdx.x == 0 && hasBadLength) recordFault(args.fault, all.batch + index, length);
 
@@ -68,11 +70,14 @@ DEVICE void readTranscript(const ReadTranscriptsArguments<T>& args, Index index)
   }
   int2* const runs = args.byClass.runs + index * all.classes;
   for (int c = threadIdx.x; args.byClass.runs && c < all.classes; c += blockDim.x) runs[c] = {};
-  for (Index i = threadIdx.x; args.path && i < all.frames; i += blockDim.x) args.path[index * all.frames + i] = -1;
-  for (Index i = threadIdx.x; args.spans && i < 2 * all.longest; i += blockDim.x) args.spans[2 * first + i] = -1;
+  for (Index i = threadIdx.x; args.path && i < all.frames; i += blockDim.x)
+    args.path[index * all.frames + i] = -1;
+  for (Index i = threadIdx.x; args.spans && i < 2 * all.longest; i += blockDim.x)
+    args.spans[2 * first + i] = -1;
   isFaulty = __syncthreads_or(isFaulty);
   if (threadIdx.x == 0)
-    all.utterances[index] = {isFaulty ? 0 : int(frames), isFaulty ? 0 : int(least(length, frames + 1)), isFaulty};
+    all.utterances[index] = {isFaulty ? 0 : int(frames), isFaulty ? 0 : int(least(length, frames + 1)),
+                             isFaulty};
   if (args.byClass.runs && !isFaulty && length <= frames)
     sortByClass(classOfPair, length, args.byClass.order + index * all.pairs, runs);
 }
@@ -89,7 +94,8 @@ DEVICE void summariseFrame(const ReadTranscriptsArguments<T>& args, Index frame)
   for (int first = laneIndex(); first < all.classes; first += 32 * kInFlight) {
     C x[kInFlight], highest = sums.max;
 #pragma unroll
-    for (int i = 0; i < kInFlight; i++) x[i] = first + 32 * i < all.classes ? widen(logits[first + 32 * i]) : -C(INFINITY);
+    for (int i = 0; i < kInFlight; i++)
+      x[i] = first + 32 * i < all.classes ? widen(logits[first + 32 * i]) : -C(INFINITY);
 #pragma unroll
     for (int i = 0; i < kInFlight; i++) highest = fmax(highest, x[i]);
     sums.raise(highest, UnitRate{});
@@ -108,14 +114,17 @@ template <class T>
 DEVICE void readTranscripts(const ReadTranscriptsArguments<T>& args) {
   const Transcripts& all = args.transcripts;
   if (blockIdx.x < args.transcriptBlocks) {
-    for (Index index = blockIdx.x; index < all.batch; index += args.transcriptBlocks) readTranscript(args, index);
+    for (Index index = blockIdx.x; index < all.batch; index += args.transcriptBlocks)
+      readTranscript(args, index);
     return;
   }
   const Index ahead = Index(args.transcriptBlocks) * blockDim.x;
-  for (Index frame = (gridThread() - ahead) / 32; frame < all.batch * all.frames; frame += (gridThreads() - ahead) / 32)
+  for (Index frame = (gridThread() - ahead) / 32; frame < all.batch * all.frames;
+       frame += (gridThreads() - ahead) / 32)
     summariseFrame(args, frame);
 }
 
 // @kernels ReadTranscriptsArguments: readTranscripts
-#define READ_TRANSCRIPTS(dtype, T) KERNEL(readTranscripts_##dtype, 256, 4, ReadTranscriptsArguments<T>, readTranscripts)
+#define READ_TRANSCRIPTS(dtype, T) \
+  KERNEL(readTranscripts_##dtype, 256, 4, ReadTranscriptsArguments<T>, readTranscripts)
 FOR_REAL_DTYPES(READ_TRANSCRIPTS)

@@ -73,7 +73,9 @@ struct WarpTeam {
   }
   template <class X, class Cell>
   DEVICE void fillSymmetric(X& x, Cell cell) const {
-    fill(x, [&](int i, int j, int) { return cell(max(i, j), min(i, j), max(i, j) * (max(i, j) + 1) / 2 + min(i, j)); });
+    fill(x, [&](int i, int j, int) {
+      return cell(max(i, j), min(i, j), max(i, j) * (max(i, j) + 1) / 2 + min(i, j));
+    });
   }
   template <class X, class Visit>
   DEVICE void drain(X& x, Visit visit) const {
@@ -118,7 +120,8 @@ struct WarpSteps {
   DEVICE static Square product(const Square& x, const Square& y, Square sum = {}) {
     Team::repeat<8>([&](int e) {
       const int k = e / 2, c = e % 2 * 2;
-      mma16x8x4(sum.at[0][c], sum.at[0][c + 1], sum.at[1][c], sum.at[1][c + 1], x.at[0][k], x.at[1][k], y.at[e % 2][k]);
+      mma16x8x4(sum.at[0][c], sum.at[0][c + 1], sum.at[1][c], sum.at[1][c + 1], x.at[0][k], x.at[1][k],
+                y.at[e % 2][k]);
     });
     return sum;
   }
@@ -133,14 +136,18 @@ struct WarpSteps {
     return sum + __shfl_xor_sync(kWholeWarp, sum, 2);
   }
   DEVICE static double dot(const Along& u, const Along& v) { return sumAlong(u.at, v); }
-  DEVICE static Down apply(const Square& x, const Along& v) { return {{sumAlong(x.at[0], v), sumAlong(x.at[1], v)}}; }
+  DEVICE static Down apply(const Square& x, const Along& v) {
+    return {{sumAlong(x.at[0], v), sumAlong(x.at[1], v)}};
+  }
   DEVICE static Along turn(const Down& v) {
     return along([&](int c) { return __shfl_sync(kWholeWarp, v.at[c / 2], 4 * Team::columnOf(c % 2)); });
   }
   // In lane 4g + g / 2, a row and a column meet.
   DEVICE static Down turn(const Along& v) {
     const int g = laneIndex() / 4;
-    const auto of = [&](int c) { return __shfl_sync(kWholeWarp, g % 2 ? v.at[c + 1] : v.at[c], 4 * g + g / 2); };
+    const auto of = [&](int c) {
+      return __shfl_sync(kWholeWarp, g % 2 ? v.at[c + 1] : v.at[c], 4 * g + g / 2);
+    };
     return {{of(0), of(2)}};
   }
 
@@ -149,7 +156,8 @@ struct WarpSteps {
   }
 
   DEVICE void noteTransition() {
-    transposed = product(square([](int r, int c) { return double(Team::rowOf(r) == Team::columnOf(c)); }), transition);
+    transposed =
+        product(square([](int r, int c) { return double(Team::rowOf(r) == Team::columnOf(c)); }), transition);
   }
 
   DEVICE void foresee() {
@@ -169,7 +177,8 @@ struct WarpSteps {
     if (isSeen) onPivot(pivot, weighted.at * error);
     gain = along([&](int c) { return cross.at[c] * inverse; });
     mean = along([&](int c) { return fma(cross.at[c], weighted.at, mean.at[c]); });
-    const Square plain = square([&](int r, int c) { return fma(u.at[r] * -inverse, cross.at[c], covariance.at[r][c]); });
+    const Square plain =
+        square([&](int r, int c) { return fma(u.at[r] * -inverse, cross.at[c], covariance.at[r][c]); });
     const Down left = apply(plain, z);
     covariance = square([&](int r, int c) {
       const double corrected = fma(fma(noise, u.at[r] * inverse, -left.at[r]), gain.at[c], plain.at[r][c]);
@@ -190,8 +199,9 @@ struct WarpSteps {
     byProcessNoise = square([&](int r, int c) { return byProcessNoise.at[r][c] + curvature.at[r][c]; });
     if (wantsTransition) {
       const Down down = turn(slope);
-      byTransition = product(product(curvature, transposed), covariance,
-                             square([&](int r, int c) { return fma(down.at[r], mean.at[c], byTransition.at[r][c]); }));
+      byTransition =
+          product(product(curvature, transposed), covariance,
+                  square([&](int r, int c) { return fma(down.at[r], mean.at[c], byTransition.at[r][c]); }));
     }
     curvature = symmetricProduct(product(transposed, curvature), transposed);
     slope = turn(apply(transposed, slope));
@@ -206,11 +216,15 @@ struct WarpSteps {
     const Along rest = along([&](int c) { return fma(w, slope.at[c], -bent.at[c]); });
     if (wantsObservation) {
       const Along spread = turn(apply(covariance, rest));
-      byObservation = along([&](int c) { return byObservation.at[c] + (gain.at[c] * counts - byY.at * mean.at[c] + spread.at[c]); });
+      byObservation = along([&](int c) {
+        return byObservation.at[c] + (gain.at[c] * counts - byY.at * mean.at[c] + spread.at[c]);
+      });
     }
     const Along byCross = along([&](int c) { return fma(0.5 * byForecast, z.at[c], rest.at[c]); });
     const Down zDown = turn(z), byCrossDown = turn(byCross);
-    curvature = square([&](int r, int c) { return fma(zDown.at[r], byCross.at[c], fma(byCrossDown.at[r], z.at[c], curvature.at[r][c])); });
+    curvature = square([&](int r, int c) {
+      return fma(zDown.at[r], byCross.at[c], fma(byCrossDown.at[r], z.at[c], curvature.at[r][c]));
+    });
     slope = along([&](int c) { return fma(-byY.at, z.at[c], slope.at[c]); });
   }
 

@@ -50,7 +50,14 @@ export class LoadedKernel<Arguments> {
     this.#launch(args, blocks, threads, sharedBytes, 1, false);
   }
 
-  #launch(args: Arguments, blocks: number, threads: number, sharedBytes: number, cluster: number, overlaps: boolean): void {
+  #launch(
+    args: Arguments,
+    blocks: number,
+    threads: number,
+    sharedBytes: number,
+    cluster: number,
+    overlaps: boolean,
+  ): void {
     this.#write(this.#view, 0, args);
     const grid = Math.max(1, Math.min(Math.ceil(blocks), MAX_BLOCKS));
     try {

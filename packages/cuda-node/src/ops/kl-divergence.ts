@@ -12,7 +12,10 @@ export function klDivergence(gpu: Gpu, plan: KlDivergencePlan<Pointer>): void {
   const { dtype, positions, classes, input, target, grad } = plan;
   checkClasses(classes, positions);
   const kept = plan.labels === null ? null : ({ memory: plan.labels, dtype: 'int32' } as const);
-  const labels = classLabels({ outer: positions, classes: 1, inner: 1, ignoreIndex: IGNORED_TOKEN, weight: null }, kept);
+  const labels = classLabels(
+    { outer: positions, classes: 1, inner: 1, ignoreIndex: IGNORED_TOKEN, weight: null },
+    kept,
+  );
   const divisor = kept ? labelDivisor(gpu, plan, labels) : divisorOf(plan, positions);
   const isAlike = target.dtype === dtype;
   const bytes = BYTES_PER_ELEMENT[dtype];
@@ -20,7 +23,13 @@ export function klDivergence(gpu: Gpu, plan: KlDivergencePlan<Pointer>): void {
   // A row that starts within a pack touches up to two more than it fills.
   const touched = (classes * bytes) % 16 === 0 ? classes : classes + 32 / bytes;
   const footprint = { bytes, extraBytes, hasSoftTargets: false };
-  const schedule = scheduleLong(gpu, { outer: positions, classes: touched, inner: 1 }, footprint, 1);
+  // It is bound by its arithmetic, so each thread's merges and each block's start are spread over more packs.
+  const shares = {
+    leastLanes: 1,
+    packsPerThread: 2 * gpu.tuning.packsPerThread,
+    mostBlocks: 32 * gpu.multiprocessors,
+  };
+  const schedule = scheduleLong(gpu, { outer: positions, classes: touched, inner: 1 }, footprint, shares);
   launchRows(gpu, isAlike ? kernels.klDivergence : kernels.klDivergenceMixed, dtype, schedule, {
     layout: { ...schedule.layout, classes },
     reduction: reductionArguments(gpu, plan, divisor),

@@ -1,4 +1,4 @@
-// What ctcLoss and ctcAlign share: the kernels of kernels/series/transcripts.cu and lattice.cu.
+// What ctcLoss and ctcAlign share: the kernels of kernels/series/transcripts.cu and lattice.cuh.
 import { LoglikError } from '@loglik/core';
 import {
   BYTES_PER_ELEMENT,
@@ -55,7 +55,10 @@ export class Lattices {
     this.#scratch = scratch;
     this.#alignment = typeof purpose === 'object' ? purpose : null;
     this.#weightBytes = 2 * BYTES_PER_ELEMENT[computeDtype(dtype)];
-    this.byClass = { order: sorts ? scratch(4 * batch * pairs) : null, runs: sorts ? scratch(8 * batch * classes) : null };
+    this.byClass = {
+      order: sorts ? scratch(4 * batch * pairs) : null,
+      runs: sorts ? scratch(8 * batch * classes) : null,
+    };
     this.transcripts = {
       batch,
       frames,
@@ -90,7 +93,9 @@ export class Lattices {
     const { tuning } = this.#gpu;
     const { transcripts } = this;
     const rowBytes = batch * transcripts.pairs * this.#weightBytes;
-    const steps = visit ? segmentSteps(frames + 1, rowBytes, tuning.latticeBytes) : Math.min(frames + 1, FORWARD_STEPS);
+    const steps = visit
+      ? segmentSteps(frames + 1, rowBytes, tuning.latticeBytes)
+      : Math.min(frames + 1, FORWARD_STEPS);
     const segments = Math.ceil((frames + 1) / steps);
     const threads = Math.min(roundUp(transcripts.pairs, 32), tuning.latticeThreads);
     const hasStrips = transcripts.pairs > threads;
@@ -101,7 +106,8 @@ export class Lattices {
     const carried = visit && segments > 1 ? this.#scratch(rowBytes) : null;
     const edges = hasStrips ? this.#scratch(2 * batch * steps * this.#weightBytes) : null;
     const { path = null, spans = null, logProb = null } = this.#alignment ?? {};
-    const checkpoint = (place: number | null): Pointer | null => (place === null ? null : checkpoints + 2 * rowBytes * place);
+    const checkpoint = (place: number | null): Pointer | null =>
+      place === null ? null : checkpoints + 2 * rowBytes * place;
 
     walkSegments(segments, visit !== undefined, ({ index, before, after, goesBack }: Segment) => {
       const firstStep = index * steps;

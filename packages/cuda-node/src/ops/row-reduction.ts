@@ -49,7 +49,11 @@ export function scheduleLong(
   gpu: Gpu,
   { outer, classes }: ClassLayout,
   { bytes, extraBytes }: RowFootprint,
-  leastLanes = 32 / bytes,
+  {
+    leastLanes = 32 / bytes,
+    packsPerThread: wantedPacks = gpu.tuning.packsPerThread,
+    mostBlocks = Infinity,
+  } = {},
 ): RowSchedule {
   const { tuning } = gpu;
   const packLength = 16 / bytes;
@@ -61,7 +65,7 @@ export function scheduleLong(
   if (gpu.architecture >= 90)
     cluster = Math.min(ceilPowerOfTwo((packs * slotBytes) / blockBytes), MAX_CLUSTER);
   const share = packs / cluster;
-  const packsPerThread = outer < gpu.multiprocessors ? 2 : (tuning.packsPerThread * 16) / slotBytes;
+  const packsPerThread = outer < gpu.multiprocessors ? 2 : (wantedPacks * 16) / slotBytes;
   const lanes = clamp(
     ceilPowerOfTwo(share / (1.5 * packsPerThread)),
     cluster > 1 ? 64 : leastLanes,
@@ -70,7 +74,7 @@ export function scheduleLong(
   const threads = lanes > 32 ? lanes : 128;
   const room = Math.floor(Math.min(tuning.maxLongRowBytes, gpu.sharedBytes) / (threads * slotBytes));
   const capacity = Math.max(1, Math.min(Math.ceil(share / lanes), room));
-  const blocks = lossBlocks(gpu, Math.ceil((outer * lanes) / threads), Infinity, cluster);
+  const blocks = lossBlocks(gpu, Math.ceil((outer * lanes) / threads), mostBlocks, cluster);
   return {
     kind: 'Long',
     layout: { outer, classes, inner: 1, lanes, capacity, group: cluster },

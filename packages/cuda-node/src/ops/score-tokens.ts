@@ -13,7 +13,8 @@ const SCORES_BYTES = 48;
 const LEADER_BYTES = 16;
 
 export function scoreTokens(gpu: Gpu, plan: ScoreTokensPlan<Pointer>, scratch: Scratch<Pointer>): void {
-  const { dtype, positions, classes, top, input, labels, logProb, rank, entropy, topLogProbs, topIndices } = plan;
+  const { dtype, positions, classes, top, input, labels, logProb, rank, entropy, topLogProbs, topIndices } =
+    plan;
   checkClasses(classes, positions);
   const batches = Math.ceil((classes * BYTES_PER_ELEMENT[dtype]) / BATCH_BYTES);
   const wanted = clamp((gpu.tuning.scoreWarps * gpu.multiprocessors) / positions, 1, batches);
@@ -44,5 +45,7 @@ export function scoreTokens(gpu: Gpu, plan: ScoreTokensPlan<Pointer>, scratch: S
     return;
   }
   const blocks = Math.ceil((positions * warps) / BLOCK_WARPS) * pieces;
-  gpu.load(kernels.scoreLongRows, dtype).launch(args, blocks, 32 * BLOCK_WARPS, BLOCK_WARPS * top * LEADER_BYTES);
+  gpu
+    .load(kernels.scoreLongRows, dtype)
+    .launch(args, blocks, 32 * BLOCK_WARPS, BLOCK_WARPS * top * LEADER_BYTES);
 }

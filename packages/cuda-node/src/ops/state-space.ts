@@ -29,9 +29,21 @@ interface Team {
   offChip?: number;
 }
 
-function chooseTeam({ tuning, architecture, sharedBytes }: Gpu, m: number, p: number, goesBack: boolean): Team {
+function chooseTeam(
+  { tuning, architecture, sharedBytes }: Gpu,
+  m: number,
+  p: number,
+  goesBack: boolean,
+): Team {
   if (m <= tuning.maxThreadStates && p <= 2)
-    return { kernel: kernels.seriesInThread, size: 10 * m + p, threads: 64, seriesPerBlock: 64, resident: 4, onChip: 64 * stateSizeOf(m) };
+    return {
+      kernel: kernels.seriesInThread,
+      size: 10 * m + p,
+      threads: 64,
+      seriesPerBlock: 64,
+      resident: 4,
+      onChip: 64 * stateSizeOf(m),
+    };
   if (m <= tuning.maxWarpStates && p === 1 && architecture >= 80)
     return { kernel: kernels.seriesInWarp, threads: 32, seriesPerBlock: 1, resident: 8 };
   // A warp for each tile of a product.
@@ -49,7 +61,15 @@ export function stateSpace(gpu: Gpu, plan: AnySeriesPlan<Pointer>, scratch: Scra
   const { batch, steps, states: m, width: p, operands, info } = plan;
   const { first, count, burnIn, constant } = pass;
   const goesBack = task === 'gradients' || task === 'smoother';
-  const { kernel, size, threads, seriesPerBlock, resident, onChip = 0, offChip = 0 } = chooseTeam(gpu, m, p, goesBack);
+  const {
+    kernel,
+    size,
+    threads,
+    seriesPerBlock,
+    resident,
+    onChip = 0,
+    offChip = 0,
+  } = chooseTeam(gpu, m, p, goesBack);
   // Each worker that is launched takes scratch memory, unless it keeps nothing.
   const most = goesBack || offChip ? resident * gpu.multiprocessors : Infinity;
   const blocks = lossBlocks(gpu, Math.ceil(count / seriesPerBlock), most);

@@ -4,9 +4,11 @@
 //
 // Going forward, a step notes which share of each state's weight came from the state before. Going back, those shares
 // alone pass on the occupancy: the probability of being in each state.
+//
+// The including shader gives the arithmetic and `noteOccupancy`. A weight is two numbers, so that its relative accuracy
+// does not fall with the number of frames. `join` gives a weight, and the share of it that came from the second of the two.
 #switch THREADS u32
 #include transcripts
-#include path-weights
 #include team-reduction f32
 #include sum
 #read input u32
@@ -19,15 +21,16 @@
 // [batch, steps, pairs]. They become the occupancy. Absent unless it goes back too.
 #update? shares vec2f
 #update logProb f32
-#if ALIGNS
-#write? path i32
-#write? spans i32
-#endif
 #param firstStep u32
 #param steps u32
 // The checkpoints that it starts from and leaves, or NONE.
 #param before u32
 #param after u32
+
+// A first number this low stands for no path, since an infinity may not be computed with.
+const NO_PATH = -1e38;
+
+fn bounded(logFactor: f32) -> f32 { return select(NO_PATH, max(logFactor, NO_PATH), isFinite(logFactor)); }
 
 // The steps whose loads are in flight while as many others are computed.
 const AHEAD = 4u;
@@ -113,21 +116,6 @@ fn score(s: Segment, lastBlank: vec2f) {
     logProb[s.utterance] = select(found, nan(), isNan(logTotals) || table_load(headerAt(s.utterance) + 2u) != 0u);
   }
   storageBarrier();
-}
-
-fn noteOccupancy(s: Segment, step: u32, pair: u32, occupancy: vec2f) {
-#if ALIGNS
-  // Every share is 0 or 1, so one state has all of the occupancy.
-  let frame = params.firstStep + step;
-  if (frame >= s.frames || all(occupancy == vec2f()) || !isFinite(logProb[s.utterance])) { return; }
-  path[s.utterance * params.frames + frame] = i32(select(params.blank, classOf(s, pair), occupancy.y > 0.0));
-  if (occupancy.y == 0.0) { return; }
-  let span = 2u * (s.utterance * params.longest + pair);
-  spans[span] = i32(frame);
-  spans[span + 1u] = max(spans[span + 1u], i32(frame + 1u));
-#else
-  shares[sharesAt(s, step, pair)] = occupancy;
-#endif
 }
 
 // Of the step that is `done` before the segment's last.

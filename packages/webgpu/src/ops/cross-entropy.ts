@@ -38,7 +38,12 @@ export function runRows(
   const isSoft = !label || Boolean(adjustments) || (labelSmoothing > 0 && weight !== null);
   const { groups, asQuads, row } = planRows(gpu, plan, isSoft ? 2 : 1);
   const classLoss = {
-    rowReduction: { row, input: tensor(plan.input, dtype, asQuads), logitScale: adjustments ? logitScaleOf(adjustments) : null, teacher: null },
+    rowReduction: {
+      row,
+      input: tensor(plan.input, dtype, asQuads),
+      logitScale: adjustments ? logitScaleOf(adjustments) : null,
+      teacher: null,
+    },
     scale: scaleOf(plan, count),
     firstTerm: placement.firstTerm,
     firstPartial: placement.firstPartial,

@@ -39,6 +39,13 @@ export function ctcLoss(gpu: Gpu, plan: CtcLossPlan<Memory>): void {
   const groups = loopingGroups(batch, THREADS, gpu.tuning.maxGroups);
   const partials = reducedLoss(plan) && allocatePartials(gpu, groups);
   const outputs = { partials: partials?.memory ?? null, loss: unreducedLoss(plan) };
-  gpu.run(shaders.ctcCosts, groups, { ...outputs, transcripts, table, logProb, dividesByLength, zeroInfinity });
+  gpu.run(shaders.ctcCosts, groups, {
+    ...outputs,
+    transcripts,
+    table,
+    logProb,
+    dividesByLength,
+    zeroInfinity,
+  });
   finishLoss(gpu, plan, [partials], { count: batch, loss: reducedLoss(plan) });
 }

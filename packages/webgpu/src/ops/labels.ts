@@ -88,8 +88,21 @@ export function scannedCount(
 }
 
 /** Completes the record of a fault whose index counts through some operands, each but the last of `length` integers. */
-export function addFaultyInteger(gpu: Gpu, fault: FaultSlot<Memory> | null, length: number, suspects: (Typed<Memory> | null)[]): void {
+export function addFaultyInteger(
+  gpu: Gpu,
+  fault: FaultSlot<Memory> | null,
+  length: number,
+  suspects: (Typed<Memory> | null)[],
+): void {
   if (!fault) return;
   const [first, second, third] = [operand(suspects[0]), operand(suspects[1]), operand(suspects[2])];
-  gpu.run(shaders.integerFault, 1, { threads: 1, first, second, third, faults: fault.memory, faultWord: faultWord(fault), length });
+  gpu.run(shaders.integerFault, 1, {
+    threads: 1,
+    first,
+    second,
+    third,
+    faults: fault.memory,
+    faultWord: faultWord(fault),
+    length,
+  });
 }

@@ -23,7 +23,12 @@ export interface ReadTranscripts {
 }
 
 /** Checks the transcripts, and finds each frame's softmax. */
-export function readTranscripts(gpu: Gpu, plan: Plan, alignment: Alignment | null, sorts: boolean): ReadTranscripts {
+export function readTranscripts(
+  gpu: Gpu,
+  plan: Plan,
+  alignment: Alignment | null,
+  sorts: boolean,
+): ReadTranscripts {
   const { dtype, batch, frames, longest, classes, blank, labels, inputLengths, targetLengths, fault } = plan;
   const pairs = Math.min(longest, frames) + 1;
   const utteranceWords = 3 + pairs + (sorts ? pairs + 2 * classes : 0);
@@ -62,27 +67,29 @@ export function walkLattices(
   const threads = clamp(powerOfTwoAbove(pairs), WARP, gpu.tuning.latticeThreads);
   const rowBytes = 8 * batch * pairs;
   const mostSteps = ceilDiv(MAX_STRIP_STEPS, ceilDiv(pairs, threads));
-  const steps = visit ? segmentSteps(frames + 1, rowBytes, Math.min(gpu.tuning.latticeBytes, mostSteps * rowBytes)) : Math.min(frames + 1, mostSteps);
+  const steps = visit
+    ? segmentSteps(frames + 1, rowBytes, Math.min(gpu.tuning.latticeBytes, mostSteps * rowBytes))
+    : Math.min(frames + 1, mostSteps);
   const segments = ceilDiv(frames + 1, steps);
   const kept = gpu.scratch(16 * batch * steps + rowBytes * (visit ? 2 * segments - 1 : 3));
   const shares = visit ? gpu.scratch(steps * rowBytes) : null;
   walkSegments(segments, visit !== undefined, ({ index, before, after, goesBack }) => {
     const firstStep = index * steps;
-    gpu.run(shaders.lattice, batch, {
+    const lattice = {
       ...read,
       threads,
-      pathWeights: { aligns: alignment !== null },
       input: { memory: input, dtype },
       kept,
       shares: goesBack ? shares : null,
       logProb,
-      path: alignment?.path ?? null,
-      spans: alignment?.spans ?? null,
       firstStep,
       steps,
       before: before ?? NONE,
       after: after ?? NONE,
-    });
+    };
+    if (alignment)
+      gpu.run(shaders.ctcAlign, batch, { lattice, path: alignment.path, spans: alignment.spans });
+    else gpu.run(shaders.ctcLoss, batch, { lattice });
     if (goesBack) visit!(firstStep, steps, shares!);
     if (segments > 1) gpu.submit();
   });

@@ -41,7 +41,10 @@ export function maxSlots({ tuning }: Gpu, plan: Plan): number {
   return 2 ** Math.floor(Math.log2(tuning.sharedBytes / slotBytes(plan)));
 }
 
-export function matrixFaultOf({ fault, n }: Pick<Plan, 'fault' | 'n'>, status: Memory | null): MatrixFaultArguments {
+export function matrixFaultOf(
+  { fault, n }: Pick<Plan, 'fault' | 'n'>,
+  status: Memory | null,
+): MatrixFaultArguments {
   return { status, faults: fault?.memory ?? null, faultWord: faultWord(fault), faultRadix: faultRadix(n) };
 }
 

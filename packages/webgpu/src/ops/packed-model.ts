@@ -5,7 +5,15 @@ import { shaders } from '../generated/shaders.js';
 import { loopingGroups, type Gpu } from './context.js';
 
 /** In the order of kernels/series/state-space.wgsl. */
-export const MODEL_NAMES = ['transition', 'drift', 'processNoise', 'observation', 'observationNoise', 'initialMean', 'initialCovariance'] as const;
+export const MODEL_NAMES = [
+  'transition',
+  'drift',
+  'processNoise',
+  'observation',
+  'observationNoise',
+  'initialMean',
+  'initialCovariance',
+] as const;
 
 interface Part {
   memory: Memory | null;
@@ -19,7 +27,12 @@ export class PackedModel {
   readonly packed: Memory;
   readonly #gpu: Gpu;
 
-  constructor(gpu: Gpu, reserved: number, memoryOf: (name: ModelName) => Memory | null, sizeOf: (name: ModelName) => number) {
+  constructor(
+    gpu: Gpu,
+    reserved: number,
+    memoryOf: (name: ModelName) => Memory | null,
+    sizeOf: (name: ModelName) => number,
+  ) {
     let end = reserved;
     const parts = MODEL_NAMES.map((name) => {
       const memory = memoryOf(name);

@@ -107,7 +107,10 @@ export function planRows(
 }
 
 /** For row-reduction.wgsl, of one set of logits as they are. */
-export function plainRows({ row, asQuads }: ReturnType<typeof planRows>, { input, dtype }: { input: Memory; dtype: Dtype }): RowReductionArguments {
+export function plainRows(
+  { row, asQuads }: ReturnType<typeof planRows>,
+  { input, dtype }: { input: Memory; dtype: Dtype },
+): RowReductionArguments {
   return { row, input: tensor(input, dtype, asQuads), logitScale: null, teacher: null };
 }
 

@@ -14,7 +14,10 @@ export function scoreTokens(gpu: Gpu, plan: ScoreTokensPlan<Memory>): void {
   const { heldQuads } = gpu.tuning;
   // A row that starts within a quad may touch one more than it fills.
   const quads = ceilDiv(classes + (classes % 4 === 0 ? 0 : 3), 4);
-  const lanes = Math.min(Math.max(powerOfTwoAbove(quads / heldQuads), Math.min(powerOfTwoAbove(quads / 2), WARP)), THREADS);
+  const lanes = Math.min(
+    Math.max(powerOfTwoAbove(quads / heldQuads), Math.min(powerOfTwoAbove(quads / 2), WARP)),
+    THREADS,
+  );
   const held = Math.min(powerOfTwoAbove(quads / lanes), heldQuads);
   const pieces = ceilDiv(quads, lanes * held);
   const tokenScores = {
@@ -36,5 +39,7 @@ export function scoreTokens(gpu: Gpu, plan: ScoreTokensPlan<Memory>): void {
   gpu.run(shaders.scoreTokens, ceilDiv(positions * pieces * lanes, THREADS), { tokenScores, held });
   if (pieces === 1) return;
   const teams = { lanes: clamp(powerOfTwoAbove(pieces), 8, THREADS), stride: 1 };
-  gpu.run(shaders.mergeTokenScores, ceilDiv(positions * teams.lanes, THREADS), { tokenScores: { ...tokenScores, teams } });
+  gpu.run(shaders.mergeTokenScores, ceilDiv(positions * teams.lanes, THREADS), {
+    tokenScores: { ...tokenScores, teams },
+  });
 }

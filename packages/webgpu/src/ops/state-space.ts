@@ -1,4 +1,11 @@
-import { type AnySeriesPlan, type ModelName, segmentSteps, seriesTask, type SeriesTask, walkSegments } from '@loglik/core/backend';
+import {
+  type AnySeriesPlan,
+  type ModelName,
+  segmentSteps,
+  seriesTask,
+  type SeriesTask,
+  walkSegments,
+} from '@loglik/core/backend';
 import { ceilDiv, clamp, powerOfTwoAbove } from '../arithmetic.js';
 import { NONE, THREADS } from '../device/limits.js';
 import type { Memory } from '../device/memory.js';
@@ -23,15 +30,34 @@ const matricesSize = (m: number, p: number): number => m * (9 * m + 5 + 6 * p) +
 function chooseTeam({ tuning }: Gpu, { states: m, width: p }: Plan) {
   const size = matricesSize(m, p);
   if (m <= tuning.threadStates && p <= 2)
-    return { matrices: 'inRegisters', threads: SMALL_TEAM, members: 1, constantStates: m, constantWidth: p, capacity: size } as const;
+    return {
+      matrices: 'inRegisters',
+      threads: SMALL_TEAM,
+      members: 1,
+      constantStates: m,
+      constantWidth: p,
+      capacity: size,
+    } as const;
   const threads = Math.max(m, p) <= 8 ? SMALL_TEAM : THREADS;
   const isOnChip = 4 * size <= tuning.sharedBytes;
   const capacity = isOnChip ? Math.min(Math.max(powerOfTwoAbove(size), 1024), tuning.sharedBytes / 4) : 0;
-  return { matrices: isOnChip ? 'onChip' : 'offChip', threads, members: threads, constantStates: 0, constantWidth: 0, capacity } as const;
+  return {
+    matrices: isOnChip ? 'onChip' : 'offChip',
+    threads,
+    members: threads,
+    constantStates: 0,
+    constantWidth: 0,
+    capacity,
+  } as const;
 }
 
 /** Shares out the series and their steps, within the budget for what the workers keep. */
-function schedule(gpu: Gpu, plan: Plan, count: number, goesBack: boolean): { team: SeriesTeamArguments; segment: number; members: number } {
+function schedule(
+  gpu: Gpu,
+  plan: Plan,
+  count: number,
+  goesBack: boolean,
+): { team: SeriesTeamArguments; segment: number; members: number } {
   const { states: m, width: p } = plan;
   const steps = plan.steps || 1;
   const { members, ...team } = chooseTeam(gpu, plan);
@@ -39,13 +65,23 @@ function schedule(gpu: Gpu, plan: Plan, count: number, goesBack: boolean): { tea
   const recordSize = goesBack ? stateSize + p * (m + 1 + p) : 0;
   const mostSteps = ceilDiv(DISPATCH_WORK, STEP_WORK + (10 * Math.max(m, p) ** 3) / members);
   const keptSize = (segment: number): number =>
-    segment * recordSize + (1 + (goesBack ? ceilDiv(steps, segment) : 1)) * stateSize + (team.matrices === 'offChip' ? matricesSize(m, p) : 0);
+    segment * recordSize +
+    (1 + (goesBack ? ceilDiv(steps, segment) : 1)) * stateSize +
+    (team.matrices === 'offChip' ? matricesSize(m, p) : 0);
   const budget = gpu.tuning.latticeBytes / 4;
   const workers = clamp(Math.floor(budget / keptSize(segmentSteps(steps, 1, 0))), 1, count);
-  const fitting = segmentSteps(steps, workers * recordSize, Math.min(budget / 2, mostSteps * workers * recordSize));
+  const fitting = segmentSteps(
+    steps,
+    workers * recordSize,
+    Math.min(budget / 2, mostSteps * workers * recordSize),
+  );
   const segment = goesBack ? fitting : Math.min(steps, mostSteps);
   const kept = gpu.scratch(4 * workers * keptSize(segment));
-  return { team: { ...team, states: m, width: p, workers, kept, keptSize: keptSize(segment) }, segment, members };
+  return {
+    team: { ...team, states: m, width: p, workers, kept, keptSize: keptSize(segment) },
+    segment,
+    members,
+  };
 }
 
 function reportOutcomes(gpu: Gpu, plan: Plan, { pass }: Task, results: Memory): void {
@@ -53,7 +89,13 @@ function reportOutcomes(gpu: Gpu, plan: Plan, { pass }: Task, results: Memory): 
   const groups = loopingGroups(count, THREADS, gpu.tuning.maxGroups);
   const partials = reducedLoss(pass) && allocatePartials(gpu, groups);
   const matrixFault = matrixFaultOf({ fault: plan.fault, n: plan.steps }, plan.info);
-  gpu.run(shaders.seriesOutcomes, groups, { matrixFault, partials: partials?.memory ?? null, results, loss: unreducedLoss(pass), count });
+  gpu.run(shaders.seriesOutcomes, groups, {
+    matrixFault,
+    partials: partials?.memory ?? null,
+    results,
+    loss: unreducedLoss(pass),
+    count,
+  });
   finishLoss(gpu, pass, [partials], { count: plan.batch, loss: reducedLoss(pass) });
 }
 
@@ -63,12 +105,34 @@ export function stateSpace(gpu: Gpu, plan: Plan): void {
   const { task, pass, gradients, estimates } = asked;
   const { batch, steps, states: m, width: p, operands } = plan;
   const { first, count, burnIn, constant } = pass;
-  const items = { transition: m * m, drift: m, processNoise: m * m, observation: p * m, observationNoise: p * p, initialMean: m, initialCovariance: m * m };
+  const items = {
+    transition: m * m,
+    drift: m,
+    processNoise: m * m,
+    observation: p * m,
+    observationNoise: p * p,
+    initialMean: m,
+    initialCovariance: m * m,
+  };
   const ofOneSeries = (name: ModelName): number => items[name] * (operands[name].stepStride ? steps : 1);
-  const model = new PackedModel(gpu, 0, (name) => operands[name].memory, (name) => ofOneSeries(name) * (operands[name].seriesStride ? batch : 1));
-  const nextState: Partial<Record<ModelName, Memory | null>> = { initialMean: estimates.nextMean, initialCovariance: estimates.nextCovariance };
-  const results = new PackedModel(gpu, 2 * count, (name) => gradients[name] ?? nextState[name] ?? null, (name) => count * ofOneSeries(name));
-  const startOf = ({ parts }: PackedModel, name: ModelName): number => (parts[name].memory ? parts[name].start : NONE);
+  const model = new PackedModel(
+    gpu,
+    0,
+    (name) => operands[name].memory,
+    (name) => ofOneSeries(name) * (operands[name].seriesStride ? batch : 1),
+  );
+  const nextState: Partial<Record<ModelName, Memory | null>> = {
+    initialMean: estimates.nextMean,
+    initialCovariance: estimates.nextCovariance,
+  };
+  const results = new PackedModel(
+    gpu,
+    2 * count,
+    (name) => gradients[name] ?? nextState[name] ?? null,
+    (name) => count * ofOneSeries(name),
+  );
+  const startOf = ({ parts }: PackedModel, name: ModelName): number =>
+    parts[name].memory ? parts[name].start : NONE;
 
   const goesBack = task === 'gradients' || task === 'smoother';
   const { team, segment, members } = schedule(gpu, plan, count, goesBack);
@@ -80,7 +144,12 @@ export function stateSpace(gpu: Gpu, plan: Plan): void {
     model: model.packed,
     operands: [
       [0, operands.series.seriesStride, operands.series.stepStride, NONE],
-      ...MODEL_NAMES.map((name) => [startOf(model, name), operands[name].seriesStride, operands[name].stepStride, startOf(results, name)]),
+      ...MODEL_NAMES.map((name) => [
+        startOf(model, name),
+        operands[name].seriesStride,
+        operands[name].stepStride,
+        startOf(results, name),
+      ]),
     ].flat(),
     results: results.packed,
     scales: task === 'gradients' ? termScales(gpu, pass, batch) : null,
@@ -100,7 +169,14 @@ export function stateSpace(gpu: Gpu, plan: Plan): void {
   for (let firstPlace = 0; firstPlace < count; firstPlace += team.workers) {
     const groups = ceilDiv(Math.min(team.workers, count - firstPlace) * members, team.threads);
     walkSegments(segments, goesBack, ({ index, before, after, goesBack: turns }) => {
-      gpu.run(shaders.stateSpace, groups, { ...args, firstPlace, firstStep: index * segment, before: before ?? NONE, after: after ?? NONE, goesBack: turns });
+      gpu.run(shaders.stateSpace, groups, {
+        ...args,
+        firstPlace,
+        firstStep: index * segment,
+        before: before ?? NONE,
+        after: after ?? NONE,
+        goesBack: turns,
+      });
       if (segments > 1) gpu.submit();
     });
   }

@@ -43,7 +43,8 @@ DEVICE void fewClasses(const typename Op::Arguments& args) {
       return Op::kMasksPicked && c == row.picked ? -C(INFINITY) : widen(inputs[c]);
     };
     Sums sums = Sums::empty();
-    if (Sums::kShifted) forFewClasses(classes, [&](int c) { sums.max = fmax(sums.max, op.logit(widen(inputs[c]))); });
+    if (Sums::kShifted)
+      forFewClasses(classes, [&](int c) { sums.max = fmax(sums.max, op.logit(widen(inputs[c]))); });
     forFewClasses(classes, [&](int c) { op.add(sums, summand(c), widen(extras[c]), c); });
     op.finish(row, sums, picked, position, true);
     if (T* to = op.out()) {

@@ -4,6 +4,8 @@
 //
 // Going forward, a step notes which share of each state's weight came from the state before. Going back,
 // those shares alone pass on the occupancy: the probability of being in each state.
+#pragma once
+
 #include "../common/sum.cuh"
 #include "path-weights.cuh"
 #include "transcripts.cuh"
@@ -62,13 +64,19 @@ struct Lattice {
         summaries(static_cast<const Frame<C>*>(all.summaries) + index * all.frames) {}
 
   DEVICE static W noPath() { return {-C(INFINITY), Paths::kMinorOfOne}; }
-  DEVICE int classOf(int pair) const { return pair < length ? all.classOfPair[index * all.pairs + pair] : all.blank; }
+  DEVICE int classOf(int pair) const {
+    return pair < length ? all.classOfPair[index * all.pairs + pair] : all.blank;
+  }
   DEVICE bool maySkip(int pair) const { return pair > 0 && classOf(pair) != classOf(pair - 1); }
-  DEVICE Both* sharesOf(int pair) const { return static_cast<Both*>(args.shares) + index * args.steps * all.pairs + pair; }
-  DEVICE W* edge(int strip) const { return static_cast<W*>(args.edges) + (index * 2 + (strip & 1)) * args.steps; }
+  DEVICE Both* sharesOf(int pair) const {
+    return static_cast<Both*>(args.shares) + index * args.steps * all.pairs + pair;
+  }
+  DEVICE W* edge(int strip) const {
+    return static_cast<W*>(args.edges) + (index * 2 + (strip & 1)) * args.steps;
+  }
 
-  // Calls use(i, prepare(fetch(i))) for each i below `count`, and then finish(i, what that gave). Only `use` waits
-  // for the step before, so the rest is done for several steps at once, and the fetches well ahead.
+  // Calls use(i, prepare(fetch(i))) for each i below `count`, and then finish(i, what that gave). Only `use`
+  // waits for the step before, so the rest is done for several steps at once, and the fetches well ahead.
   template <class Fetch, class Prepare, class Use, class Finish>
   DEVICE static void pipeline(int count, Fetch fetch, Prepare prepare, Use use, Finish finish) {
     decltype(fetch(0)) next[kAhead];
@@ -124,7 +132,8 @@ struct Lattice {
       blank = states.at[0], label = states.at[1];
     }
     const auto prepare = [](const Fetched& fetched) {
-      return Prepared{Paths::factor(fetched.frame.at[1]), Paths::factor(widen(fetched.logit) - fetched.frame.at[0]), fetched.entering};
+      return Prepared{Paths::factor(fetched.frame.at[1]),
+                      Paths::factor(widen(fetched.logit) - fetched.frame.at[0]), fetched.entering};
     };
     const auto step = [&](int i, int parity, const Prepared& prepared) {
       exchange[parity][threadIdx.x + 1] = label;
@@ -133,7 +142,8 @@ struct Lattice {
       __syncthreads();
       const Joined<C> toBlank = Paths::join(blank, exchange[parity][threadIdx.x]);
       const Joined<C> toLabel = Paths::join(label, skips ? toBlank.weight : blank);
-      blank = Paths::times(toBlank.weight, prepared.blank), label = Paths::times(toLabel.weight, prepared.label);
+      blank = Paths::times(toBlank.weight, prepared.blank),
+      label = Paths::times(toLabel.weight, prepared.label);
       return Joins{toBlank, toLabel};
     };
     const auto keep = [&](int, const Joins& joins) {
@@ -159,7 +169,8 @@ struct Lattice {
   // Weights are relative to each frame's peak, and this puts back what that leaves out.
   DEVICE void score(W lastBlank) const {
     double logTotals = 0;
-    for (int frame = threadIdx.x; frame < frames; frame += blockDim.x) logTotals += logOnePlus(summaries[frame].excess);
+    for (int frame = threadIdx.x; frame < frames; frame += blockDim.x)
+      logTotals += logOnePlus(summaries[frame].excess);
     logTotals = blockSum(logTotals);
     if (threadIdx.x == length % blockDim.x) {
       const bool isNaN = utterance.isFaulty || isnan(logTotals);
@@ -205,7 +216,8 @@ struct Lattice {
       if (takesEdge) exchange[parity][blockDim.x].major = fetched.entering;
       if (givesEdge) edge(strip)[i].major = toPrevious;
       __syncthreads();
-      occupancy = {{(joined - toPrevious) + (entered - skipped), (now.at[1] - entered) + exchange[parity][threadIdx.x + 1].major}};
+      occupancy = {{(joined - toPrevious) + (entered - skipped),
+                    (now.at[1] - entered) + exchange[parity][threadIdx.x + 1].major}};
       return now;
     };
     const auto keep = [&](int i, Both now) {
@@ -238,10 +250,3 @@ DEVICE void lattice(const LatticeArguments<T>& args) {
   for (Index index = blockIdx.x; index < args.transcripts.batch; index += gridDim.x)
     Lattice<T, Paths<Compute<T>>>(args, index).template run<HasStrips>();
 }
-
-// @kernels LatticeArguments: sumPaths sumPathsInStrips findPath
-#define LATTICE(dtype, T) \
-  KERNEL(sumPaths_##dtype, kMostThreads, 1, LatticeArguments<T>, lattice<T, AllPaths, false>) \
-  KERNEL(sumPathsInStrips_##dtype, kMostThreads, 1, LatticeArguments<T>, lattice<T, AllPaths, true>) \
-  KERNEL(findPath_##dtype, kMostThreads, 1, LatticeArguments<T>, lattice<T, BestPath, true>)
-FOR_REAL_DTYPES(LATTICE)

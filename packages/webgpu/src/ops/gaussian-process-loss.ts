@@ -1,34 +1,17 @@
-import { type GaussianProcessLossPlan, gaussianProcessSteps, type KernelMatrixPlan } from '@loglik/core/backend';
-import { ceilDiv } from '../arithmetic.js';
+import { type GaussianProcessLossPlan, gaussianProcessSteps } from '@loglik/core/backend';
 import type { Memory } from '../device/memory.js';
-import { shaders, type KernelTreeArguments } from '../generated/shaders.js';
+import { shaders } from '../generated/shaders.js';
 import { choleskyInverse } from './cholesky-inverse.js';
 import { choleskySolve } from './cholesky-solve.js';
 import { cholesky } from './cholesky.js';
 import { loopingGroups, type Gpu } from './context.js';
+import { tilesOf, treeOf } from './kernel-matrix.js';
 import { termScales } from './loss.js';
 import { multivariateGradient, multivariateLoss } from './multivariate-gaussian-nll-loss.js';
 import { sumRows } from './strided-sum.js';
 
-const TILE = 32;
 /** The parameters whose gradients one dispatch sums. */
 const WINDOW = 32;
-
-function treeOf(plan: Omit<KernelMatrixPlan<Memory>, 'dtype' | 'out'>, isLower: boolean): KernelTreeArguments {
-  const { batch, rows, columns, features, a, b, kernel } = plan;
-  const sets = [a.offset, a.batchStride, b.offset, b.batchStride];
-  return { ...kernel, a: a.memory, b: b.memory, isLower, isOneLeaf: kernel.leaves === 1, sets, batch, rows, columns, features };
-}
-
-function tilesOf({ batch, rows, columns, isLower }: KernelTreeArguments): number {
-  const down = ceilDiv(rows, TILE);
-  return batch * down * (isLower ? (down + 1) / 2 : ceilDiv(columns, TILE));
-}
-
-export function kernelMatrix(gpu: Gpu, plan: KernelMatrixPlan<Memory>): void {
-  const kernelTree = treeOf(plan, false);
-  gpu.run(shaders.kernelMatrix, tilesOf(kernelTree), { kernelTree, noise: null, noiseStride: 0, out: plan.out });
-}
 
 export function gaussianProcessLoss(gpu: Gpu, plan: GaussianProcessLossPlan<Memory>): void {
   const { batch, n, features, kernel, noise, isNoisePerPoint } = plan;
@@ -37,14 +20,28 @@ export function gaussianProcessLoss(gpu: Gpu, plan: GaussianProcessLossPlan<Memo
   const tiles = tilesOf(kernelTree);
   gaussianProcessSteps<Memory>(
     {
-      covariance: (out) => gpu.run(shaders.kernelMatrix, tiles, { kernelTree, noise, noiseStride: Number(isNoisePerPoint), out }),
+      covariance: (out) =>
+        gpu.run(shaders.kernelMatrix, tiles, {
+          kernelTree,
+          noise,
+          noiseStride: Number(isNoisePerPoint),
+          out,
+        }),
       contract(inverse, solved, gradients): void {
         const groups = loopingGroups(tiles, 1, gpu.tuning.maxGroups);
         const sums = gpu.scratch(4 * groups * kernel.parameters);
         const gradNoise = isNoisePerPoint ? gradients.noise : gpu.scratch(4 * groups);
-        const args = { kernelTree, inverse, solved, scales: termScales(gpu, plan, batch), sums, gradNoise, isNoisePerPoint };
+        const args = {
+          kernelTree,
+          inverse,
+          solved,
+          scales: termScales(gpu, plan, batch),
+          sums,
+          gradNoise,
+          isNoisePerPoint,
+        };
         for (let firstParameter = 0; firstParameter < kernel.parameters; firstParameter += WINDOW)
-          gpu.run(shaders.contractKernel, groups, { ...args, firstParameter });
+          gpu.run(shaders.gaussianProcessLoss, groups, { ...args, firstParameter });
         sumRows(gpu, sums, groups, kernel.parameters, gradients.kernel);
         if (!isNoisePerPoint) sumRows(gpu, gradNoise, groups, 1, gradients.noise);
       },
