@@ -33,8 +33,9 @@ function mayGoUnused(launcher: string, plan: object): boolean {
   return launcher === 'convert' || ('columns' in plan && plan.columns === 0);
 }
 
-/** A product may swap its operands, or use copies of them. Its steps have an `input` of their own. */
+/** A product may swap its operands, or use copies of them. Its steps have an `input` of their own. A process's plan has two of `noise`. */
 function mayMove(launcher: string, name: string): boolean {
+  if (launcher === 'gaussianProcessLoss') return name === 'noise';
   return name === 'left' || name === 'right' || (launcher === 'linearCrossEntropy' && name === 'input');
 }
 

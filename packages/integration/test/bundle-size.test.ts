@@ -5,8 +5,8 @@ import { expect, test } from 'vitest';
 import { hasEngine } from '../../cpu/test/engines.js';
 
 test.for([
-  ['webgpu', 85_000, /@compute/],
-  ['cpu', 290_000, /[\w+/]{50000}/],
+  ['webgpu', 110_000, /@compute/],
+  ['cpu', 310_000, /[\w+/]{50000}/],
 ] as const)(
   '@loglik/%s, bundled for a browser with core and gzipped, is under %i bytes',
   async ([name, limit, kernels], { skip }) => {

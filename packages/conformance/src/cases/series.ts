@@ -50,7 +50,7 @@ export function randomSeries(spec: SeriesSpec, random: Random): [HostArray, Mode
     return generate([...leadingAxes(spec, name, random), ...item], dtype, (at) => {
       const [i, j] = [Math.floor(at / columns) % rows, at % columns];
       // The upper triangle must not be read.
-      return isCovariance(name) && j > i ? 9 : cell(i, j);
+      return isCovariance(name) && j > i ? NaN : cell(i, j);
     });
   }
   const covariance = (name: ModelName, n: number): HostArray =>
