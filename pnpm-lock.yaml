@@ -13,6 +13,7 @@ overrides:
   '@loglik/cpu-linux-x64': workspace:*
   '@loglik/cuda-node': workspace:*
   '@loglik/cuda-node-linux-x64': workspace:*
+  '@loglik/models': workspace:*
   '@loglik/tfjs': workspace:*
   '@loglik/webgpu': workspace:*
 
@@ -44,6 +45,9 @@ importers:
       '@loglik/cuda-node-linux-x64':
         specifier: workspace:*
         version: link:packages/cuda-node/npm/linux-x64
+      '@loglik/models':
+        specifier: workspace:*
+        version: link:packages/models
       '@loglik/tfjs':
         specifier: workspace:*
         version: link:packages/tfjs
@@ -117,6 +121,9 @@ importers:
       '@loglik/cuda-node':
         specifier: workspace:*
         version: link:../../packages/cuda-node
+      '@loglik/models':
+        specifier: workspace:*
+        version: link:../../packages/models
       '@loglik/tfjs':
         specifier: workspace:*
         version: link:../../packages/tfjs
@@ -171,6 +178,9 @@ importers:
       '@loglik/cuda-node':
         specifier: workspace:*
         version: link:../packages/cuda-node
+      '@loglik/models':
+        specifier: workspace:*
+        version: link:../packages/models
       '@loglik/tfjs':
         specifier: workspace:*
         version: link:../packages/tfjs
@@ -345,6 +355,28 @@ importers:
         version: 1.66.1
 
   packages/kernel-arguments: {}
+
+  packages/models:
+    dependencies:
+      '@loglik/core':
+        specifier: workspace:*
+        version: link:../core
+    devDependencies:
+      '@loglik/cpu':
+        specifier: workspace:*
+        version: link:../cpu
+      '@loglik/webgpu':
+        specifier: workspace:*
+        version: link:../webgpu
+      pure-rand:
+        specifier: ^8.4.2
+        version: 8.4.2
+      simple-statistics:
+        specifier: ^8.0.0
+        version: 8.0.0
+      valibot:
+        specifier: ^1.6.0
+        version: 1.6.0(typescript@6.0.3)
 
   packages/tfjs:
     dependencies:
@@ -2870,6 +2902,9 @@ packages:
     resolution: {integrity: sha512-bzyZ1e88w9O1iNJbKnOlvYTrWPDl46O1bG0D3XInv+9tkPrxrN8jUUTiFlDkkmKWgn1M6CfIA13SuGqOa9Korw==}
     engines: {node: '>=14'}
 
+  simple-statistics@8.0.0:
+    resolution: {integrity: sha512-LiiSF7yROeA/ppntYUT4u1BiSgRPyDktmuNXX6fWFGKMgD69BM7lTwfA8IYProO9BBXlNJNxtm++dIYdrO09Uw==}
+
   skin-tone@2.0.0:
     resolution: {integrity: sha512-kUMbT1oBJCpgrnKoSr0o6wPtvRWT9W9UKvGLwfJYO2WuahZRHOpEyL1ckyMGgMWh0UdpmaoFqKKD29WTomNEGA==}
     engines: {node: '>=8'}
@@ -3103,6 +3138,14 @@ packages:
   universalify@2.0.1:
     resolution: {integrity: sha512-gptHNQghINnc/vTGIk0SOFGFNXw7JVrlRUtConJRlvaw6DuX0wO5Jeko9sWrMBhh+PsYAZ7oXAiOnf/UKogyiw==}
     engines: {node: '>= 10.0.0'}
+
+  valibot@1.6.0:
+    resolution: {integrity: sha512-r8Cpu38zehdfONp8KbtWDDAFR3S3sklmSm0hAn61yC5WUKJvMr4LTds+c3kQqkjw4bKliHlo29doqZk0mbiTXQ==}
+    peerDependencies:
+      typescript: '>=5'
+    peerDependenciesMeta:
+      typescript:
+        optional: true
 
   valid-data-url@3.0.1:
     resolution: {integrity: sha512-jOWVmzVceKlVVdwjNSenT4PbGghU0SBIizAev8ofZVgivk/TVHXSbNL8LP6M3spZvkR9/QolkyJavGSX5Cs0UA==}
@@ -5688,6 +5731,8 @@ snapshots:
 
   signal-exit@4.1.0: {}
 
+  simple-statistics@8.0.0: {}
+
   skin-tone@2.0.0:
     dependencies:
       unicode-emoji-modifier-base: 1.0.0
@@ -5907,6 +5952,10 @@ snapshots:
   universalify@0.1.2: {}
 
   universalify@2.0.1: {}
+
+  valibot@1.6.0(typescript@6.0.3):
+    optionalDependencies:
+      typescript: 6.0.3
 
   valid-data-url@3.0.1: {}
 

@@ -17,5 +17,6 @@ overrides:
   '@loglik/cpu-linux-x64': workspace:*
   '@loglik/cuda-node': workspace:*
   '@loglik/cuda-node-linux-x64': workspace:*
+  '@loglik/models': workspace:*
   '@loglik/tfjs': workspace:*
   '@loglik/webgpu': workspace:*
