@@ -44,6 +44,7 @@ export const runConsumer = (cwd: string, how = 'import') =>
 export const worksOn = (engine: unknown) => ({
   engine,
   loss: expect.closeTo(Math.log(Math.exp(1) + Math.exp(2) + Math.exp(3)) - 1, 5),
+  slope: expect.closeTo(1.5, 5),
 });
 
 const UNAVAILABLE = { code: 'BACKEND_UNAVAILABLE', message: expect.any(String) };

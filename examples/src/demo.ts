@@ -1,9 +1,12 @@
-// Trains three models on real data. The program is the same on every backend: choose one with --backend.
+// Trains three models on real data, and forecasts two series. The program is the same on every backend: choose one with --backend.
 import type { RealDtype, Tensor } from '@loglik/core';
+import { fitStructural, type StructuralOptions } from '@loglik/models';
 import { backendFromArguments, widestFloat } from './support/backend.js';
+import { drawForecast } from './support/chart.js';
 import * as diabetes from './support/diabetes.js';
 import * as digits from './support/digits.js';
 import { logitsOf, weightGradient, zeroWeights } from './support/linear-model.js';
+import { co2, nile, type Series } from './support/series.js';
 import { dot, rowsOf, squaredDistance } from './support/vectors.js';
 
 const k = await backendFromArguments();
@@ -59,6 +62,19 @@ async function predictWithGaussianProcess(): Promise<void> {
   await report('negative log marginal likelihood', evidence);
 }
 
+async function forecastTenYears(name: string, series: Series, options?: StructuralOptions): Promise<void> {
+  console.log(`\n${series.title}, with fitStructural`);
+  const model = await fitStructural(k, series.values, options);
+  const ahead = await model.forecast(10 * series.stepsAYear);
+  const [mean, lower, upper] = [ahead.mean, ahead.lower, ahead.upper].map((values) =>
+    values.at(-1)!.toFixed(1),
+  );
+  console.log(`  log-likelihood: ${model.logLikelihood.toFixed(3)}`);
+  console.log(`  in ten years: ${mean}, from ${lower} to ${upper}`);
+  console.log(`  chart: ${drawForecast(name, series, ahead)}`);
+  for (const warning of model.warnings) console.log(`  ${warning}`);
+}
+
 const labels = k.tensor(digits.train.labels, { dtype: 'int32' });
 
 console.log('\nLinear classifier on handwritten digits, with logSoftmax and nllLoss');
@@ -75,5 +91,8 @@ console.log(
   '\nGaussian process on the diabetes data, with cholesky, choleskyInverse and the Gaussian losses',
 );
 await predictWithGaussianProcess();
+
+await forecastTenYears('nile', nile);
+await forecastTenYears('co2', co2, { trend: 'linear', period: 12 });
 
 k.dispose();

@@ -28,6 +28,14 @@ it('loses one Kalman filter of 10,000, and the rest reach their steady state', a
   expect(Math.abs(figures(output, 'squared error')[0]! / steadyState - 1)).toBeLessThan(0.04);
 });
 
+it("dates the Nile's fall to 1899, as Cobb does, and carries on the rise in carbon dioxide", async () => {
+  const output = await runExample('forecasts');
+  expect(figures(output, 'greatest fall')).toEqual([1899]);
+  expect(output).toMatch(/ARIMA\(\d, 1, \d\)\(\d, 1, \d\)\[12\]/);
+  // The last ten years rose by 16 ppm, to 371.
+  expect(Math.abs(figures(output, 'December 2011')[0] - 387)).toBeLessThan(2);
+});
+
 it('trains the tfjs classifier as the composed loss does', async () => {
   const output = await runExample('tfjs-classifier');
   const [ours, composed] = figures(output, 'training loss');

@@ -4,12 +4,12 @@ import { defineConfig } from 'tsup';
 
 const TFJS_BINARY = 'tfjs-backend-wasm-simd.wasm';
 
-// The peers are bundled, so the command runs on a machine that has only loglik's packages and Dawn.
+// The ops' peers are bundled, so the command runs on a machine that has only loglik's packages and Dawn.
 export default defineConfig({
   entry: { index: 'src/index.ts', cli: 'src/cli.ts', 'peer-process': 'src/peers/process.ts' },
   format: 'esm',
   target: 'node20',
-  external: [/^@loglik\//, 'webgpu'],
+  external: [/^@loglik\//, 'webgpu', 'arima', /^@bsull\//],
   clean: true,
   async onSuccess() {
     const binary = createRequire(import.meta.url).resolve(

@@ -7,6 +7,7 @@ const { LoglikError } = await load('@loglik/core');
 const { createCpu } = await load('@loglik/cpu');
 const { createWebGpu } = await load('@loglik/webgpu');
 const { createCuda } = await load('@loglik/cuda-node');
+const { fitRegression } = await load('@loglik/models');
 const { createTfjsOps } = await load('@loglik/tfjs');
 const { runConformance } = await load('@loglik/conformance');
 
@@ -14,8 +15,9 @@ async function tryOp(create) {
   try {
     const k = await create();
     const loss = await k.crossEntropy([[1, 2, 3]], [0]).item();
+    const { coefficients } = await fitRegression(k, [0, 1, 2], [0, 3, 3]);
     k.dispose();
-    return { engine: k.info.engine, loss };
+    return { engine: k.info.engine, loss, slope: coefficients[1] };
   } catch (error) {
     // Only holds if the backends share one copy of core.
     if (!(error instanceof LoglikError)) throw error;

@@ -13,6 +13,7 @@ usage: node packages/bench/dist/cli.js [COMMAND] [options]
   sweep              many class counts, matrix sizes and batches; prints the cliffs and the points behind a peer
   threads            the native CPU engine from one thread to all
   against FOLDER     this build beside the one in a checkout or an install; fails if a workload is over 3% slower
+  fits               whole fits of @loglik/models, beside statsmodels, scikit-learn and JavaScript libraries
   compile            fills the caches of torch.compile and JAX for the main workloads, and times nothing
 
   --backend NAME     ${BACKEND_NAMES.join(', ')} (default: cpu)
@@ -20,7 +21,7 @@ usage: node packages/bench/dist/cli.js [COMMAND] [options]
   --workload NAME    this one in place of the list, such as 'nllLoss:mean [1000000,13] float32'; may be repeated
   --peers LIST       none, or some of ${PEERS.join(',')}
   --peers-file FILE  keeps the peers' times, and reuses them on the same machine
-  --python PROGRAM   a Python with PyTorch, and JAX if it is a peer (default: python3)
+  --python PROGRAM   a Python with the peers (default: python3)
   --seconds NUMBER   the time spent on each measurement
   --all              makes a sweep print every point
   --out FILE         writes the run as JSON
@@ -37,12 +38,13 @@ const DEFAULT_PEERS: Record<BackendName, Library[]> = {
 
 /** On WebGPU a round's wait is long, and the host's time to submit varies from one tenth of a second to the next. */
 function defaultSeconds(kind: Arguments['kind'], backend: BackendName): number {
+  if (kind === 'fits') return 1;
   if (backend === 'webgpu') return kind === 'sweep' ? 0.12 : 0.3;
   return kind === 'sweep' ? 0.04 : 0.2;
 }
 
 export interface Arguments {
-  kind: BenchmarkRecord['kind'] | 'compile';
+  kind: BenchmarkRecord['kind'] | 'compile' | 'fits';
   /** The folder of the build that `against` compares with. */
   otherBuild?: string;
   backend: BackendName;
@@ -92,7 +94,7 @@ export function readArguments(args: string[]): Arguments | 'help' {
   if (values.help) return 'help';
 
   const [command = 'workloads', ...folders] = positionals;
-  const kind = oneOf('The command', ['workloads', 'sweep', 'threads', 'against', 'compile'], command);
+  const kind = oneOf('The command', ['workloads', 'sweep', 'threads', 'against', 'fits', 'compile'], command);
   if (folders.length !== (kind === 'against' ? 1 : 0))
     throw new Error(
       kind === 'against'

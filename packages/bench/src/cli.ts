@@ -8,10 +8,11 @@ import { compareBuilds } from './against.js';
 import { type Arguments, USAGE, readArguments } from './arguments.js';
 import { currentCommit } from './commit.js';
 import { type Comparison, compare } from './compare.js';
+import { compareFits } from './fits/compare-fits.js';
 import { Stopwatch } from './measure.js';
 import { openBackend } from './open-backend.js';
 import { preparePeers } from './peers/time-peers.js';
-import { type BenchmarkRecord, serialise } from './record.js';
+import { type BenchmarkRecord, type Setting, serialise } from './record.js';
 import { Report, isBehind } from './report.js';
 import { stopOnSignals } from './stop.js';
 import { HEADLINE_GROUPS, THREAD_SUITE, mainSuite, parseWorkload } from './suites.js';
@@ -94,12 +95,37 @@ async function compile(workloads: Workload[], args: Run, report: Report): Promis
   if (report.notes.length > 0) process.exitCode = 1;
 }
 
+function settingOf(
+  k: Backend,
+  args: Arguments,
+  commit: string,
+  versions: Setting['versions'],
+  { notes }: Report,
+): Setting {
+  const { version } = createRequire(import.meta.url)('@loglik/core/package.json') as { version: string };
+  return {
+    backend: args.backend,
+    date: new Date().toISOString().slice(0, 10),
+    commit,
+    command: args.command,
+    hardware: {
+      device: k.info.device,
+      engine: k.info.engine,
+      processor: cpus()[0]?.model ?? 'unknown',
+      cores: availableParallelism(),
+      system: `${process.platform}-${process.arch}`,
+    },
+    versions: { loglik: version, node: process.versions.node, ...versions },
+    notes,
+  };
+}
+
 async function main(given: Arguments): Promise<void> {
   const { kind, backend, out } = given;
   // A sweep and a run on threads mean something only when whole.
   const stop = kind === 'workloads' || kind === 'against' ? stopOnSignals() : new AbortController().signal;
   const args = { ...given, stop };
-  const workloads = selectWorkloads(args);
+  const workloads = kind === 'fits' ? [] : selectWorkloads(args);
   const report = new Report();
   if (kind === 'compile') return compile(workloads, args, report);
 
@@ -108,34 +134,19 @@ async function main(given: Arguments): Promise<void> {
   const commit = out && (args.commit ?? currentCommit());
 
   using k = await openBackend(backend);
-  const { device, engine } = k.info;
-  report.line(`loglik ${backend} (${engine}) on ${device}`);
+  report.line(`loglik ${backend} (${k.info.engine}) on ${k.info.device}`);
+  if (kind === 'fits') {
+    const { fits, versions } = await compareFits(k, args, report);
+    if (out && commit)
+      writeFileSync(out, serialise({ ...settingOf(k, args, commit, versions, report), fits }));
+    return;
+  }
   const { rows, versions, ceilings, cutShort, failures } = await COMMANDS[kind](k, workloads, args, report);
   if (failures > 0 || stop.aborted) process.exitCode = 1;
   if (!out || !commit || rows.length === 0) return;
-
-  const { version } = createRequire(import.meta.url)('@loglik/core/package.json') as { version: string };
-  const record = serialise({
-    kind,
-    backend,
-    date: new Date().toISOString().slice(0, 10),
-    commit,
-    command: args.command,
-    hardware: {
-      device,
-      engine,
-      processor: cpus()[0]?.model ?? 'unknown',
-      cores: availableParallelism(),
-      system: `${process.platform}-${process.arch}`,
-    },
-    versions: { loglik: version, node: process.versions.node, ...versions },
-    ceilings,
-    headlineGroups: kind === 'workloads' ? HEADLINE_GROUPS : [],
-    cutShort,
-    notes: report.notes,
-    rows,
-  });
-  writeFileSync(out, record);
+  const headlineGroups = kind === 'workloads' ? HEADLINE_GROUPS : [];
+  const setting = settingOf(k, args, commit, versions, report);
+  writeFileSync(out, serialise({ kind, ...setting, ceilings, headlineGroups, cutShort, rows }));
 }
 
 try {

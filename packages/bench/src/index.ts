@@ -9,7 +9,7 @@ import { SHORT_SUITE } from './suites.js';
 import { nameOf } from './workload.js';
 
 export type { Ceilings } from './ceilings.js';
-export type { BenchmarkRecord, Row } from './record.js';
+export type { BenchmarkRecord, FitRecord, Row } from './record.js';
 export { nameOf };
 
 export interface ShortResult {

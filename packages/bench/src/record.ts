@@ -36,10 +36,29 @@ export interface BenchmarkRecord {
   rows: Row[];
 }
 
+/** Times are in milliseconds. */
+export interface FitRow {
+  name: string;
+  milliseconds: number;
+  peers: Record<string, number>;
+}
+
+export type Setting = Pick<
+  BenchmarkRecord,
+  'backend' | 'date' | 'commit' | 'command' | 'hardware' | 'versions' | 'notes'
+>;
+
+/** A run of whole fits. */
+export interface FitRecord extends Setting {
+  fits: FitRow[];
+}
+
 /** JSON with one row a line and four significant digits, so that a new run gives a readable diff. */
-export function serialise({ rows, ...head }: BenchmarkRecord): string {
+export function serialise(record: BenchmarkRecord | FitRecord): string {
+  const [name, rows] = 'fits' in record ? ['fits', record.fits] : ['rows', record.rows];
+  const head = { ...record, [name]: undefined };
   const round = (_: string, value: unknown): unknown =>
     typeof value === 'number' && !Number.isInteger(value) ? Number(value.toPrecision(4)) : value;
   const lines = rows.map((row) => JSON.stringify(row, round));
-  return `${JSON.stringify(head, round).slice(0, -1)},"rows":[\n${lines.join(',\n')}\n]}\n`;
+  return `${JSON.stringify(head, round).slice(0, -1)},"${name}":[\n${lines.join(',\n')}\n]}\n`;
 }

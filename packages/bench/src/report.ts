@@ -1,4 +1,4 @@
-import type { Row } from './record.js';
+import type { FitRow, Row } from './record.js';
 import { nameOf } from './workload.js';
 
 const QUIET_MS = 5000;
@@ -54,6 +54,11 @@ export class Report {
       isSlower ? 'SLOWER' : '',
     ];
     this.line(`  ${cells.join('  ').trimEnd()}`);
+  }
+
+  fit({ name, milliseconds, peers }: FitRow): void {
+    const ratios = Object.entries(peers).map(([peer, time]) => `${ratio(time / milliseconds)} ${peer}`);
+    this.line(`  ${[name.padEnd(36), `${milliseconds.toFixed(1)} ms`.padStart(10), ...ratios].join('  ')}`);
   }
 
   row(row: Row, remark = ''): void {

@@ -23,6 +23,16 @@ function record(...args: string[]): BenchmarkRecord {
   return JSON.parse(readFileSync(out, 'utf8'));
 }
 
+it('records whole fits beside the JavaScript peers, which reach the same peak', () => {
+  const { fits, notes } = record('fits', '--filter', 'Local|ARMA|Logistic', '--python', 'no-such-python');
+  expect(fits.map(({ peers }) => Object.keys(peers))).toEqual([
+    ['augurs'],
+    ['arima'],
+    ['ml-logistic-regression'],
+  ]);
+  expect(notes).toEqual([expect.stringMatching(/^Python was skipped/)]);
+});
+
 const SMALL_SHAPES = {
   elements: '[30,7]',
   classes: '[30,7]',

@@ -4,19 +4,19 @@ import type { BenchmarkRecord } from '../src/record.js';
 import { nameOf } from '../src/workload.js';
 
 const folder = new URL('../results/', import.meta.url);
-const records = readdirSync(folder)
+const files = readdirSync(folder)
   .filter((file) => file.endsWith('.json'))
   .map((file) => ({
     file,
     record: JSON.parse(readFileSync(new URL(file, folder), 'utf8')) as BenchmarkRecord,
-  }))
-  .filter(({ record }) => 'kind' in record);
+  }));
+const records = files.filter(({ record }) => 'kind' in record || 'fits' in record);
 
 it('has a recorded run', () => expect(records).not.toEqual([]));
 
 describe.for(records)(
   '$file',
-  ({ file, record: { command, backend, commit, hardware, versions, notes, rows } }) => {
+  ({ file, record: { command, backend, commit, hardware, versions, notes, rows = [] } }) => {
     it('names its commit and its setting', () => {
       expect(commit).toMatch(/^[\da-f]{7,40}$/);
       expect(command).toContain(`--backend ${backend}`);

@@ -1,4 +1,5 @@
 import { createCpu, type LoglikError } from '@loglik/cpu';
+import * as models from '@loglik/models';
 import { createWebGpu } from '@loglik/webgpu';
 import { check, type Answer, type Request } from './check.js';
 
@@ -30,6 +31,8 @@ async function loseDevice(): Promise<string[]> {
 }
 
 const api = {
+  models,
+  createWebGpu,
   check,
   checkInWorker,
   loseDevice,

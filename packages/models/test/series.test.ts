@@ -99,6 +99,11 @@ test('a noisy trend is carried on, and its missing drift is named', async () => 
   expectNear((await fitArima(k, trend, { mean: true })).mean, 2, 0.02);
 });
 
+test('a smooth wave is given to the slope, which is the higher peak', async () => {
+  const { variances } = await fitStructural(k, arma(300, normal, [1.4, -0.7]), { trend: 'linear' });
+  expect(variances.slope).toBeGreaterThan(10 * variances.level);
+});
+
 test('a season with a place that is never seen is fitted, with a warning', async () => {
   const model = await fitStructural(
     k,

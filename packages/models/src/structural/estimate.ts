@@ -49,10 +49,11 @@ function kneeOf(source: Source, count: number): number {
   );
 }
 
-/** A trend is either a wandering level or a wandering slope, and the likelihood can have a peak for each. */
+/** The likelihood can have a peak for a wandering level, one for a slow slope under noise, and one for a quick slope. */
 const STARTS: readonly Record<Source, number>[] = [
   { observation: 0.4, level: 0.4, slope: 0.01, seasonal: 0.03 },
   { observation: 0.4, level: 0.04, slope: 0.1, seasonal: 0.03 },
+  { observation: 0.04, level: 0.04, slope: 0.7, seasonal: 0.03 },
 ];
 
 function likelihoodOf(
@@ -129,7 +130,7 @@ export function* estimate(
   };
   let best!: Minimum;
   let iterations = 0;
-  for (const deviations of STARTS.slice(0, trend === 'linear' ? 2 : 1)) {
+  for (const deviations of STARTS.slice(0, trend === 'linear' ? STARTS.length : 1)) {
     const x = Float64Array.from(sources, (source, i) => Math.asinh(deviations[source] / knees[i]!));
     const found = yield* searchLikelihood(lbfgs(x, settings), likelihood);
     iterations += found.iterations;
