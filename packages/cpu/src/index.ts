@@ -1,4 +1,4 @@
-import { openNative } from '#platform';
+import { openNative, warnOfWasm } from '#platform';
 import { LoglikError, type Backend, type BackendOptions } from '@loglik/core';
 import { createBackend, describe, invalidArgument, readFactoryOptions } from '@loglik/core/backend';
 import { createDriver } from './driver.js';
@@ -25,11 +25,13 @@ async function openBest(threads: number | undefined): Promise<Engine> {
     return openNative({ threads });
   } catch (native) {
     if (!isUnavailable(native)) throw native;
-    return openWasm({ nativeUnavailable: native.message }).catch((wasm: unknown) => {
+    const engine = await openWasm({ nativeUnavailable: native.message }).catch((wasm: unknown) => {
       throw isUnavailable(wasm)
         ? new LoglikError(wasm.code, `${native.message}\n${wasm.message}`, { cause: native })
         : wasm;
     });
+    warnOfWasm(native.message);
+    return engine;
   }
 }
 

@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -40,7 +40,7 @@ describe.runIf(hasEngine.native)('the native engine', () => {
 
 describe.runIf(hasEngine.wasm && hasEngine.native)('an install whose native binary', () => {
   const PROGRAM = `const { createCpu } = require('@loglik/cpu');
-    Promise.all([createCpu(), createCpu({ engine: 'native' }).catch((error) => error)]).then(([k, { code, message }]) =>
+    Promise.all([createCpu(), createCpu({ engine: 'native' }).catch((error) => error), createCpu()]).then(([k, { code, message }]) =>
       console.log(JSON.stringify({ info: k.info, loss: k.crossEntropy([[0, 0]], [1]).readSync()[0], code, message })));`;
 
   test.each([
@@ -60,12 +60,13 @@ describe.runIf(hasEngine.wasm && hasEngine.native)('an install whose native bina
       mkdirSync(folder);
       writeFileSync(join(folder, 'index.node'), 'not a binary');
     }
-    const output = execFileSync(process.execPath, ['-e', PROGRAM], {
+    const { stdout, stderr } = spawnSync(process.execPath, ['-e', PROGRAM], {
       cwd: root,
       encoding: 'utf8',
       env: { ...process.env, NODE_PATH: '' },
     });
-    const { info, loss, code, message } = JSON.parse(output);
+    const { info, loss, code, message } = JSON.parse(stdout);
+    expect(stderr.match(/LOGLIK_NO_NATIVE.*/g)).toEqual([expect.stringMatching(reason)]);
     expect(info).toMatchObject({ engine: 'wasm', nativeUnavailable: message });
     expect(loss).toBeCloseTo(Math.LN2, 14);
     expect(code).toBe('BACKEND_UNAVAILABLE');

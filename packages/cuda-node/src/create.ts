@@ -1,15 +1,8 @@
 import type { Backend, BackendOptions } from '@loglik/core';
 import { createBackend, describe, invalidArgument, readFactoryOptions } from '@loglik/core/backend';
-import {
-  type Addon,
-  fromDriver,
-  loadAddon,
-  messageOf,
-  type NativeDevice,
-  type Pointer,
-  unavailable,
-} from './device/addon.js';
+import { type Addon, loadAddon, type NativeDevice, type Pointer } from './device/addon.js';
 import { ARCHITECTURES } from './architectures.js';
+import { fromDriver, messageOf, unavailable } from './device/errors.js';
 import { createArgumentView, Gpu } from './device/gpu.js';
 import { STAGING_BYTES } from './device/reads.js';
 import { createDriver } from './driver.js';

@@ -8,7 +8,8 @@ import {
   invalidArgument,
   unsupportedKernels,
 } from '@loglik/core/backend';
-import { fromDriver, type NativeDevice, type Pointer } from './device/addon.js';
+import type { NativeDevice, Pointer } from './device/addon.js';
+import { fromDriver } from './device/errors.js';
 import { faultFormat } from './device/faults.js';
 import type { Gpu } from './device/gpu.js';
 import { Reads } from './device/reads.js';

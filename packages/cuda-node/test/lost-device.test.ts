@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import type { NativeDevice } from '../src/device/addon.js';
+import { fromDriver } from '../src/device/errors.js';
 import { Reads, STAGING_BYTES } from '../src/device/reads.js';
 
 const CUDA_ERROR_LAUNCH_FAILED = 719;
@@ -44,3 +45,17 @@ test('a lost device fails every pending read in order, and can still be closed',
   await new Promise<void>((resolve) => reads.whenDrained(resolve));
   expect(outcomes).toEqual(sizes.map((_, i) => [i, expect.objectContaining({ code: 'DEVICE_LOST' })]));
 }, 5000);
+
+test.for([
+  [2, 'OUT_OF_MEMORY', /dispose tensors/],
+  [702, 'DEVICE_LOST', /watchdog.*restart it/],
+  [719, 'DEVICE_LOST', /again in this process, so restart it/],
+  [222, 'UNSUPPORTED', /update it/],
+  [701, 'UNSUPPORTED', /still works/],
+  [400, 'INVALID_ARGUMENT', /stream.*still works/],
+  [999, 'DEVICE_LOST', /open a new backend/],
+])("the driver's result %i is %s, with its own remedy", ([result, code, remedy]) => {
+  const error = fromDriver(Object.assign(new Error('its own words'), { result }));
+  expect(error).toMatchObject({ code, message: expect.stringMatching(remedy) });
+  expect(error.message).toContain('its own words');
+});

@@ -47,7 +47,7 @@ class StandInDevice implements NativeDevice {
   }
 
   loadKernel(module: number, symbol: string): { id: number; parameterBytes: number } {
-    const [, file, architecture] = /^(.+)\.sm_(\d+)\.fatbin$/.exec(this.#modules[module]!)!;
+    const [, file, architecture] = /^(.+)\.sm_(\d+)$/.exec(this.#modules[module]!)!;
     demand(SYMBOLS.get(symbol)?.file === file, `${file}.cu defines no ${symbol}`);
     const id = this.#kernels.push({ symbol, architecture: Number(architecture) }) - 1;
     return { id, parameterBytes: kernels[symbol.replace(/\d*_.*/, '') as keyof typeof kernels].bytes };

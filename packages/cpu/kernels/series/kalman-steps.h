@@ -85,7 +85,7 @@ struct KalmanSteps : Algebra {
     A::dots(forecast, cross, seen_observation);
     A::dots(seen_work, mean, seen_observation);
     A::set(seen_noise, [&](int i, int j) LOGLIK_LAMBDA {
-      const N noise = is_seen(i) & is_seen(j) ? observation_noise(i, j) : of(i == j);
+      const N noise = (is_seen(i) && is_seen(j)) ? observation_noise(i, j) : of(i == j);
       return forecast(i, j) += noise, noise;
     });
     A::set(seen_work,
@@ -102,7 +102,7 @@ struct KalmanSteps : Algebra {
     // A variance that the data has removed is 0, and not the square of a rounding error.
     for (int i = 0; i < covariance.rows; i++) {
       const N variance = covariance(i, i), noise = state_work(0, i) * 0x1p-100;
-      covariance(i, i) = (variance < noise) & (variance > -noise) ? of(0) : variance;
+      covariance(i, i) = ((variance < noise) & (variance > -noise)) ? of(0) : variance;
     }
     return outcome;
   }
@@ -189,7 +189,7 @@ struct KalmanSteps : Algebra {
     for (int k = 0; k < p; k++) {
       const N pivot = forecast(k, k), inverse = is_seen(k) ? 1 / pivot : of(0), error = seen_work(0, k);
       const auto is_sound = (pivot >= kSmallestNormal<double>)&(pivot < kInfinity<double>);
-      outcome.bad_pivot = is_sound | (outcome.bad_pivot != 1) ? outcome.bad_pivot : pivot;
+      outcome.bad_pivot = (is_sound | (outcome.bad_pivot != 1)) ? outcome.bad_pivot : pivot;
       outcome.twice_cost += log_of(pivot) + error * inverse * error;
       outcome.seen += is_seen(k) ? of(1) : of(0);
       for (int i = k + 1; i < p; i++) {

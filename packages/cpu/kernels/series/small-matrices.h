@@ -8,6 +8,10 @@ namespace loglik::LOGLIK_ISA {
 // What an axis of a state-space model's matrix counts.
 enum Extent { kOne, kStates, kWidth };
 
+constexpr int size_along(Extent axis, int states, int width) {
+  return axis == kOne ? 1 : axis == kStates ? states : width;
+}
+
 // Hands out the memory of matrices that do not hold their own.
 struct Arena {
   int extents[3];
@@ -30,9 +34,8 @@ struct Small {
 template <class N, int kM, int kP>
 struct SmallAlgebra {
   using Number = N;
-  static constexpr int kExtents[] = {1, kM, kP};
   template <Extent kRows, Extent kColumns>
-  using Matrix = Small<N, kExtents[kRows], kExtents[kColumns]>;
+  using Matrix = Small<N, size_along(kRows, kM, kP), size_along(kColumns, kM, kP)>;
 
   template <class Out, class Cell>
   static LOGLIK_INLINE void set(Out& out, Cell cell) {

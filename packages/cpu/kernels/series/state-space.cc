@@ -6,10 +6,9 @@ namespace loglik::LOGLIK_ISA {
 namespace {
 
 bool run_passes(Context& context, const StateSpace& plan) {
-#if !defined(__wasm__)
-  if (plan.states <= min(4.0, context.tuning().lane_order) && plan.width <= 2)
+  if (plan.states <= min(double(kMostSmallStates), context.tuning().lane_order) &&
+      plan.width <= kMostSmallWidth)
     return run_small_series(context, plan);
-#endif
   return run_series<WideAlgebra>(context, plan);
 }
 

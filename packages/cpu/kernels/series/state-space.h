@@ -186,7 +186,7 @@ class SeriesPasses : KalmanSteps<Algebra> {
       const auto outcome = this->update();
       if (step >= plan_.burn_in) cost_.add(outcome.twice_cost * 0.5 + outcome.seen * plan_.constant);
       const N pivot = outcome.bad_pivot, place = Steps::of(step + 1.0);
-      failure_ = (failure_ != 0) | (pivot == 1) ? failure_ : pivot - pivot == 0 ? place : -place;
+      failure_ = ((failure_ != 0) | (pivot == 1)) ? failure_ : pivot - pivot == 0 ? place : -place;
       if (keeps_records) for_record(mover<true>(record));
       if (LOGLIK_UNLIKELY(filters))
         write(out.mean, steps, step, this->mean),
@@ -301,7 +301,14 @@ bool run_series(Context& context, const StateSpace& plan) {
   return true;
 }
 
-// For up to 4 states and 2 numbers a step.
+// Browsers download every copy of the steps, so WebAssembly has only the commonest sizes.
+#if defined(__wasm__)
+constexpr int kMostSmallWidth = 1;
+#else
+constexpr int kMostSmallWidth = 2;
+#endif
+constexpr int kMostSmallStates = 4;
+
 bool run_small_series(Context& context, const StateSpace& plan);
 
 }  // namespace loglik::LOGLIK_ISA

@@ -9,7 +9,7 @@ export function stateSpace(
   launcher: Launcher,
   plan: AnySeriesPlan<Memory>,
   scratch: Scratch<Memory>,
-): Fault | void {
+): Fault | undefined {
   const { task, pass, estimates, gradients } = seriesTask(plan);
   const { dtype, batch, steps, states, width, operands, info } = plan;
   const { first, count, burnIn, constant, loss } = pass;

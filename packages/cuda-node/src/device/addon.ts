@@ -1,7 +1,5 @@
-import { existsSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { dirname } from 'node:path';
-import { LoglikError } from '@loglik/core';
+import { messageOf, unavailable } from './errors.js';
 
 /** An address on the device. Addresses have at most 49 bits, so a number holds one exactly. 0 is null. */
 export type Pointer = number;
@@ -69,24 +67,21 @@ export interface Addon {
   ) => NativeDevice;
 }
 
-export function unavailable(message: string, cause?: unknown): LoglikError {
-  return new LoglikError('BACKEND_UNAVAILABLE', message, { op: 'createCuda', cause });
-}
+/** webpack puts Node's own `require` in its place. */
+declare const __non_webpack_require__: NodeJS.Require | undefined;
 
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message.split('\n')[0]! : String(error);
-}
+const PACKAGE = '@loglik/cuda-node-linux-x64';
 
-const CUDA_ERROR_OUT_OF_MEMORY = 2;
-
-/** Any other failure of the driver leaves the context's state unknown. */
-export function fromDriver(error: unknown): LoglikError {
-  if (error instanceof LoglikError) return error;
-  if (error instanceof RangeError || (error as { result?: number }).result === CUDA_ERROR_OUT_OF_MEMORY) {
-    const remedy = 'dispose tensors that are no longer needed, or use a smaller batch';
-    return new LoglikError('OUT_OF_MEMORY', `${messageOf(error)}; ${remedy}`, { cause: error });
+/** Tools that trace a server's files follow only a literal name. webpack would too, but drops the `else`. */
+function requireFile(file: 'addon' | 'reader'): unknown {
+  if (typeof __non_webpack_require__ === 'function') {
+    return __non_webpack_require__(file === 'addon' ? PACKAGE : `${PACKAGE}/read-image.cjs`);
+  } else {
+    const load = createRequire(import.meta.url ?? __filename);
+    return file === 'addon'
+      ? load('@loglik/cuda-node-linux-x64')
+      : load('@loglik/cuda-node-linux-x64/read-image.cjs');
   }
-  return new LoglikError('DEVICE_LOST', `the CUDA driver reports: ${messageOf(error)}`, { cause: error });
 }
 
 /** The addon, and a reader of the compiled kernels that lie beside it. */
@@ -97,28 +92,22 @@ export function loadAddon(): { addon: Addon; readImage(name: string): Uint8Array
       `CUDA is built for linux-x64, and this is ${platform}; use @loglik/webgpu or @loglik/cpu`,
     );
   }
-  const name = `@loglik/cuda-node-${platform}`;
-  const require = createRequire(import.meta.url);
-  let folder: string;
+  let readImage: (name: string) => Uint8Array;
   try {
-    folder = dirname(require.resolve(`${name}/package.json`));
+    readImage = requireFile('reader') as typeof readImage;
   } catch (error) {
     throw unavailable(
-      `${name} is not installed; install again, with optional dependencies and on glibc`,
+      `${PACKAGE} is not installed; install again with optional dependencies, on glibc, and beside any bundle`,
       error,
     );
   }
-  const path = `${folder}/loglik-cuda.node`;
-  if (!existsSync(path))
-    throw unavailable(
-      `${name} was built without nvcc; install CUDA 13 and build it again, with LOGLIK_REQUIRE=nvcc`,
-    );
   try {
-    return { addon: require(path) as Addon, readImage: (file) => readFileSync(`${folder}/${file}`) };
+    return { addon: requireFile('addon') as Addon, readImage };
   } catch (error) {
-    throw unavailable(
-      `${name} does not load: ${messageOf(error)}; use a newer glibc, or build it here`,
-      error,
-    );
+    const reason =
+      (error as NodeJS.ErrnoException).code === 'MODULE_NOT_FOUND'
+        ? 'was built without nvcc; install CUDA 13 and build it again, with LOGLIK_REQUIRE=nvcc'
+        : `does not load: ${messageOf(error)}; use a newer glibc, or build it here`;
+    throw unavailable(`${PACKAGE} ${reason}`, error);
   }
 }

@@ -1,7 +1,8 @@
 import { ARCHITECTURES } from '../architectures.js';
 import { type Kernel, MAX_ARGUMENT_BYTES } from '../generated/arguments.js';
 import type { Tuning } from '../tuning.js';
-import { type DeviceFacts, fromDriver, type NativeDevice, type Pointer } from './addon.js';
+import type { DeviceFacts, NativeDevice, Pointer } from './addon.js';
+import { fromDriver } from './errors.js';
 
 /** Turing's limit, kept also when its kernels are forced on a later card. */
 const SM_75_SHARED_BYTES = 65536;
@@ -134,7 +135,7 @@ export class Gpu {
   }
 
   #findSymbol(file: string, symbol: string): ReturnType<NativeDevice['loadKernel']> {
-    const image = this.#modules.has(file) ? null : this.#readImage(`${file}.sm_${this.architecture}.fatbin`);
+    const image = this.#modules.has(file) ? null : this.#readImage(`${file}.sm_${this.architecture}`);
     try {
       if (image) this.#modules.set(file, this.native.loadModule(image));
       return this.native.loadKernel(this.#modules.get(file)!, symbol);

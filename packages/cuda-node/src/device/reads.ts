@@ -1,5 +1,6 @@
 import type { LoglikError } from '@loglik/core';
-import { fromDriver, type NativeDevice, type Pointer } from './addon.js';
+import type { NativeDevice, Pointer } from './addon.js';
+import { fromDriver } from './errors.js';
 
 export const STAGING_BYTES = 4 * 2 ** 20;
 

@@ -1,5 +1,6 @@
 import { BYTES_PER_ELEMENT, type ConvertPlan, isComplex } from '@loglik/core/backend';
-import { fromDriver, type Pointer } from '../device/addon.js';
+import type { Pointer } from '../device/addon.js';
+import { fromDriver } from '../device/errors.js';
 import type { Gpu } from '../device/gpu.js';
 import { kernels } from '../generated/arguments.js';
 

@@ -16,9 +16,11 @@ interface Dispatch {
   height: number;
 }
 
-const PARAM_BUFFER_BYTES = 128 << 10;
+/** A desktop's watchdog resets a GPU that spends about two seconds on one submit. */
+const MOST_DISPATCHES = 16;
+const PARAM_BUFFER_BYTES = MOST_DISPATCHES * roundUp(PARAM_BYTES, 256);
 
-/** Collects an op's dispatches, and submits them as one pass. */
+/** Collects an op's dispatches, and submits them in few passes. */
 export class Launcher {
   readonly tuning: Tuning;
   readonly #device: GPUDevice;
@@ -53,7 +55,7 @@ export class Launcher {
   run<A>(shader: Shader<A>, groups: number, args: A): void {
     this.#monitor.throwIfLost();
     if (groups === 0) return;
-    if (this.#paramBytes + PARAM_BYTES > PARAM_BUFFER_BYTES) this.flush();
+    if (this.#dispatches.length === MOST_DISPATCHES) this.flush();
     const values = this.#values;
     const paramOffset = this.#paramBytes;
     // Sizes are parameters and not switches, so the number of pipelines is bounded.

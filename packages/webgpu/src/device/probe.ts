@@ -26,6 +26,8 @@ export async function confirmTuning(device: GPUDevice, hoped: Tuning): Promise<T
   launcher.dispose();
   await reader.close();
   monitor.throwIfLost();
+  // Deno does not say that a destroyed device is lost, but cannot read from it.
+  if (result instanceof LoglikError && result.code === 'DEVICE_LOST') throw result;
 
   const [ofSubgroups, ofHalves, ofNans] = result instanceof LoglikError ? [1, 1, 1] : new Uint32Array(result);
   return {

@@ -6,6 +6,7 @@ import { COPY_DST, COPY_SRC, MAP_READ } from './flags.js';
 import { checksOf, watchShared, type Allocator, type Memory } from './memory.js';
 
 const MAX_IDLE_BYTES = 16 << 20;
+const NUDGE_MILLISECONDS = 10;
 const MIN_STAGING_BYTES = 64 << 10;
 
 /** A staging buffer that is being filled. It is mapped once the code that is running has finished. */
@@ -92,6 +93,8 @@ export class Reader {
     if (this.#open === batch) this.#open = undefined;
     const { staging, used, takers } = batch;
     let mapped: ArrayBuffer | LoglikError;
+    // Firefox looks for finished work at each submit, and otherwise only every 100 ms.
+    const nudges = setInterval(() => this.#device.queue.submit([]), NUDGE_MILLISECONDS);
     try {
       await staging.buffer.mapAsync(MAP_READ, 0, used);
       mapped = staging.buffer.getMappedRange(0, used);
@@ -99,6 +102,7 @@ export class Reader {
       // If it was for lack of memory, the staging buffer's own check says so first.
       mapped = deviceLost(cause instanceof Error ? cause.message : String(cause));
     }
+    clearInterval(nudges);
     for (const take of takers) take(mapped);
     if (mapped instanceof LoglikError) return staging.buffer.destroy();
     staging.buffer.unmap();

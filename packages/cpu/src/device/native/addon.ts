@@ -20,8 +20,22 @@ export interface Addon {
   read(address: number, to: ArrayBuffer): void;
 }
 
+/** webpack puts Node's own `require` in its place. */
+declare const __non_webpack_require__: NodeJS.Require | undefined;
+
 const PLATFORMS = ['linux-x64', 'linux-arm64', 'darwin-arm64'];
 const OTHERWISE = "engine: 'wasm' runs anywhere, more slowly.";
+
+/** Tools that trace a server's files follow only a literal name. webpack would too, but drops the `else`. */
+function requireAddon(platform: string): unknown {
+  if (typeof __non_webpack_require__ === 'function') {
+    return __non_webpack_require__(`@loglik/cpu-${platform}`);
+  } else {
+    const load = createRequire(import.meta.url ?? __filename);
+    if (platform === 'linux-x64') return load('@loglik/cpu-linux-x64');
+    return platform === 'linux-arm64' ? load('@loglik/cpu-linux-arm64') : load('@loglik/cpu-darwin-arm64');
+  }
+}
 
 export function loadAddon(): Addon {
   const platform = `${process.platform}-${process.arch}`;
@@ -32,13 +46,13 @@ export function loadAddon(): Addon {
   }
   const name = `@loglik/cpu-${platform}`;
   try {
-    return createRequire(import.meta.url ?? __filename)(name) as Addon;
+    return requireAddon(platform) as Addon;
   } catch (cause) {
     const { code, message } = cause as NodeJS.ErrnoException;
     const libc = process.platform === 'linux' ? ' It needs glibc, which Alpine lacks.' : '';
     const reason =
       code === 'MODULE_NOT_FOUND'
-        ? 'is not installed. Install again without --omit=optional, on this platform, and keep it out of bundles; in a checkout, build it.'
+        ? 'is not installed. Install again without --omit=optional, on this platform and beside any bundle; in a checkout, build it.'
         : `did not load (${message}).`;
     throw unavailable(`the native engine's binary, ${name}, ${reason}${libc} ${OTHERWISE}`, cause);
   }

@@ -1,5 +1,6 @@
 import type { Product, ProductPlan } from '@loglik/core/backend';
-import { fromDriver, type Pointer } from '../../device/addon.js';
+import type { Pointer } from '../../device/addon.js';
+import { fromDriver } from '../../device/errors.js';
 import type { Gpu } from '../../device/gpu.js';
 import { type BulkOperand, kernels, type TensorMap } from '../../generated/arguments.js';
 import { willBeAligned } from './alignment.js';
