@@ -68,13 +68,14 @@ export interface Addon {
 }
 
 /** webpack puts Node's own `require` in its place. */
-declare const __non_webpack_require__: NodeJS.Require | undefined;
+declare const __non_webpack_require__: NodeJS.Require;
+declare const __webpack_require__: unknown;
 
 const PACKAGE = '@loglik/cuda-node-linux-x64';
 
 /** Tools that trace a server's files follow only a literal name. webpack would too, but drops the `else`. */
 function requireFile(file: 'addon' | 'reader'): unknown {
-  if (typeof __non_webpack_require__ === 'function') {
+  if (typeof __webpack_require__ === 'function') {
     return __non_webpack_require__(file === 'addon' ? PACKAGE : `${PACKAGE}/read-image.cjs`);
   } else {
     const load = createRequire(import.meta.url ?? __filename);

@@ -21,14 +21,15 @@ export interface Addon {
 }
 
 /** webpack puts Node's own `require` in its place. */
-declare const __non_webpack_require__: NodeJS.Require | undefined;
+declare const __non_webpack_require__: NodeJS.Require;
+declare const __webpack_require__: unknown;
 
 const PLATFORMS = ['linux-x64', 'linux-arm64', 'darwin-arm64'];
 const OTHERWISE = "engine: 'wasm' runs anywhere, more slowly.";
 
 /** Tools that trace a server's files follow only a literal name. webpack would too, but drops the `else`. */
 function requireAddon(platform: string): unknown {
-  if (typeof __non_webpack_require__ === 'function') {
+  if (typeof __webpack_require__ === 'function') {
     return __non_webpack_require__(`@loglik/cpu-${platform}`);
   } else {
     const load = createRequire(import.meta.url ?? __filename);
