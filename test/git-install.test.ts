@@ -27,7 +27,7 @@ function commitWorkingTree(): void {
 beforeAll(() => {
   commitWorkingTree();
   startProject(project);
-  npm(project, 'install', `git+${pathToFileURL(repository)}`);
+  npm(project, 'install', '--allow-git=all', `git+${pathToFileURL(repository)}`);
 }, 1_800_000);
 
 test('works with nothing else installed', () => {
@@ -40,7 +40,7 @@ test('leaves a tree that npm finds complete', () => {
 });
 
 test('outlives a later install of another package', () => {
-  npm(project, 'install', '@tensorflow/tfjs-core@4');
+  npm(project, 'install', '--allow-git=all', '@tensorflow/tfjs-core@4');
   expect(runConsumer(project).cpu).toEqual(worksOn('native'));
 });
 

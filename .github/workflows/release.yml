@@ -42,7 +42,7 @@ jobs:
         include:
           - { package: cpu, platform: linux-x64, runner: ubuntu-24.04, container: 'node:20-bookworm' }
           - { package: cpu, platform: linux-arm64, runner: ubuntu-24.04-arm, container: 'node:20-bookworm' }
-          - { package: cpu, platform: darwin-arm64, runner: macos-14, container: '' }
+          - { package: cpu, platform: darwin-arm64, runner: macos-15, container: '' }
           - package: cuda-node
             platform: linux-x64
             runner: ubuntu-24.04
@@ -71,12 +71,13 @@ jobs:
   publish:
     needs: binaries
     runs-on: ubuntu-24.04
-    container: node:20-bookworm
+    container: node:24-bookworm
+    # npm trusts this workflow's identity, so there is no token. That takes npm 11.5.1, which Node 24 has.
+    permissions:
+      contents: read
+      id-token: write
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
-        with:
-          node-version: 20
       - name: Check that the tag is the packages' version
         run: test "$GITHUB_REF_NAME" = "v$(node -p "require('./packages/core/package.json').version")"
       - uses: actions/download-artifact@v4
@@ -86,12 +87,8 @@ jobs:
       - run: npm run pack -- --release
       - name: Publish, with each binary before the package that needs it
         run: |
-          registry=$(npm config get registry)
-          npm config set "${registry#https:}:_authToken" "$NPM_TOKEN"
           for tarball in ./tarballs/*-linux-*.tgz ./tarballs/*-darwin-*.tgz ./tarballs/loglik-core-*.tgz; do
             npm publish "$tarball" --access public
             rm "$tarball"
           done
           for tarball in ./tarballs/*.tgz; do npm publish "$tarball" --access public; done
-        env:
-          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}

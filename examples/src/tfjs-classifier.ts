@@ -43,12 +43,12 @@ async function fit(name: string, loss: Loss): Promise<void> {
   model.dispose();
 }
 
-await fit('loglik', (targets, logits) => loglik.focalLoss(logits, targets, { normalizer: logits.shape[0] }));
+await fit('loglik', loglik.losses.focalLoss());
 
 await fit('composed in tfjs', (targets, logits) => {
   const wrongness = tf.mul(logits, tf.sub(1, tf.mul(targets, 2)));
   const weights = tf.mul(tf.sub(0.75, tf.mul(targets, 0.5)), tf.square(tf.sigmoid(wrongness)));
-  return tf.div(tf.sum(tf.mul(weights, tf.softplus(wrongness))), logits.shape[0]);
+  return tf.mean(tf.mul(weights, tf.softplus(wrongness)), 1);
 });
 
 loglik.backend.dispose();

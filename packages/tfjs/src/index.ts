@@ -4,6 +4,7 @@ import type { WebGPUBackend } from '@tensorflow/tfjs-backend-webgpu';
 import * as tf from '@tensorflow/tfjs-core';
 import { hostBridge, webGpuBridge } from './bridge.js';
 import { differentiable } from './differentiable.js';
+import { fitLosses } from './fit-losses.js';
 import type { TfjsFunctions, TfjsOps } from './types.js';
 
 export type { TfjsOps, TfjsOptions } from './types.js';
@@ -42,9 +43,8 @@ export async function createTfjsOps(factory: (options: never) => Promise<Backend
   }
 
   const bridge = gpu ? webGpuBridge(backend, gpu) : hostBridge;
-  const functions = [...derivatives].map(([name, derivative]) => [
-    name,
-    differentiable(backend, bridge, name, derivative),
-  ]);
-  return { ...(Object.fromEntries(functions) as TfjsFunctions), backend };
+  const functions = Object.fromEntries(
+    [...derivatives].map(([name, derivative]) => [name, differentiable(backend, bridge, name, derivative)]),
+  ) as unknown as TfjsFunctions;
+  return { ...functions, losses: fitLosses(functions), backend };
 }

@@ -28,6 +28,8 @@ export interface Tensor<D extends Dtype = Dtype> extends Owned {
   read(): Promise<ArrayOf<D>>;
   /** The same at once. `UNSUPPORTED` on WebGPU. */
   readSync(): ArrayOf<D>;
+  /** A flat copy of a `float16` or `bfloat16` tensor's raw bits, as onnxruntime takes them. */
+  readBits(): Promise<Uint16Array>;
   /** The one element of a real or integer tensor. */
   item(): Promise<number>;
   /** Nested arrays. A complex element is `[re, im]`. */

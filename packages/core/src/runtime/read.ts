@@ -1,6 +1,6 @@
 import type { TypedArray } from '../api/operand.js';
 import type { NestedNumbers } from '../api/tensor.js';
-import { isComplex } from '../dtype.js';
+import { isComplex, isHalf } from '../dtype.js';
 import { invalidArgument, LoglikError } from '../errors.js';
 import { decode } from '../intake/convert-host.js';
 import { allocateHost, STORAGE } from '../intake/typed-array.js';
@@ -27,7 +27,8 @@ function finish<M>(op: string, handle: Handle<M>, ticket: Ticket | null, buffer:
   const error = handle.runtime.faults?.report(ticket);
   if (error) throw error;
   const type = STORAGE[handle.dtype];
-  return decode(op, allocateHost(op, type, buffer.byteLength / type.BYTES_PER_ELEMENT, buffer), handle.dtype);
+  const stored = allocateHost(op, type, buffer.byteLength / type.BYTES_PER_ELEMENT, buffer);
+  return op === 'readBits' ? stored : decode(op, stored, handle.dtype);
 }
 
 export function read<M, T>(op: string, handle: Handle<M>, present: (values: TypedArray) => T): Promise<T> {
@@ -89,6 +90,13 @@ export function readItem<M>(handle: Handle<M>): Promise<number> {
   const found = `${dtype} ${formatShape(shape)}`;
   return Promise.reject(
     invalidArgument('item', `the tensor must hold one real number, got ${found}; use read()`),
+  );
+}
+
+export function readBits<M>(handle: Handle<M>): Promise<Uint16Array> {
+  if (isHalf(handle.dtype)) return read('readBits', handle, (bits) => bits as Uint16Array);
+  return Promise.reject(
+    invalidArgument('readBits', `the tensor must be float16 or bfloat16, got ${handle.dtype}; use read()`),
   );
 }
 

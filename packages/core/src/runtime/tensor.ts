@@ -4,7 +4,7 @@ import type { Driver } from '../driver.js';
 import type { Dtype } from '../dtype.js';
 import { invalidArgument, type LoglikError, TENSOR_BRAND } from '../errors.js';
 import { formatShape, readIntegers, readShape, type Shape, sizeOf } from '../shape.js';
-import { read, readItem, readNested, readSync } from './read.js';
+import { read, readBits, readItem, readNested, readSync } from './read.js';
 import type { Handle } from './storage.js';
 
 /** Where the runtime lacks `Symbol.dispose`, compilers that lower `using` look for this symbol. */
@@ -80,6 +80,10 @@ export class DeviceTensor<M> {
 
   readSync(): TypedArray {
     return readSync(DeviceTensor.#checked('readSync', this));
+  }
+
+  readBits(): Promise<Uint16Array> {
+    return readBits(DeviceTensor.#checked('readBits', this));
   }
 
   item(): Promise<number> {
