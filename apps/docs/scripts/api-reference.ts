@@ -2,6 +2,7 @@ import { fileURLToPath } from 'node:url';
 import { Application, Converter, ReflectionKind, type TypeDocOptions } from 'typedoc';
 import type { PluginOptions } from 'typedoc-plugin-markdown';
 import { API_PAGES } from './api-pages.js';
+import { giveEachOpAPage } from './api-ops.js';
 
 const pathOf = (relative: string): string => fileURLToPath(new URL(relative, import.meta.url));
 
@@ -13,7 +14,8 @@ export async function writeApiReference(out: string): Promise<void> {
     out,
     name: 'Packages',
     readme: 'none',
-    router: 'module',
+    router: 'member',
+    entryFileName: 'index',
     logLevel: 'Warn',
     sort: ['source-order'],
     // Each package's own type check covers this, with its own libraries.
@@ -49,6 +51,7 @@ export async function writeApiReference(out: string): Promise<void> {
     );
     if (page) reflection.name = page[0];
   });
+  app.converter.on(Converter.EVENT_RESOLVE_END, ({ project }) => giveEachOpAPage(project));
   const project = await app.convert();
   if (project) await app.generateOutputs(project);
   if (!project || app.logger.hasErrors()) throw new Error('Could not generate the API reference.');

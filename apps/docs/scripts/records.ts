@@ -1,7 +1,7 @@
 import { readFileSync, readdirSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { join } from 'node:path';
-import type { BenchmarkRecord } from '@loglik/bench';
+import type { BenchmarkRecord, FitRecord } from '@loglik/bench';
 import { BACKEND_LABELS } from '../src/benchmarks/figures.js';
 
 export const RESULTS = fileURLToPath(new URL('../../../packages/bench/results', import.meta.url));
@@ -46,6 +46,10 @@ export function benchmarkRecords(folder = RESULTS): Named<BenchmarkRecord>[] {
   return readRecords(folder)
     .filter((each): each is Named<BenchmarkRecord> => 'kind' in each.record)
     .sort((a, b) => place(a.record) - place(b.record) || a.name.length - b.name.length);
+}
+
+export function fitRecords(folder = RESULTS): Named<FitRecord>[] {
+  return readRecords(folder).filter((each): each is Named<FitRecord> => 'fits' in each.record);
 }
 
 export function conformanceRecords(folder = RESULTS): Named<ConformanceRecord>[] {

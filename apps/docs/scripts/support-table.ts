@@ -1,5 +1,6 @@
 import { METHOD_DTYPES } from '@loglik/conformance';
 import type { Dtype } from '@loglik/core';
+import { BACKEND_LABELS, deviceLabel } from '../src/benchmarks/figures.js';
 import { asText, table } from './markdown.js';
 import type { ConformanceRecord, Named, Support } from './records.js';
 
@@ -11,11 +12,18 @@ const MARKS: Record<Support | 'absent', string> = {
   absent: 'not run',
 };
 
+const HEADINGS: Record<string, string> = { ...BACKEND_LABELS, cpu: 'CPU and WebAssembly' };
+
 function sectionOf({ name, record: { date, runs, support } }: Named<ConformanceRecord>): string {
   const distinct = (key: 'engine' | 'device' | 'tier'): string =>
-    asText([...new Set(runs.flatMap((run) => run[key] ?? []))].join(', '));
+    asText(
+      [...new Set(runs.flatMap((run) => run[key] ?? []))]
+        .map((text) => (key === 'device' ? deviceLabel(text) : text))
+        .join(', '),
+    );
   const total = (key: 'passed' | 'failed'): string =>
     runs.reduce((sum, run) => sum + run[key], 0).toLocaleString('en');
+  const backend = name.replace(/^conformance-/, '');
   const facts = [
     distinct('device') && `Device: ${distinct('device')}.`,
     distinct('engine') && `Engine: ${distinct('engine')}.`,
@@ -29,7 +37,7 @@ function sectionOf({ name, record: { date, runs, support } }: Named<ConformanceR
     ...DTYPES.map((dtype) => (taken.includes(dtype) ? MARKS[support?.[method]?.[dtype] ?? 'absent'] : '')),
   ]);
   return [
-    `## ${asText(name.replace(/^conformance-/, ''))}`,
+    `## ${asText(HEADINGS[backend] ?? backend)}`,
     facts.filter(Boolean).join(' '),
     support ? table(['Method', ...DTYPES], rows) : '',
   ].join('\n\n');

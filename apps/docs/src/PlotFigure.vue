@@ -3,7 +3,9 @@ import { type Plot, type PlotOptions, plot } from '@observablehq/plot';
 import { onMounted, onUnmounted, ref, watchPostEffect } from 'vue';
 
 const { options, label, height } = defineProps<{ options: PlotOptions; label: string; height: number }>();
-const emit = defineEmits<{ pick: [x: number, y: number] }>();
+const emit = defineEmits<{
+  pick: [x: number, y: number, pixelsFrom: (point: { x: number; y: number }) => number];
+}>();
 
 const holder = ref<HTMLElement>();
 const width = ref(0);
@@ -18,7 +20,7 @@ onUnmounted(() => observer?.disconnect());
 
 watchPostEffect(() => {
   if (width.value === 0) return;
-  const style = { fontSize: '12px', fontFamily: 'inherit', '--plot-background': 'var(--vp-c-bg)' };
+  const style = { fontSize: '12px', fontFamily: 'inherit' };
   figure = plot({ width: width.value, height, style, marginBottom: 38, marginTop: 28, ...options });
   holder.value?.replaceChildren(figure);
 });
@@ -27,10 +29,21 @@ watchPostEffect(() => {
 function pick({ clientX, clientY }: MouseEvent): void {
   if (!figure) return;
   const { left, top } = figure.getBoundingClientRect();
-  emit('pick', figure.scale('x')!.invert!(clientX - left), figure.scale('y')!.invert!(clientY - top));
+  const [across, down] = [figure.scale('x')!, figure.scale('y')!];
+  const [atX, atY] = [clientX - left, clientY - top];
+  emit('pick', across.invert!(atX), down.invert!(atY), ({ x, y }) =>
+    Math.hypot(across.apply(x) - atX, down.apply(y) - atY),
+  );
 }
 </script>
 
 <template>
-  <div ref="holder" role="img" :aria-label="label" :style="{ height: `${height}px` }" @click="pick" />
+  <div
+    ref="holder"
+    class="figure"
+    role="img"
+    :aria-label="label"
+    :style="{ height: `${height}px` }"
+    @click="pick"
+  />
 </template>

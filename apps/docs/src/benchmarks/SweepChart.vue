@@ -7,11 +7,17 @@ import { fastestPeer, formatTime, groupsOf, peerLabel } from './figures.js';
 const { record, group } = defineProps<{ record: BenchmarkRecord; group: number }>();
 
 /** The axis of the shape that each kind of series varies. */
-const AXES: Record<string, number> = { rows: 0, batch: 0, classes: 1, channels: 1, n: -1 };
+const AXES: Record<string, [axis: number, label: string]> = {
+  rows: [0, 'Size of the first axis'],
+  batch: [0, 'Matrices in the batch'],
+  classes: [1, 'Number of classes'],
+  channels: [1, 'Number of channels'],
+  n: [-1, 'Rows of each matrix'],
+};
 
 const [name, rows] = groupsOf(record.rows)[group]!;
-const varied = / by (\w+)/.exec(name)?.[1] ?? 'rows';
-const x = (row: Row): number => row.shape.at(AXES[varied] ?? 0)!;
+const [axis, axisLabel] = AXES[/ by (\w+)/.exec(name)?.[1] ?? ''] ?? AXES.rows!;
+const x = (row: Row): number => row.shape.at(axis)!;
 
 const peers = new Set(rows.flatMap((row) => Object.keys(row.peers)));
 const series = [
@@ -39,10 +45,10 @@ const ticks = Array.from(
 const cliffs = rows.filter((row) => row.cliff);
 const options: PlotOptions = {
   marginLeft: 60,
-  x: { type: 'log', label: varied, ticks: 5 },
+  x: { type: 'log', label: axisLabel, ticks: 5 },
   y: {
     type: 'log',
-    label: 'time',
+    label: 'Time',
     grid: true,
     domain: [ticks[0], ticks.at(-1)],
     ticks,

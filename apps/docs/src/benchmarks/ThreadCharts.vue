@@ -11,8 +11,8 @@ const charts = groupsOf(groupsOf(record.rows)[group]![1], nameOf).map(([name, ro
   const speedUp = (row: Row): number => first.microseconds / row.microseconds;
   const options: PlotOptions = {
     marginLeft: 28,
-    x: { label: 'threads', ticks: rows.map((row) => row.threads!), tickFormat: 'd' },
-    y: { label: 'speed-up', zero: true, grid: true },
+    x: { label: 'Threads', ticks: rows.map((row) => row.threads!), tickFormat: 'd' },
+    y: { label: 'Speed-up', zero: true, grid: true },
     marks: [
       line(rows, { x: 'threads', y: 'threads', stroke: 'var(--chart-floor)', strokeDasharray: '4 4' }),
       line(rows, { x: 'threads', y: speedUp, stroke: 'var(--chart-loglik)', strokeWidth: 2, marker: 'dot' }),

@@ -16,10 +16,25 @@ const PEER_LABELS: Record<string, string> = {
 
 export const peerLabel = (peer: string): string => PEER_LABELS[peer] ?? peer;
 
-export function machineOf({ backend, hardware: { device, processor, cores } }: BenchmarkRecord): string {
+/** A WebGPU adapter is named by identifiers, as in "nvidia nvidia-h200". */
+export function deviceLabel(device: string): string {
+  if (device !== device.toLowerCase()) return device;
+  const words = [...new Set(device.split(/[ -]/))];
+  return words
+    .map((word) =>
+      /\d|^(nvidia|amd|rtx|gtx)$/.test(word)
+        ? word.toUpperCase()
+        : word.replace(/^./, (first) => first.toUpperCase()),
+    )
+    .join(' ');
+}
+
+export function machineOf({
+  backend,
+  hardware: { device, processor, cores },
+}: Pick<BenchmarkRecord, 'backend' | 'hardware'>): string {
   if (backend === 'cpu') return `${processor}, ${cores} cores`;
-  // A WebGPU adapter's name can repeat its vendor.
-  return backend === 'wasm' ? `${processor}, 1 thread` : device.replace(/^(\w+) (?=\1)/, '');
+  return backend === 'wasm' ? `${processor}, 1 thread` : deviceLabel(device);
 }
 
 const significant = (value: number, digits: number): string =>

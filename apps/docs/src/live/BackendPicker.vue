@@ -1,5 +1,6 @@
 <script setup lang="ts">
 import { onMounted, onUnmounted, reactive } from 'vue';
+import { deviceLabel } from '../benchmarks/figures.js';
 import { type Choice, FACTORIES, backend, choice, close, isBusy, messageOf } from './backend.js';
 
 const choices = Object.keys(FACTORIES) as Choice[];
@@ -45,7 +46,9 @@ onUnmounted(() => {
       </label>
     </div>
     <p class="status" role="status">
-      <template v-if="backend">Running on {{ choice }}. Device: {{ backend.info.device }}.</template>
+      <template v-if="backend"
+        >Running on {{ choice }}. Device: {{ deviceLabel(backend.info.device) }}.</template
+      >
       <template v-else-if="choices.some((name) => !(name in problems))">Opening a backend…</template>
     </p>
     <div v-for="(problem, name) in problems" :key="name" class="warning custom-block" role="alert">

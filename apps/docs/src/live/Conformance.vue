@@ -13,16 +13,29 @@ const filter = ref('');
 const progress = shallowRef<Progress>();
 const report = shallowRef<Report>();
 
-const { start, stop, isRunning, problem } = useTask(
+function checkedFilter(): string {
+  try {
+    return new RegExp(filter.value.trim()).source;
+  } catch {
+    throw new Error(
+      `“${filter.value}” is not a regular expression. Put a \\ before a bracket that is part of a name.`,
+    );
+  }
+}
+
+const { start, stop, isRunning, isStopping, problem } = useTask(
   async (signal) => {
     const { runConformance } = await import('@loglik/conformance');
-    report.value = await runConformance(FACTORIES[choice.value!], {
+    const found = await runConformance(FACTORIES[choice.value!], {
       tier: 'quick',
-      filter: filter.value,
+      filter: checkedFilter(),
       print: false,
       signal,
       onProgress: (latest) => (progress.value = latest),
     });
+    if (!progress.value?.total)
+      throw new Error(`No case matches “${filter.value}”. Try the name of an op, such as focalLoss.`);
+    report.value = found;
   },
   () => (progress.value = report.value = undefined),
 );
@@ -39,6 +52,7 @@ function cellOf(counts: Counts | undefined): string {
     <TaskControls
       action="Run the suite"
       :is-running="isRunning"
+      :is-stopping="isStopping"
       :progress="progress"
       @start="start"
       @stop="stop"
@@ -48,7 +62,7 @@ function cellOf(counts: Counts | undefined): string {
         type="text"
         aria-label="Filter"
         placeholder="Filter, such as ^focalLoss"
-        :disabled="isRunning"
+        :readonly="isRunning"
       />
     </TaskControls>
     <p

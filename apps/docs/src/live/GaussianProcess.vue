@@ -7,6 +7,7 @@ import { useComputed } from './use-computed.js';
 
 const MOST_POINTS = 64;
 const HEIGHT = 2.5;
+const REACH_PIXELS = 12;
 
 const points = shallowRef<Point[]>([
   { x: 1, y: -0.6 },
@@ -17,9 +18,18 @@ const points = shallowRef<Point[]>([
 ]);
 const { result, problem, isPending } = useComputed(points, fit);
 
+const isFull = computed(() => points.value.length === MOST_POINTS);
+
 function add(x: number, y: number): void {
-  if (x >= 0 && x <= WIDTH && Math.abs(y) <= HEIGHT)
-    points.value = [...points.value, { x, y }].slice(-MOST_POINTS);
+  if (!isFull.value && x >= 0 && x <= WIDTH && Math.abs(y) <= HEIGHT)
+    points.value = [...points.value, { x, y }];
+}
+
+function addOrRemove(x: number, y: number, pixelsFrom: (point: Point) => number): void {
+  const [nearest] = points.value.toSorted((a, b) => pixelsFrom(a) - pixelsFrom(b));
+  if (nearest && pixelsFrom(nearest) < REACH_PIXELS)
+    points.value = points.value.filter((point) => point !== nearest);
+  else add(x, y);
 }
 
 function addRandom(): void {
@@ -57,10 +67,11 @@ const options = computed((): PlotOptions => {
       label="The points, the posterior mean and its band"
       :height="320"
       style="cursor: crosshair"
-      @pick="add"
+      @pick="addOrRemove"
     />
     <div class="controls">
       <button @click="addRandom">Add a random point</button>
+      <button @click="points = points.slice(0, -1)">Remove the last</button>
       <button @click="points = []">Clear</button>
     </div>
     <p class="status" role="status" :class="{ bad: problem }">
@@ -71,6 +82,9 @@ const options = computed((): PlotOptions => {
         marginal likelihood {{ result.best.loss.toFixed(3) }}.
       </template>
       <template v-else>With no points, this is the prior.</template>
+      <template v-if="isFull">
+        The chart is full at {{ MOST_POINTS }} points: remove one to add another.</template
+      >
     </p>
   </section>
 </template>

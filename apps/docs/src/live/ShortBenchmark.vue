@@ -8,7 +8,7 @@ import { useTask } from './use-task.js';
 
 const results = ref<ShortResult[]>([]);
 
-const { start, stop, isRunning, problem } = useTask(
+const { start, stop, isRunning, isStopping, problem } = useTask(
   async (signal) => {
     for await (const result of shortBenchmark(backend.value!)) {
       results.value.push(result);
@@ -24,6 +24,7 @@ const { start, stop, isRunning, problem } = useTask(
     <TaskControls
       action="Run the benchmark"
       :is-running="isRunning"
+      :is-stopping="isStopping"
       :progress="results.at(-1)"
       @start="start"
       @stop="stop"

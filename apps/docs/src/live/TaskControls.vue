@@ -1,14 +1,21 @@
 <script setup lang="ts">
 import { backend, isBusy } from './backend.js';
 
-defineProps<{ action: string; isRunning: boolean; progress?: { done: number; total: number } }>();
+defineProps<{
+  action: string;
+  isRunning: boolean;
+  isStopping: boolean;
+  progress?: { done: number; total: number };
+}>();
 defineEmits<{ start: []; stop: [] }>();
 </script>
 
 <template>
-  <div class="controls">
-    <button v-if="isRunning" @click="$emit('stop')">Stop</button>
-    <button v-else :disabled="isBusy || !backend" @click="$emit('start')">{{ action }}</button>
+  <form class="controls" @submit.prevent="isRunning ? $emit('stop') : $emit('start')">
+    <!-- One button starts and stops, so that it keeps the focus. -->
+    <button :disabled="!isRunning && (isBusy || !backend)">
+      {{ isStopping ? 'Stopping…' : isRunning ? 'Stop' : action }}
+    </button>
     <slot />
     <progress
       v-if="isRunning && progress"
@@ -17,5 +24,5 @@ defineEmits<{ start: []; stop: [] }>();
       :max="progress.total"
     />
     <progress v-else-if="isRunning" aria-label="Progress" />
-  </div>
+  </form>
 </template>
