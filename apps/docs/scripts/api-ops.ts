@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import {
   Comment,
+  CommentTag,
   DeclarationReflection,
   type ProjectReflection,
   ReferenceType,
-  ReflectionGroup,
   ReflectionKind,
 } from 'typedoc';
 
@@ -28,32 +28,25 @@ function showOptions(method: DeclarationReflection): void {
 export function giveEachOpAPage(project: ProjectReflection): void {
   const core = project.getChildByName(['core']) as DeclarationReflection;
   const backend = core.getChildByName('Backend') as DeclarationReflection;
-  const ops = new ReflectionGroup('Ops', core);
-  const moved = new Set<unknown>();
-  for (const method of backend.children!) {
+  const ops = new Map<string, DeclarationReflection>();
+  for (const method of backend.children!.slice()) {
     const name = method.name.replace(/(Backward|WithGrad)$/, '');
     if (!existsSync(new URL(`../pages/${pageOf(name)}`, import.meta.url))) continue;
-    let op = ops.children.find((each) => each.name === name) as DeclarationReflection | undefined;
+    let op = ops.get(name);
     if (!op) {
       op = new DeclarationReflection(name, ReflectionKind.Interface, core);
       op.comment = comment(
         `Methods of every backend. [The manual](/${pageOf(name)}) explains their operands and options.`,
       );
-      op.groups = [new ReflectionGroup('Methods', op)];
+      op.comment.blockTags.push(new CommentTag('@group', comment('Ops').summary));
       project.registerReflection(op, undefined, undefined);
       core.addChild(op);
-      ops.children.push(op);
+      ops.set(name, op);
     }
     showOptions(method);
+    backend.removeChild(method);
     method.parent = op;
     op.addChild(method);
-    op.groups![0]!.children.push(method);
-    moved.add(method);
   }
-  const stays = (child: unknown): boolean => !moved.has(child);
-  backend.children = backend.children!.filter(stays);
-  backend.childrenIncludingDocuments = backend.children;
-  for (const group of backend.groups!) group.children = group.children.filter(stays);
   backend.comment!.summary.push(...comment(' It also has [every op](../index.md#ops).').summary);
-  core.groups!.unshift(ops);
 }

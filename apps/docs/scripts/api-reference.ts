@@ -17,6 +17,7 @@ export async function writeApiReference(out: string): Promise<void> {
     router: 'member',
     entryFileName: 'index',
     logLevel: 'Warn',
+    groupOrder: ['Ops', 'Functions', '*'],
     sort: ['source-order'],
     // Each package's own type check covers this, with its own libraries.
     skipErrorChecking: true,
@@ -51,7 +52,7 @@ export async function writeApiReference(out: string): Promise<void> {
     );
     if (page) reflection.name = page[0];
   });
-  app.converter.on(Converter.EVENT_RESOLVE_END, ({ project }) => giveEachOpAPage(project));
+  app.converter.on(Converter.EVENT_RESOLVE_BEGIN, ({ project }) => giveEachOpAPage(project));
   const project = await app.convert();
   if (project) await app.generateOutputs(project);
   if (!project || app.logger.hasErrors()) throw new Error('Could not generate the API reference.');

@@ -6,9 +6,10 @@ const PORTING_ROWS = readFileSync(new URL('../pages/guide/porting.md', import.me
 /** The peers' calls that the porting tables link to a page, so that each name is written once. */
 function peerNamesOf(page: string): string {
   const rows = PORTING_ROWS.filter((row) => row.startsWith('|') && row.includes(`](../${page})`));
-  return rows
-    .flatMap((row) => row.match(/(?<=`)[^`|]+(?=` )/g)?.flatMap((code) => code.match(/\w{3,}/g) ?? []) ?? [])
-    .join(' ');
+  const calls = rows
+    .flatMap((row) => row.match(/`[^`]+`/g) ?? [])
+    .filter((code) => !/^`(k\.|fit[A-Z])/.test(code));
+  return calls.flatMap((code) => code.match(/\w{3,}/g) ?? []).join(' ');
 }
 
 // VitePress sends these functions to the browser as text, so they use nothing from outside themselves.

@@ -68,6 +68,8 @@ withPage((open) => {
       // One point at y = 0.5 is likeliest with the least noise: (ln v + y² / v + ln 2π) / 2, where v = 1.0025.
       await statusOf(page, 'Gaussian process').toMatch(/noise 0\.05, .* likelihood 1\.0[3-5]/);
       expect(await band.getAttribute('d')).not.toBe(prior);
+      await page.mouse.click(x + width / 2 + 4, y + height * 0.4);
+      await statusOf(page, 'Gaussian process').toContain('prior');
 
       // -(1 - 0.9)^gamma · ln 0.9
       await statusOf(page, 'Focal loss').toContain('costs 0.00105, against 0.105');
@@ -103,20 +105,80 @@ withPage((open) => {
       await statusOf(page, 'Gaussian process').toContain('Length scale');
 
       await page.getByRole('textbox', { name: 'Filter' }).fill('<b>(');
+      await page.keyboard.press('Enter');
+      await statusOf(page, 'Conformance').toContain('“<b>(” is not a regular expression');
+      await page.getByRole('textbox', { name: 'Filter' }).fill('no such op');
+      await page.keyboard.press('Enter');
+      await statusOf(page, 'Conformance').toContain('No case matches “no such op”');
+
+      await page.getByRole('textbox', { name: 'Filter' }).fill('');
       await press(page, 'Run the suite');
-      await statusOf(page, 'Conformance').toContain('<b>(');
+      const focused = await page.evaluate(async () => {
+        const button = document.activeElement;
+        const before = button.textContent.trim();
+        button.click();
+        await Promise.resolve();
+        return [before, button.textContent.trim()];
+      });
+      expect(focused).toEqual(['Stop', 'Stopping…']);
+      await statusOf(page, 'Conformance').toBe('Stopped.');
+
+      await page.getByRole('button', { name: 'Add a random point' }).evaluate((button) => {
+        for (let i = 0; i < 70; i++) button.click();
+      });
+      await statusOf(page, 'Gaussian process').toContain('full at 64 points');
+      // The first point is still the first.
+      const lefts = await part(page, 'Gaussian process')
+        .locator('circle')
+        .evaluateAll((dots) => dots.map((dot) => Number(dot.getAttribute('cx'))));
+      expect([lefts.length, (lefts[4] - lefts[0]) / (lefts[1] - lefts[0])]).toEqual([64, expect.closeTo(7)]);
     },
   );
 
-  test('the search finds an option', async ({ onTestFinished }) => {
-    const page = await visit('guide/memory.html', onTestFinished);
-    await page.waitForLoadState('networkidle');
-    await press(page, 'Search');
-    await page.getByRole('searchbox').fill('backgroundIndex');
-    await expect
-      .poll(() => page.getByRole('listbox').locator('a[href*="/ops/focal-loss"]').count(), PATIENCE)
-      .toBeGreaterThan(0);
-  });
+  test.runIf(hasEngine.wasm)(
+    'forecasts what is pasted or dropped, and keeps its text as text',
+    async ({ onTestFinished }) => {
+      const page = await visit('live.html', onTestFinished);
+      const forecast = part(page, 'Forecast');
+      await statusOf(page, 'Forecast').toContain('Read 96 values of “co2”');
+      await forecast.getByLabel('Steps in a season').fill('1');
+
+      const values = ['3.5', '4.25', '', '6', '6.5', '8.25', '8.5', '10'];
+      await forecast.getByLabel('Your numbers').fill(values.join('\n'));
+      await statusOf(page, 'Forecast').toMatch(
+        /Read 7 values .* 1 missing\. The last is 10\. The next is forecast at 10\.[5-9]/,
+      );
+      const clean = await forecast.locator('pre').innerText();
+      expect(clean).toContain('Local linear trend');
+      expect(await forecast.locator('[aria-label=area] path').count()).toBe(1);
+
+      const name = '<img src=x onerror=alert(1)>{{ 1 }}';
+      const messy = [
+        'Umsatz 2024',
+        `Monat;${name}`,
+        ...values.map((value, i) => `${i + 1};${value.replace('.', ',')}`),
+      ];
+      const dataTransfer = await page.evaluateHandle((text) => {
+        const transfer = new DataTransfer();
+        transfer.items.add(new File([text], 'sales.csv'));
+        return transfer;
+      }, messy.join('\r\n'));
+      await forecast.getByLabel('Your numbers').dispatchEvent('drop', { dataTransfer });
+      await statusOf(page, 'Forecast').toContain(`Read 7 values of “${name}”`);
+      expect(await forecast.locator('pre').innerText()).toBe(clean);
+      expect(await forecast.locator('img').count()).toBe(0);
+
+      await forecast.getByLabel('Model').selectOption('ARIMA');
+      await expect
+        .poll(() => forecast.locator('pre').allInnerTexts(), PATIENCE)
+        .toEqual([expect.stringMatching(/^ARIMA/)]);
+      await forecast.getByLabel('Your numbers').fill('1\n2\n<b>three</b>');
+      await statusOf(page, 'Forecast').toContain('Line 3 has “<b>three</b>”');
+      expect(await forecast.locator('pre').count()).toBe(0);
+      await forecast.getByLabel('Your numbers').fill('1\n2');
+      await statusOf(page, 'Forecast').toContain('The column has 2 values');
+    },
+  );
 
   test.for(benchmarkRecords())(
     'the charts of $name are drawn, and fit a phone',

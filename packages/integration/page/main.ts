@@ -2,6 +2,7 @@ import { createCpu, type LoglikError } from '@loglik/cpu';
 import * as models from '@loglik/models';
 import { createWebGpu } from '@loglik/webgpu';
 import { check, type Answer, type Request } from './check.js';
+import type { scoreOnGpu } from './onnxruntime.js';
 
 function checkInWorker(request: Request): Promise<Answer> {
   const worker = new Worker(new URL('./worker.ts', import.meta.url), { type: 'module' });
@@ -36,6 +37,8 @@ const api = {
   check,
   checkInWorker,
   loseDevice,
+  scoreOnGpu: async (...args: Parameters<typeof scoreOnGpu>) =>
+    (await import('./onnxruntime.js')).scoreOnGpu(...args),
   openNative: () => codeOf(createCpu({ engine: 'native' })),
   openWebGpu: () => codeOf(createWebGpu()),
 };

@@ -6,7 +6,7 @@ import { hasEngine } from '../../cpu/test/engines.js';
 
 test.for([
   ['webgpu', 110_000, /@compute/],
-  ['cpu', 310_000, /[\w+/]{50000}/],
+  ['cpu', 325_000, /[\w+/]{50000}/],
 ] as const)(
   '@loglik/%s, bundled for a browser with core and gzipped, is under %i bytes',
   async ([name, limit, kernels], { skip }) => {

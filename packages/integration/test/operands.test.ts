@@ -50,6 +50,14 @@ const FORMS: Record<string, Operand> = {
 eachBackend(({ name, k, create }) => {
   const plainDtype = name === 'webgpu' ? 'float32' : 'float64';
 
+  test('gives the bits of a 16-bit tensor, and of no other', async () => {
+    expect(await k.tensor([1, -2, 0.5], { dtype: 'float16' }).readBits()).toEqual(
+      Uint16Array.of(0x3c00, 0xc000, 0x3800),
+    );
+    expect(await k.tensor([1], { dtype: 'bfloat16' }).readBits()).toEqual(Uint16Array.of(0x3f80));
+    await expect(k.tensor([1]).readBits()).rejects.toThrow('must be float16 or bfloat16');
+  });
+
   test.for(Object.entries(FORMS))('takes %s', async ([, operand]) => {
     expect(await k.tensor(operand).toArray()).toEqual(NESTED);
     expect(await k.nllLoss(operand, [2, 0], { reduction: 'none' }).toArray()).toEqual([-3, -4]);

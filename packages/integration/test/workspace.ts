@@ -7,12 +7,13 @@ import { Random } from '../../conformance/src/random.js';
 import { fullestMethod, type TestedOp } from '../../conformance/src/tested-op.js';
 import { eachBackend } from './backends.js';
 
-/** Rows of features have a fixed budget, which linear-workspace.test.ts checks. */
+/** Rows of features have a fixed budget, which linear-workspace.test.ts checks. Series keep checkpoints, within a budget too. */
 const ROW_SHAPES = {
   elements: [[64]],
   classes: [[32], [2 ** 12]],
   rows: [[64], [2 ** 12]],
   features: [],
+  series: [],
   matrices: [[16, 16]],
   utterances: [[16, 64]],
   points: [[8, 128]],

@@ -2,6 +2,8 @@ import { invalidArgument } from '@loglik/core/backend';
 import * as tf from '@tensorflow/tfjs-core';
 import type { FitLoss, FitLosses, TfjsFunctions } from './types.js';
 
+type Loss = (input: tf.Tensor, target: tf.Tensor, options: object) => tf.Tensor;
+
 const NAMES = ['crossEntropy', 'focalLoss', 'binaryCrossEntropy', 'poissonNllLoss', 'klDivergence'] as const;
 
 function fitLoss(functions: TfjsFunctions, name: keyof FitLosses, options: object = {}): FitLoss {
@@ -12,7 +14,7 @@ function fitLoss(functions: TfjsFunctions, name: keyof FitLosses, options: objec
       throw invalidArgument(name, `${option} is not an option here, since model.fit takes the mean`);
   return (targets, outputs) =>
     tf.tidy(() => {
-      const terms = functions[name](outputs, targets, { ...options, reduction: 'none' });
+      const terms = (functions[name] as Loss)(outputs, targets, { ...options, reduction: 'none' });
       return terms.rank > 1 ? tf.mean(tf.reshape(terms, [terms.shape[0]!, -1]), 1) : terms;
     });
 }

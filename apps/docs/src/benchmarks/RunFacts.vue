@@ -1,5 +1,6 @@
 <script setup lang="ts">
 import type { BenchmarkRecord } from '@loglik/bench';
+import { deviceLabel } from './figures.js';
 
 const { record } = defineProps<{ record: BenchmarkRecord }>();
 
@@ -13,7 +14,7 @@ const RATES = {
 
 const { device, engine, processor, cores, system } = record.hardware;
 const facts = {
-  Device: `${device} (${engine})`,
+  Device: `${deviceLabel(device)} (${engine})`,
   Host: `${processor}, ${cores} cores, ${system}`,
   'Rates for the floor': (Object.keys(RATES) as (keyof typeof RATES)[])
     .flatMap((rate) =>

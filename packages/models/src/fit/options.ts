@@ -15,6 +15,7 @@ export interface FitOptions {
   tolerance?: number;
   /** Aborting rejects the fit with the signal's reason. */
   signal?: AbortSignal;
+  /** Called after each step. */
   onProgress?: (progress: Progress) => void;
 }
 
