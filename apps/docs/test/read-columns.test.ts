@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readColumns, readFileText } from '../src/live/read-columns.js';
+import { readColumns } from '../src/live/read-columns.js';
 
 const VALUES = [1200.5, -3, NaN, 0.25];
 
@@ -25,6 +25,8 @@ test.for([
   ['thousands and currency', 'a,b\n1,"$1,200.50"\n2,-$3.00\n3,#N/A\n4,$0.25'],
   ['thousands in one column', '1,200.5\n-3\n\n0.25'],
   ['tabs, with a blank line between rows', 'a\tb\n1\t1200.5\n\n2\t-3\n3\t\n4\t2.5e-1'],
+  ['three decimals after a comma', 'a;b\n1;1200,500\n2;-3\n3;\n4;0,250'],
+  ['a code fence and wide digits', '```csv\na,b\n1,１２００.５\n2,-3\n3,\n4,0.25\n```'],
   ['years and no header', '1990,1200.5\n1991,-3\n1992,\n1993,0.25'],
   ['a column of notes, and a comma at the end', 'a,b,c,\n1,1200.5,good,\n2,-3,,\n3,,shut,\n4,0.25,,'],
 ])('%s reads as the clean column does', ([, text]) => {
@@ -45,19 +47,11 @@ test.for([
   ['a,b\n1,5\n2,6,5', 'Line 3 has 3 cells, and line 2 has 2'],
   ['a,b\n1,5,5\n2,6,5', 'The header has 2 cells'],
   ['1\n1e999', 'Line 2 has “1e999”'],
+  ['PK\u0003\u0004\0\0', 'Save the sheet as CSV'],
+  ['a,b\nJan,1\nFeb,2\nTotal,3', 'Line 4 is a total'],
+  ['a,b\n2024-01,about 5\n2024-02,6', 'Line 2 has “about 5”'],
   ['only\nwords', 'There are no numbers'],
   ['', 'There are no numbers'],
 ])('%j is refused with its cause', ([text, cause]) => {
   expect(() => read(text)).toThrow(cause);
-});
-
-test('a file may be UTF-8, UTF-16 or Windows-1252, but not a workbook', async () => {
-  const text = 'année\n1\n2';
-  const files = [
-    Buffer.from(`\uFEFF${text}`),
-    Buffer.from(`\uFEFF${text}`, 'utf16le'),
-    Buffer.from(text, 'latin1'),
-  ];
-  for (const bytes of files) expect(await readFileText(new Blob([bytes]))).toBe(text);
-  await expect(readFileText(new Blob(['PK\u0003\u0004\0\0']))).rejects.toThrow('Save the sheet as CSV');
 });

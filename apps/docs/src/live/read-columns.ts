@@ -8,8 +8,8 @@ export interface Column {
   problem?: string;
 }
 
-export const MOST_CHARACTERS = 2_000_000;
-export const TOO_LONG = 'That is over 2 MB, the most that this page reads.';
+const MOST_CHARACTERS = 2_000_000;
+const TOO_LONG = 'That is over 2 MB, the most that this page reads.';
 
 const MISSING = /^(|na|n\/a|#n\/a|nan|null|none|[-–—.?])$/i;
 const NUMBER = /^[+-]?(\d[\d.,]*|[.,]\d+)(e[+-]?\d+)?$/i;
@@ -18,6 +18,7 @@ const GROUPED = /^[+-]?[1-9]\d{0,2}[.,]\d{3}$/;
 /** Spaces and apostrophes only ever group digits, and a currency or percent sign changes nothing here. */
 const bare = (cell: string): string =>
   cell
+    .normalize('NFKC')
     .trim()
     .replace(/^([+\-−]?)\p{Sc}\s*|\s*[\p{Sc}%]$/gu, '$1')
     .replaceAll(/(?<=\d)[\s'’](?=\d{3}(?!\d))/g, '')
@@ -53,7 +54,8 @@ function decimalMark(cells: string[], delimiter: string): string | undefined {
     if (marks)
       return marks.length > 1 && marks[0] === marks.at(-1) ? (marks[0] === ',' ? '.' : ',') : marks.at(-1);
   }
-  return delimiter === ',' || !cells.some((cell) => cell.includes(',')) ? '.' : undefined;
+  if (delimiter === ',' || !cells.some((cell) => cell.includes(','))) return '.';
+  return delimiter === ';' ? ',' : undefined;
 }
 
 function columnOf(name: string, given: string[], firstLine: number, delimiter: string): Column {
@@ -83,12 +85,32 @@ function columnOf(name: string, given: string[], firstLine: number, delimiter: s
 /** The columns of pasted or saved text that hold numbers. Any lines above those are a title and a header. */
 export function readColumns(text: string): Column[] {
   if (text.length > MOST_CHARACTERS) throw new Error(TOO_LONG);
-  const [rows, delimiter] = rowsOf(text.replaceAll(/\r\n?/g, '\n').trimEnd());
+  if (text.includes('\0'))
+    throw new Error('That file is not text. Save the sheet as CSV, or copy its column.');
+  const [rows, delimiter] = rowsOf(
+    text
+      .replaceAll(/\r\n?/g, '\n')
+      .replaceAll(/^```.*/gm, '')
+      .trimEnd(),
+  );
   const isNumber = (cell: string): boolean => NUMBER.test(bare(cell));
   const width = rows.reduce((most, row) => Math.max(most, row.some(isNumber) ? row.length : 0), 0);
-  const first = rows.findIndex((row) => row.length > Math.min(width - 1, 1) && row.some(isNumber));
+  let first = rows.findIndex((row) => row.length > Math.min(width - 1, 1) && row.some(isNumber));
   if (first < 0)
     throw new Error('There are no numbers here. Give one on each line, or a table with a column of them.');
+  // A row whose value is missing or mistyped is no header, if its date has the form of the next one's.
+  const formOf = (row?: string[]): string => row?.[0]!.replaceAll(/\d/g, '9') ?? '';
+  while (
+    width > 1 &&
+    formOf(rows[first]).includes('9') &&
+    rows[first - 1]?.length === rows[first]!.length &&
+    formOf(rows[first - 1]) === formOf(rows[first])
+  )
+    first--;
+  const total = rows.findIndex(
+    (row, i) => i > first && /^(grand |sub)?(total|sum)s?:?$/i.test(row[0]!.trim()),
+  );
+  if (total >= 0) throw new Error(`Line ${total + 1} is a total, which is no step of the series. Remove it.`);
   const header = rows.slice(0, first).findLast((row) => row.join('').trim());
   const body = rows.slice(first);
   // In a table a line with nothing on it is no row. In one column it is a blank cell.
@@ -124,13 +146,14 @@ export function readColumns(text: string): Column[] {
   return columns;
 }
 
-/** Excel's “Unicode text” is UTF-16. */
-export async function readFileText(file: Blob): Promise<string> {
-  if (file.size > 2 * MOST_CHARACTERS) throw new Error(TOO_LONG);
-  const bytes = new Uint8Array(await file.arrayBuffer());
-  const encoding = bytes[0] === 0xff ? 'utf-16le' : bytes[0] === 0xfe ? 'utf-16be' : 'utf-8';
-  const text = new TextDecoder(encoding).decode(bytes);
-  if (text.includes('\0'))
-    throw new Error('That file is not text. Save the sheet as CSV, or copy its column.');
-  return text.includes('\uFFFD') ? new TextDecoder('windows-1252').decode(bytes) : text;
+export function readFileText(file: Blob): Promise<string> {
+  return new Promise((resolve, reject) => {
+    if (file.size > 2 * MOST_CHARACTERS) throw new Error(TOO_LONG);
+    const reader = new FileReader();
+    reader.addEventListener('loadend', () =>
+      reader.error ? reject(reader.error) : resolve(reader.result as string),
+    );
+    // Unlike `file.text()`, it reads UTF-16 too.
+    reader.readAsText(file);
+  });
 }
