@@ -17,5 +17,5 @@ export default defineConfig({
   target: 'es2022',
   dts: { entry: 'src/index.ts' },
   clean: true,
-  onSuccess: async () => writeFileSync('dist/THIRD-PARTY-LICENSES', BUNDLED.map(licenceOf).join('\n\n')),
+  onSuccess: async () => writeFileSync('dist/THIRD-PARTY-NOTICES', BUNDLED.map(licenceOf).join('\n\n')),
 });

@@ -150,7 +150,7 @@ withPage((open) => {
       );
       const clean = await forecast.locator('pre').innerText();
       expect(clean).toContain('Local linear trend');
-      expect(await forecast.locator('[aria-label=area] path').count()).toBe(1);
+      await expect.poll(() => forecast.locator('[aria-label=area] path').count(), PATIENCE).toBe(1);
 
       const name = '<img src=x onerror=alert(1)>{{ 1 }}';
       const messy = [

@@ -60,10 +60,12 @@ it.runIf(hasEngine.wasm)(
   'times each JavaScript peer, checks its results, and reuses them from a file',
   () => {
     const peersFile = join(folder, 'peers.json');
-    // Two calls in a row, transcripts and Gaussian processes are timed only beside the Python peers.
-    const workloads = EVERY_METHOD.filter((name) => !/\+|^(ctc|kernelMatrix|gaussianProcess)/.test(name));
+    // Two calls in a row, transcripts, Gaussian processes and series are timed only beside the Python peers.
+    const workloads = EVERY_METHOD.filter(
+      (name) => !/\+|^(ctc|kernelMatrix|gaussianProcess|stateSpace|kalman)/.test(name),
+    );
     const peersOf = (name: string) => {
-      if (/^(scoreTokens|klDivergence)/.test(name)) return 'tfjs,jax-js';
+      if (/^(scoreTokens|klDivergence)|:capped/.test(name)) return 'tfjs,jax-js';
       return name.endsWith('64') ? 'jax-js,numpy-ts,ml-matrix' : 'tfjs,jax-js,numpy-ts';
     };
     const args = ['--backend', 'wasm', ...named(...workloads), '--peers-file', peersFile];
@@ -92,7 +94,10 @@ const python = process.env.LOGLIK_PYTHON;
 it.runIf(python)('agrees with PyTorch and JAX on every method (LOGLIK_PYTHON names their Python)', () => {
   const { notes, rows } = record('--python', python!, '--peers', 'torch,jax', ...named(...EVERY_METHOD));
   expect(notes).toEqual([]);
-  const compared = rows.filter(({ peers }) => (peers.torch || peers.torchComposed) && peers.jax);
+  const hasOnlyJax = (op: string) => /^(stateSpace|kalman)/.test(op);
+  const compared = rows.filter(
+    ({ op, peers }) => (peers.torch || peers.torchComposed || hasOnlyJax(op)) && peers.jax,
+  );
   expect(compared.map(nameOf)).toEqual(EVERY_METHOD);
   // PyTorch holds at least the logits and their logarithms.
   expect(rows.find((row) => row.peakBytes)!.peakBytes!.torch).toBeGreaterThanOrEqual(2 * 30 * 7 * 4);
