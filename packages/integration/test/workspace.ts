@@ -15,7 +15,10 @@ const ROW_SHAPES = {
   features: [],
   series: [],
   matrices: [[16, 16]],
-  utterances: [[16, 64]],
+  utterances: [
+    [16, 64],
+    [16, 1024],
+  ],
   points: [[8, 128]],
 };
 
@@ -33,8 +36,10 @@ const WORKLOADS = OPS.flatMap((op) =>
 
 /** Declares the test for every op, or on a software GPU for those that `isWorthCompiling`. */
 export function testWorkspace(isWorthCompiling: (op: TestedOp) => boolean): void {
-  eachBackend(({ create, isSoftwareGpu }) => {
-    test.for(WORKLOADS.filter(({ op }) => !isSoftwareGpu || isWorthCompiling(op)))(
+  eachBackend(({ name, create, isSoftwareGpu }) => {
+    // A GPU holds every utterance's lattice at once. That does not grow with the classes, so it is small only beside many.
+    const applies = ({ op, row }) => name === 'cpu' || op.layout !== 'utterances' || row[1] > 64;
+    test.for(WORKLOADS.filter(applies).filter(({ op }) => !isSoftwareGpu || isWorthCompiling(op)))(
       '$op.name on rows of $row takes its results and bounded workspace',
       async ({ op, row, share }) => {
         using k = await create();

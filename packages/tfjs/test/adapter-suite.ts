@@ -211,7 +211,7 @@ export function adapterSuite(getOps: () => TfjsOps) {
   });
 
   it('has a function for each op that has a backward', () => {
-    const { backend, ...functions } = getOps();
+    const { backend, losses: _losses, ...functions } = getOps();
     const differentiable = Object.keys(backend).filter((name) => `${name}Backward` in backend);
     expect(Object.keys(functions).toSorted()).toEqual(differentiable.toSorted());
   });
