@@ -17,7 +17,7 @@ const ROW_SHAPES = {
   matrices: [[16, 16]],
   utterances: [
     [16, 64],
-    [16, 1024],
+    [16, 4096],
   ],
   points: [[8, 128]],
 };
