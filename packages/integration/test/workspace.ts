@@ -17,7 +17,7 @@ const ROW_SHAPES = {
   matrices: [[16, 16]],
   utterances: [
     [16, 64],
-    [16, 4096],
+    [64, 2048],
   ],
   points: [[8, 128]],
 };
@@ -37,7 +37,7 @@ const WORKLOADS = OPS.flatMap((op) =>
 /** Declares the test for every op, or on a software GPU for those that `isWorthCompiling`. */
 export function testWorkspace(isWorthCompiling: (op: TestedOp) => boolean): void {
   eachBackend(({ name, create, isSoftwareGpu }) => {
-    // A GPU holds every utterance's lattice at once. That does not grow with the classes, so it is small only beside many.
+    // A GPU holds a lattice and two numbers a class for every utterance at once, which only tiny logits make large.
     const applies = ({ op, row }) => name === 'cpu' || op.layout !== 'utterances' || row[1] > 64;
     test.for(WORKLOADS.filter(applies).filter(({ op }) => !isSoftwareGpu || isWorthCompiling(op)))(
       '$op.name on rows of $row takes its results and bounded workspace',
