@@ -93,6 +93,10 @@ console.log(
 await predictWithGaussianProcess();
 
 await forecastTenYears('nile', nile);
-await forecastTenYears('co2', co2, { trend: 'linear', period: 12 });
+if (dtype === 'float64') await forecastTenYears('co2', co2, { trend: 'linear', period: 12 });
+else
+  console.log(
+    '\nSKIPPED carbon dioxide: its 13 states lose digits in float32, and take minutes on a software GPU.',
+  );
 
 k.dispose();

@@ -21,13 +21,16 @@ it.for([
   expect(output.match(/\d+ of 360/g)).toEqual(['321 of 360', '311 of 360']);
   expect(figures(output, 'mean test loss')).toEqual([near(1.022574)]);
   expect(figures(output, 'marginal likelihood')[0]).toBeCloseTo(383.3749, decimals - 2);
-  // These are statsmodels'.
+  // These are statsmodels'. WebGPU fits only the Nile.
+  const likelihoods = backend === 'webgpu' ? [-632.546] : [-632.546, -127.752];
   expect(figures(output, 'log-likelihood')).toEqual(
-    [-632.546, -127.752].map((value) => expect.closeTo(value, backend === 'webgpu' ? 0 : 3)),
+    likelihoods.map((value) => expect.closeTo(value, backend === 'webgpu' ? 1 : 3)),
   );
   expect(figures(output, 'in ten years')[0]).toBeCloseTo(798.4, 0);
   const charts = [...output.matchAll(/chart: (.*)/g)].map(([, file]) => readFileSync(file, 'utf8'));
-  expect(charts).toEqual(Array(2).fill(expect.stringMatching(/^<svg[^]*aria-label="area"[^]*<\/svg>$/)));
+  expect(charts).toEqual(
+    Array(likelihoods.length).fill(expect.stringMatching(/^<svg[^]*aria-label="area"[^]*<\/svg>$/)),
+  );
 });
 
 it('names the backends when given another', async () => {
