@@ -79,7 +79,7 @@ export async function compareFits(
     const row = {
       name: job.name,
       milliseconds,
-      peers: Object.fromEntries(outcomes.map((each) => [each.library, each.milliseconds])),
+      peers: Object.fromEntries(outcomes.map(({ library, milliseconds: time }) => [library, time])),
     };
     fits.push(row);
     report.fit(row);
