@@ -11,6 +11,8 @@ overrides:
   '@loglik/cpu-darwin-arm64': workspace:*
   '@loglik/cpu-linux-arm64': workspace:*
   '@loglik/cpu-linux-x64': workspace:*
+  '@loglik/cpu-linux-x64-musl': workspace:*
+  '@loglik/cpu-win32-x64': workspace:*
   '@loglik/cuda-node': workspace:*
   '@loglik/cuda-node-linux-x64': workspace:*
   '@loglik/models': workspace:*
@@ -39,6 +41,12 @@ importers:
       '@loglik/cpu-linux-x64':
         specifier: workspace:*
         version: link:packages/cpu/npm/linux-x64
+      '@loglik/cpu-linux-x64-musl':
+        specifier: workspace:*
+        version: link:packages/cpu/npm/linux-x64-musl
+      '@loglik/cpu-win32-x64':
+        specifier: workspace:*
+        version: link:packages/cpu/npm/win32-x64
       '@loglik/cuda-node':
         specifier: workspace:*
         version: link:packages/cuda-node
@@ -57,9 +65,6 @@ importers:
       '@webgpu/types':
         specifier: ^0.1.74
         version: 0.1.74
-      webgpu:
-        specifier: ~0.6.2
-        version: 0.6.2
     devDependencies:
       '@arethetypeswrong/cli':
         specifier: ^0.18.5
@@ -70,12 +75,18 @@ importers:
       '@microsoft/api-extractor':
         specifier: ^7.61.0
         version: 7.61.0(@types/node@20.19.43)
+      '@types/cross-spawn':
+        specifier: ^6.0.6
+        version: 6.0.6
       '@types/node':
         specifier: ^20.19.43
         version: 20.19.43
       '@vercel/nft':
         specifier: ^1.11.23
         version: 1.11.23(rollup@4.71.1)
+      cross-spawn:
+        specifier: ^7.0.6
+        version: 7.1.2
       esbuild:
         specifier: ^0.28.2
         version: 0.28.2
@@ -112,6 +123,10 @@ importers:
       webpack:
         specifier: ^5.114.5
         version: 5.114.5(esbuild@0.28.2)(postcss@8.5.35)
+    optionalDependencies:
+      webgpu:
+        specifier: ~0.6.2
+        version: 0.6.2
 
   apps/docs:
     devDependencies:
@@ -309,12 +324,18 @@ importers:
         specifier: workspace:*
         version: link:../core
     devDependencies:
+      '@gfx/zopfli':
+        specifier: ^1.0.15
+        version: 1.0.15
       '@loglik/conformance':
         specifier: workspace:*
         version: link:../conformance
       '@loglik/kernel-arguments':
         specifier: workspace:*
         version: link:../kernel-arguments
+      esbuild:
+        specifier: ^0.28.2
+        version: 0.28.2
       node-addon-api:
         specifier: ^8.3.0
         version: 8.9.2
@@ -331,12 +352,22 @@ importers:
       '@loglik/cpu-linux-x64':
         specifier: workspace:*
         version: link:npm/linux-x64
+      '@loglik/cpu-linux-x64-musl':
+        specifier: workspace:*
+        version: link:npm/linux-x64-musl
+      '@loglik/cpu-win32-x64':
+        specifier: workspace:*
+        version: link:npm/win32-x64
 
   packages/cpu/npm/darwin-arm64: {}
 
   packages/cpu/npm/linux-arm64: {}
 
   packages/cpu/npm/linux-x64: {}
+
+  packages/cpu/npm/linux-x64-musl: {}
+
+  packages/cpu/npm/win32-x64: {}
 
   packages/cuda-node:
     dependencies:
@@ -468,13 +499,14 @@ importers:
       '@webgpu/types':
         specifier: ^0.1.74
         version: 0.1.74
-      webgpu:
-        specifier: ~0.6.2
-        version: 0.6.2
     devDependencies:
       '@loglik/conformance':
         specifier: workspace:*
         version: link:../conformance
+    optionalDependencies:
+      webgpu:
+        specifier: ~0.6.2
+        version: 0.6.2
 
 packages:
 
@@ -1128,6 +1160,10 @@ packages:
   '@gerrit0/mini-shiki@3.23.0':
     resolution: {integrity: sha512-bEMORlG0cqdjVyCEuU0cDQbORWX+kYCeo0kV1lbxF5bt4r7SID2l9bqsxJEM0zndaxpOUT7riCyIVEuqq/Ynxg==}
 
+  '@gfx/zopfli@1.0.15':
+    resolution: {integrity: sha512-7mBgpi7UD82fsff5ThQKet0uBTl4BYerQuc+/qA1ELTwWEiIedRTcD3JgiUu9wwZ2kytW8JOb165rSdAt8PfcQ==}
+    engines: {node: '>= 8'}
+
   '@iconify-json/simple-icons@1.2.106':
     resolution: {integrity: sha512-vN9TaRtJC/tF+reZQplrgRjHn3M88End8R0+vX6Oe+eY9j+MkM+PZoLKOe/F3azT3F4mMeYZUCcMzIC66uSrSA==}
 
@@ -1658,6 +1694,9 @@ packages:
   '@types/chai@5.2.3':
     resolution: {integrity: sha512-Mw558oeA9fFbv65/y4mHtXDs9bPnFMZAL/jxdPFUpOHHIXX91mcgEHbS5Lahr+pwZFR8A7GQleRWeI6cGFC2UA==}
 
+  '@types/cross-spawn@6.0.6':
+    resolution: {integrity: sha512-fXRhhUkG4H3TQk5dBhQ7m/JDdSNHKwR2BBia62lhwEIq9xGiQKLxd6LymNhn47SjXhsUEPmxi+PKw2OkW4LLjA==}
+
   '@types/d3-random@3.0.4':
     resolution: {integrity: sha512-UHYId5WTCx4L4YNel7NU00XUXXgvgpgZOvp10PuvsQENjMDXhh2RyFc0KBjO7B45ne4Ha1yVH7ii0vnzKkuzWA==}
 
@@ -2029,6 +2068,9 @@ packages:
   balanced-match@4.0.4:
     resolution: {integrity: sha512-BLrgEcRTwX2o6gGxGOCNyMvGSp35YofuYzw9h1IMTRmKqttAZZVU67bdb9Pr2vUHA8+j3i2tJfjO6C6+4myGTA==}
     engines: {node: 18 || 20 || >=22}
+
+  base64-js@1.5.1:
+    resolution: {integrity: sha512-AKpaYlHn8t4SVbOHCy+b5+KKgvR4vrsD8vbvrbiQJps7fKDTkjkDry6ji0rUJjC0kzbNePLwzxq8iypo41qeWA==}
 
   baseline-browser-mapping@2.11.46:
     resolution: {integrity: sha512-Jk24mGVzPSBapc3c6BQYCfVl0utM/TSF2m45rv7N751py9N6Xyfu+gDyAXEUxxREstjLmpCgHq4ucYuQaP9BQQ==}
@@ -4407,6 +4449,10 @@ snapshots:
       '@shikijs/types': 3.23.0
       '@shikijs/vscode-textmate': 10.1.0
 
+  '@gfx/zopfli@1.0.15':
+    dependencies:
+      base64-js: 1.5.1
+
   '@iconify-json/simple-icons@1.2.106':
     dependencies:
       '@iconify/types': 2.0.0
@@ -4859,6 +4905,10 @@ snapshots:
       '@types/deep-eql': 4.0.2
       assertion-error: 2.0.1
 
+  '@types/cross-spawn@6.0.6':
+    dependencies:
+      '@types/node': 20.19.43
+
   '@types/d3-random@3.0.4': {}
 
   '@types/deep-eql@4.0.2': {}
@@ -5282,6 +5332,8 @@ snapshots:
   async-sema@3.1.1: {}
 
   balanced-match@4.0.4: {}
+
+  base64-js@1.5.1: {}
 
   baseline-browser-mapping@2.11.46: {}
 

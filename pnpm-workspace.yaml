@@ -15,6 +15,8 @@ overrides:
   '@loglik/cpu-darwin-arm64': workspace:*
   '@loglik/cpu-linux-arm64': workspace:*
   '@loglik/cpu-linux-x64': workspace:*
+  '@loglik/cpu-linux-x64-musl': workspace:*
+  '@loglik/cpu-win32-x64': workspace:*
   '@loglik/cuda-node': workspace:*
   '@loglik/cuda-node-linux-x64': workspace:*
   '@loglik/models': workspace:*

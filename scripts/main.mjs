@@ -25,6 +25,8 @@ function install() {
   const { status, stdout, stderr, error } = spawnSync('npx', ['--yes', packageManager, 'install', ...flags], {
     cwd: root,
     encoding: 'utf8',
+    // There npx is a batch file.
+    shell: process.platform === 'win32',
     // npm prepares a git dependency with --force, on which pnpm would fetch every platform's binaries.
     env: { ...process.env, npm_config_force: 'false', npm_config_global: 'false' },
   });

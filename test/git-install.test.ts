@@ -4,6 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { beforeAll, expect, test } from 'vitest';
 import { ROOT, capture } from '../scripts/lib/process.js';
 import { npm, runConsumer, scratchFolder, startProject, testConsumer, worksOn } from './project.js';
+import { testRuntimes } from './runtimes.js';
 
 const repository = scratchFolder();
 const project = scratchFolder();
@@ -45,3 +46,4 @@ test('outlives a later install of another package', () => {
 });
 
 testConsumer(project);
+testRuntimes(project);

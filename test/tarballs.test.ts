@@ -7,6 +7,7 @@ import { HOST_PACKAGES, LIBRARIES, pack } from '../scripts/lib/packages.js';
 import { ROOT, capture } from '../scripts/lib/process.js';
 import { isMet } from '../scripts/lib/system-packages.js';
 import { npm, runConsumer, scratchFolder, startProject, testConsumer, worksOn } from './project.js';
+import { testRuntimes } from './runtimes.js';
 import { testServers } from './servers.js';
 
 const project = scratchFolder();
@@ -21,6 +22,7 @@ beforeAll(() => {
 
 testConsumer(project);
 testServers(project);
+testRuntimes(project);
 
 test.for(HOST_PACKAGES)('$name has a licence, a README and no install script', ({ name }) => {
   expect(readdirSync(installed(name))).toEqual(expect.arrayContaining(['LICENSE', 'README.md']));

@@ -1,4 +1,4 @@
-# What is too slow for every push: the stress tier, the Python peers, the thread sanitizer, and the builds for arm64 and for every GPU.
+# What is too slow for every push: the stress tier, the Python peers, the thread sanitizer, and the builds for other platforms and for every GPU.
 name: Nightly
 
 on:
@@ -19,12 +19,13 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           environment-name: tools
-          create-args: -c conda-forge cuda-nvcc=13.0 python=3.12 pytorch-cpu torchvision=*=cpu* jaxlib=*=cpu* jax optax
+          create-args: -c conda-forge cuda-nvcc=13.0 zig=0.15 python=3.12 pytorch-cpu torchvision=*=cpu* jaxlib=*=cpu* jax optax
           init-shell: none
       - name: Build everything, and run the stress tier
         env:
           LOGLIK_REQUIRE: cpu,wasm,webgpu,browser,nvcc
           LOGLIK_MAY_SKIP: cuda
+          LOGLIK_CUDA_CARDS: all
         # The environment is not activated, so that Debian's compilers build the addons.
         run: |
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
@@ -34,3 +35,4 @@ jobs:
           LOGLIK_PYTHON="$MAMBA_ROOT_PREFIX/envs/tools/bin/python" npm test -- packages/bench
           npm run test:tsan --prefix packages/cpu
           npm run build:arm64 --prefix packages/cpu
+          npm run build:cross --prefix packages/cpu

@@ -58,6 +58,7 @@ jobs:
         env:
           LOGLIK_REQUIRE: cpu,nvcc
           LOGLIK_SKIP: wasm
+          LOGLIK_CUDA_CARDS: all
       - name: Check the binary on its own platform
         if: matrix.package == 'cpu'
         run: node packages/conformance/dist/cli.js cpu --tier quick
@@ -68,8 +69,53 @@ jobs:
           name: ${{ matrix.package }}-${{ matrix.platform }}
           path: binaries.tar
 
+  cross-compile:
+    if: github.ref_type == 'tag'
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          environment-name: tools
+          create-args: -c conda-forge zig=0.15
+          init-shell: none
+      - run: LOGLIK_SKIP=cpu,wasm npm run build -- --filter=@loglik/cpu
+      - run: ZIG="$MAMBA_ROOT_PREFIX/envs/tools/bin/zig" npm run build:cross --prefix packages/cpu
+      - run: tar -cf binaries.tar packages/cpu/npm/win32-x64 packages/cpu/npm/linux-x64-musl
+      - uses: actions/upload-artifact@v4
+        with:
+          name: cpu-cross-compiled
+          path: binaries.tar
+
+  check-cross-compiled:
+    needs: cross-compile
+    strategy:
+      matrix:
+        include:
+          - { runner: windows-2025, container: '' }
+          - { runner: ubuntu-24.04, container: 'node:20-alpine' }
+    runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.container }}
+    env:
+      LOGLIK_SKIP: cpu,wasm,cuda
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        if: matrix.container == ''
+        with:
+          node-version: 20
+      - uses: actions/download-artifact@v4
+        with:
+          name: cpu-cross-compiled
+      - run: tar -xf binaries.tar
+      - run: node scripts/main.mjs build --filter=@loglik/cpu
+      - run: node packages/conformance/dist/cli.js cpu --tier quick
+
   publish:
-    needs: binaries
+    needs: [binaries, check-cross-compiled]
     runs-on: ubuntu-24.04
     container: node:24-bookworm
     # npm trusts this workflow's identity, so there is no token. That takes npm 11.5.1, which Node 24 has.
@@ -87,7 +133,7 @@ jobs:
       - run: npm run pack -- --release
       - name: Publish, with each binary before the package that needs it
         run: |
-          for tarball in ./tarballs/*-linux-*.tgz ./tarballs/*-darwin-*.tgz ./tarballs/loglik-core-*.tgz; do
+          for tarball in ./tarballs/*-linux-*.tgz ./tarballs/*-darwin-*.tgz ./tarballs/*-win32-*.tgz ./tarballs/loglik-core-*.tgz; do
             npm publish "$tarball" --access public
             rm "$tarball"
           done

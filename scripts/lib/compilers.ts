@@ -19,6 +19,7 @@ function linksWasm(compiler: string | undefined): boolean {
 const COMPILERS = {
   native: () => findProgram(process.env.CXX, 'g++', 'c++', 'clang++'),
   wasm: () => [process.env.WASM_CXX, 'clang++-19', 'clang++'].find(linksWasm),
+  zig: () => [process.env.ZIG, 'zig'].find((program) => program && succeeds([program, 'version'])),
   arm64: () => findProgram('aarch64-linux-gnu-g++'),
 };
 

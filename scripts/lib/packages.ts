@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, readdirSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
+import { hostPlatform } from '../../packages/cpu/src/device/native/platform.js';
 import { ROOT, capture } from './process.js';
 
 export interface Manifest {
@@ -41,7 +42,7 @@ export const ALL_PACKAGES = [...PLATFORM_PACKAGES, ...LIBRARIES];
 
 /** npm refuses to install the others by name. */
 export const HOST_PACKAGES = [
-  ...PLATFORM_PACKAGES.filter(({ os, cpu }) => os?.includes(process.platform) && cpu?.includes(process.arch)),
+  ...PLATFORM_PACKAGES.filter(({ folder }) => basename(folder) === hostPlatform()),
   ...LIBRARIES,
 ];
 

@@ -1,5 +1,5 @@
-import { spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
+import spawn from 'cross-spawn';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
@@ -18,7 +18,7 @@ export interface RunOptions {
 
 function start([program, ...args]: Command, { cwd = ROOT, env }: RunOptions, stdio: 'inherit' | 'pipe') {
   const options = { cwd, stdio, env: { ...process.env, ...env }, maxBuffer: 2 ** 28 };
-  return spawnSync(program, args, { ...options, encoding: 'utf8' });
+  return spawn.sync(program, args, { ...options, encoding: 'utf8' });
 }
 
 /** Runs a command in view. It explains its own failure, so the error thrown for that has no message. */

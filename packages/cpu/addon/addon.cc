@@ -23,14 +23,17 @@ struct InstructionSet {
 std::vector<InstructionSet> instruction_sets() {
 #if defined(__x86_64__)
   std::vector<InstructionSet> sets{{"sse2", baseline::run}};
-  unsigned eax, ebx, ecx = 0, edx;
+  const auto has = [](unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; };
+  unsigned eax, ebx = 0, ecx = 0, edx, saved_state;
   __get_cpuid(1, &eax, &ebx, &ecx, &edx);
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !(ecx & bit_F16C)) return sets;
+  if (!has(ecx, bit_OSXSAVE | bit_FMA | bit_F16C) || !__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx))
+    return sets;
+  // The system must also save the wider registers.
+  asm volatile("xgetbv" : "=a"(saved_state), "=d"(edx) : "c"(0));
+  if (!has(ebx, bit_AVX2) || !has(saved_state, 0x06)) return sets;
   sets.insert(sets.begin(), {"avx2", avx2::run});
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
+  if (has(ebx, bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL) && has(saved_state, 0xe0))
     sets.insert(sets.begin(), {"avx512", avx512::run});
-  }
   return sets;
 #else
   return {{"neon", baseline::run}};

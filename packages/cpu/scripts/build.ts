@@ -1,4 +1,4 @@
-// Builds the engines that this machine has compilers for: `build.ts [native|wasm|arm64]...`.
+// Builds the engines that this machine has compilers for: `build.ts [native|wasm|arm64|win32-x64|linux-x64-musl]...`.
 // A missing compiler is an error for an engine that is named here or in LOGLIK_REQUIRE.
 // With none named, those in LOGLIK_SKIP (cpu, wasm) stay as they are.
 // LOGLIK_INSTRUCTION_SETS=avx2 compiles fewer instruction sets, for quicker rounds of tuning.
@@ -8,7 +8,8 @@ import { join } from 'node:path';
 import { buildProject } from '../../../scripts/lib/cmake.js';
 import { listIn } from '../../../scripts/lib/process.js';
 import { findCompiler } from '../../../scripts/lib/compilers.js';
-import { PACKAGE, arm64Engine, nativeEngine, wasmEngine } from './engines.js';
+import { hostPlatform } from '../src/device/native/platform.js';
+import { PACKAGE, type ZIG_TARGETS, arm64Engine, nativeEngine, wasmEngine, zigEngine } from './engines.js';
 
 const named = process.argv.slice(2);
 const skipped = listIn('LOGLIK_SKIP').map((name) => (name === 'cpu' ? 'native' : name));
@@ -19,8 +20,15 @@ function leaveOut(what: string, backend: string, reason: string): void {
   console.warn(`@loglik/cpu: LEFT OUT ${what}: ${reason}`);
 }
 
+function buildWithZig(platform: keyof typeof ZIG_TARGETS): void {
+  const zig = findCompiler('zig');
+  if (zig) buildProject(zigEngine(zig, platform));
+  else leaveOut(`the ${platform} addon`, 'cpu', 'it needs zig, on PATH or in ZIG.');
+}
+
 function buildNative(): void {
-  const [compiler, platform] = [findCompiler('native'), `${process.platform}-${process.arch}`];
+  const [compiler, platform] = [findCompiler('native'), hostPlatform()];
+  if (platform === 'win32-x64') return buildWithZig(platform);
   if (!existsSync(join(PACKAGE, 'npm', platform)))
     return leaveOut('the native engine', 'cpu', `it has no build for ${platform}.`);
   if (!compiler)
@@ -52,7 +60,13 @@ function buildWasm(): void {
   rmSync(join(PACKAGE, 'build/loglik-cpu.wasm'), { force: true });
 }
 
-const BUILDS: Record<string, () => void> = { native: buildNative, wasm: buildWasm, arm64: buildArm64 };
+const BUILDS: Record<string, () => void> = {
+  native: buildNative,
+  wasm: buildWasm,
+  arm64: buildArm64,
+  'win32-x64': () => buildWithZig('win32-x64'),
+  'linux-x64-musl': () => buildWithZig('linux-x64-musl'),
+};
 
 for (const name of named.length > 0 ? named : ['native', 'wasm'].filter((name) => !skipped.includes(name))) {
   const step = BUILDS[name];

@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { unavailable } from '../unavailable.js';
+import { hostPlatform } from './platform.js';
 
 interface AddonEngine {
   readonly mailbox: ArrayBuffer;
@@ -24,7 +25,7 @@ export interface Addon {
 declare const __non_webpack_require__: NodeJS.Require;
 declare const __webpack_require__: unknown;
 
-const PLATFORMS = ['linux-x64', 'linux-arm64', 'darwin-arm64'];
+const PLATFORMS = ['linux-x64', 'linux-x64-musl', 'linux-arm64', 'darwin-arm64', 'win32-x64'];
 const OTHERWISE = "engine: 'wasm' runs anywhere, more slowly.";
 
 /** Tools that trace a server's files follow only a literal name. webpack would too, but drops the `else`. */
@@ -34,27 +35,33 @@ function requireAddon(platform: string): unknown {
   } else {
     const load = createRequire(import.meta.url ?? __filename);
     if (platform === 'linux-x64') return load('@loglik/cpu-linux-x64');
+    if (platform === 'linux-x64-musl') return load('@loglik/cpu-linux-x64-musl');
+    if (platform === 'win32-x64') return load('@loglik/cpu-win32-x64');
     return platform === 'linux-arm64' ? load('@loglik/cpu-linux-arm64') : load('@loglik/cpu-darwin-arm64');
   }
 }
 
 export function loadAddon(): Addon {
-  const platform = `${process.platform}-${process.arch}`;
+  const platform = hostPlatform();
   if (!PLATFORMS.includes(platform)) {
     throw unavailable(
       `the native engine is built for ${PLATFORMS.join(', ')}, and this is ${platform}. ${OTHERWISE}`,
     );
   }
+  // A DLL names the program that it takes its functions from.
+  if (process.platform === 'win32' && !/\\node\.exe$/i.test(process.execPath))
+    throw unavailable(
+      `on Windows the native engine loads only in node.exe, and this is ${process.execPath}. ${OTHERWISE}`,
+    );
   const name = `@loglik/cpu-${platform}`;
   try {
     return requireAddon(platform) as Addon;
   } catch (cause) {
     const { code, message } = cause as NodeJS.ErrnoException;
-    const libc = process.platform === 'linux' ? ' It needs glibc, which Alpine lacks.' : '';
     const reason =
       code === 'MODULE_NOT_FOUND'
         ? 'is not installed. Install again without --omit=optional, on this platform and beside any bundle; in a checkout, build it.'
         : `did not load (${message}).`;
-    throw unavailable(`the native engine's binary, ${name}, ${reason}${libc} ${OTHERWISE}`, cause);
+    throw unavailable(`the native engine's binary, ${name}, ${reason} ${OTHERWISE}`, cause);
   }
 }
