@@ -1,8 +1,19 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { gzipSync } from 'node:zlib';
+import { fileURLToPath } from 'node:url';
+import zopfli from '@gfx/zopfli';
+import { buildSync } from 'esbuild';
 import { defineConfig } from 'tsup';
 
 const wasm = 'build/loglik-cpu.wasm';
+// Zopfli's gzip is a twentieth smaller than zlib's.
+const zipped = existsSync(wasm) ? await zopfli.gzipAsync(readFileSync(wasm), { numiterations: 3 }) : [];
+const helper = buildSync({
+  entryPoints: [fileURLToPath(new URL('src/device/wasm/helper.ts', import.meta.url))],
+  bundle: true,
+  minify: true,
+  globalName: 'helper',
+  write: false,
+});
 
 export default defineConfig({
   entry: ['src/index.ts', 'src/variants.ts', 'src/platform/node.ts', 'src/platform/browser.ts'],
@@ -12,9 +23,8 @@ export default defineConfig({
   external: ['#platform', /^node:/],
   removeNodeProtocol: false,
   define: {
-    WASM_BASE64: JSON.stringify(
-      existsSync(wasm) ? gzipSync(readFileSync(wasm), { level: 9 }).toString('base64') : '',
-    ),
+    HELPER_SOURCE: JSON.stringify(helper.outputFiles[0]!.text),
+    WASM_BASE64: JSON.stringify(Buffer.from(zipped).toString('base64')),
   },
   esbuildOptions(options, { format }) {
     if (format === 'cjs') options.define = { ...options.define, 'import.meta.url': 'undefined' };

@@ -1,8 +1,13 @@
 #pragma once
 
-#include <stdlib.h>
+#if defined(_WIN32)
+#include <windows.h>
+#else
 #include <sys/mman.h>
+#endif
 
+#include <cstdint>
+#include <new>
 #include <unordered_map>
 
 namespace loglik {
@@ -17,17 +22,8 @@ class Heap {
 
   // Aligned to a cache line, or null.
   void* allocate(size_t bytes) {
-    void* memory = nullptr;
-    if (bytes < kMappedBytes) {
-      if (posix_memalign(&memory, 64, bytes) != 0) return nullptr;
-    } else {
-      memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-      if (memory == MAP_FAILED) return nullptr;
-#if defined(MADV_HUGEPAGE)
-      madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
-    }
-    sizes_[memory] = bytes;
+    void* memory = bytes < kMappedBytes ? ::operator new(bytes, kAlignment, std::nothrow) : map(bytes);
+    if (memory) sizes_[memory] = bytes;
     return memory;
   }
 
@@ -36,7 +32,7 @@ class Heap {
     const auto entry = sizes_.extract(memory);
     if (!entry) return 0;
     const size_t bytes = entry.mapped();
-    bytes < kMappedBytes ? ::free(memory) : void(munmap(memory, bytes));
+    bytes < kMappedBytes ? ::operator delete(memory, kAlignment) : unmap(memory, bytes);
     return bytes;
   }
 
@@ -47,6 +43,24 @@ class Heap {
   }
 
  private:
+#if defined(_WIN32)
+  static void* map(size_t bytes) {
+    return VirtualAlloc(nullptr, bytes, MEM_COMMIT | MEM_RESERVE, PAGE_READWRITE);
+  }
+  static void unmap(void* memory, size_t) { VirtualFree(memory, 0, MEM_RELEASE); }
+#else
+  static void* map(size_t bytes) {
+    void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) return nullptr;
+#if defined(MADV_HUGEPAGE)
+    madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+    return memory;
+  }
+  static void unmap(void* memory, size_t bytes) { munmap(memory, bytes); }
+#endif
+
+  static constexpr std::align_val_t kAlignment{64};
   // From here on, memory goes back to the system when freed, and can have huge pages.
 #if defined(__SANITIZE_ADDRESS__)
   static constexpr size_t kMappedBytes = SIZE_MAX;  // The sanitizer guards only what malloc gives.

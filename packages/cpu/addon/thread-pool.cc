@@ -25,6 +25,17 @@ void set_float_mode(unsigned) {}
 void relax() { asm volatile("yield"); }
 #endif
 
+// musl gives a thread 128 KiB of stack, which is less than the kernels are tested with. It only ever raises
+// this.
+void enlarge_stacks() {
+#if defined(__linux__) && !defined(__GLIBC__)
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 1 << 20);
+  pthread_setattr_default_np(&attributes);
+#endif
+}
+
 template <class Condition>
 bool spin_until(Condition condition) {
   const auto deadline = std::chrono::steady_clock::now() + kSpin;
@@ -79,8 +90,10 @@ void ThreadPool::stop() {
 
 void ThreadPool::grow(int helpers) {
   try {
-    for (int thread = threads_.size() + 1; thread <= helpers; thread++)
+    for (int thread = threads_.size() + 1; thread <= helpers; thread++) {
+      enlarge_stacks();
       threads_.emplace_back([this, thread] { serve(thread); });
+    }
   } catch (const std::exception&) {
     // The system allows no more threads. The job runs on those there are, with the same result.
   }

@@ -13,7 +13,7 @@ export interface CpuOptions extends BackendOptions {
    * `info.engine` says which, and `info.nativeUnavailable` why.
    */
   engine?: 'auto' | 'native' | 'wasm';
-  /** An upper bound. The default is the processors that this process may use. WebAssembly uses one. */
+  /** An upper bound. The default is the processors that this process may use. A page has more than one only if it is cross-origin isolated. */
   threads?: number;
 }
 
@@ -25,11 +25,13 @@ async function openBest(threads: number | undefined): Promise<Engine> {
     return openNative({ threads });
   } catch (native) {
     if (!isUnavailable(native)) throw native;
-    const engine = await openWasm({ nativeUnavailable: native.message }).catch((wasm: unknown) => {
-      throw isUnavailable(wasm)
-        ? new LoglikError(wasm.code, `${native.message}\n${wasm.message}`, { cause: native })
-        : wasm;
-    });
+    const engine = await openWasm({ threads, info: { nativeUnavailable: native.message } }).catch(
+      (wasm: unknown) => {
+        throw isUnavailable(wasm)
+          ? new LoglikError(wasm.code, `${native.message}\n${wasm.message}`, { cause: native })
+          : wasm;
+      },
+    );
     warnOfWasm(native.message);
     return engine;
   }
@@ -51,6 +53,6 @@ export async function createCpu(options?: CpuOptions): Promise<Backend> {
   const opened =
     engine === 'native'
       ? openNative({ threads })
-      : await (engine === 'wasm' ? openWasm() : openBest(threads));
+      : await (engine === 'wasm' ? openWasm({ threads }) : openBest(threads));
   return createBackend(createDriver(opened), { defaultDtype });
 }

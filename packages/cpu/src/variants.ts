@@ -61,5 +61,5 @@ export const variants: Variant[] = [
       openNative({ instructionSet, threads, oversubscribe: true }),
     ),
   ),
-  ...variantsOf('wasm', () => openWasm()),
+  ...variantsOf('wasm', (threads) => openWasm({ threads, oversubscribe: true })),
 ];

@@ -6,10 +6,8 @@ import { setTimeout } from 'node:timers/promises';
 import { createCpu } from '@loglik/cpu';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { cpuQuota } from '../src/device/native/processors.js';
-import { hasEngine, variantsOf } from './engines.js';
+import { PRESENT_ENGINES, variantsOf } from './engines.js';
 import { WORKLOADS, labels, values } from './workloads.js';
-
-const baseline = variantsOf('native').filter(({ name }) => /sse2|neon/.test(name));
 
 function digest(result): string {
   const hash = createHash('sha256');
@@ -19,14 +17,20 @@ function digest(result): string {
   return hash.digest('hex');
 }
 
-describe.runIf(hasEngine.native)('the thread pool', () => {
-  test.each(Object.keys(WORKLOADS))('%s gives the same bits on 1, 2, 5 and 16 threads', async (name) => {
+describe.each(PRESENT_ENGINES)('the %s thread pool', (engine) => {
+  const baseline = variantsOf(engine).filter(({ name }) => /sse2|neon|wasm/.test(name));
+
+  test.each(Object.keys(WORKLOADS))('%s gives the same bits on any number of threads', async (name) => {
     for (const variant of baseline) {
       const digests = new Set<string>();
-      for (const threads of [1, 2, 5, 16]) {
+      // WebAssembly's helpers are slow to start, and one that is late takes no task.
+      for (const threads of engine === 'wasm' ? [1, 3] : [1, 2, 5, 16]) {
         const k = await variant.create(threads);
         expect(k.info.threads).toBe(threads);
-        digests.add(digest(WORKLOADS[name]!(k)()));
+        const run = WORKLOADS[name]!(k);
+        digests.add(digest(run()));
+        if (engine === 'wasm' && threads > 1) await setTimeout(200);
+        digests.add(digest(run()));
         k.dispose();
       }
       expect(digests.size, variant.name).toBe(1);
@@ -38,6 +42,8 @@ describe.runIf(hasEngine.native)('the thread pool', () => {
     async () => {
       const threads = () => readdirSync('/proc/self/task').length;
       const k = await baseline[0]!.create(4);
+      // Earlier tests' workers end a little after `dispose`.
+      await setTimeout(500);
       const before = threads();
       k.crossEntropyWithGrad(values(k, [32, 10]), labels(k, [32], 10));
       expect(threads()).toBe(before);
@@ -51,7 +57,7 @@ describe.runIf(hasEngine.native)('the thread pool', () => {
   test('uses no processor time when idle', async () => {
     const k = await baseline[0]!.create(4);
     WORKLOADS.focalLoss!(k)();
-    await setTimeout(200);
+    await setTimeout(engine === 'wasm' ? 3000 : 200);
     const start = process.cpuUsage();
     await setTimeout(1000);
     const { user, system } = process.cpuUsage(start);
@@ -61,7 +67,10 @@ describe.runIf(hasEngine.native)('the thread pool', () => {
   });
 
   test('takes `threads` as an upper bound', async () => {
-    const [one, many] = await Promise.all([createCpu({ threads: 1 }), createCpu({ threads: 1e9 })]);
+    const [one, many] = await Promise.all([
+      createCpu({ engine, threads: 1 }),
+      createCpu({ engine, threads: 1e9 }),
+    ]);
     expect(one.info.threads).toBe(1);
     expect(many.info.threads).toBe(Math.min(availableParallelism(), Math.ceil(cpuQuota())));
     one.dispose();

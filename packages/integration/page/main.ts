@@ -33,6 +33,7 @@ async function loseDevice(): Promise<string[]> {
 
 const api = {
   models,
+  createCpu,
   createWebGpu,
   check,
   checkInWorker,

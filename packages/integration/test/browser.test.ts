@@ -24,6 +24,10 @@ withPage((open) => {
       false,
       'undefined',
     ]);
+    expect(await page.evaluate(async () => (await loglik.createCpu()).info)).toMatchObject({
+      threads: 1,
+      threadsUnavailable: 'the page is not cross-origin isolated',
+    });
     expect(await page.evaluate(() => loglik.openNative())).toBe('BACKEND_UNAVAILABLE');
     expectConformance(
       await page.evaluate(() => loglik.check({ backend: 'cpu', tier: 'quick' })),

@@ -17,12 +17,13 @@ function findChromium(): string | undefined {
 }
 
 /**
- * Declares tests on the page, as Vite builds it with no settings and serves it with no special headers.
+ * Declares tests on the page, as Vite builds it with no settings and serves it with no headers but `headers`.
  * `site` is the folder of a built site to serve in its place.
  */
 export function withPage(
   declare: (open: (before?: () => void) => Promise<Page>) => void,
   site?: string,
+  headers?: Record<string, string>,
 ): void {
   const executablePath = findChromium();
   if (!executablePath)
@@ -36,7 +37,7 @@ export function withPage(
     const root = fileURLToPath(new URL('../page', import.meta.url));
     const config = { root, configFile: false, logLevel: 'error', build: { outDir } } as const;
     if (!site) await build(config);
-    const server = await preview({ ...config, preview: { host: '127.0.0.1', port: 0 } });
+    const server = await preview({ ...config, preview: { host: '127.0.0.1', port: 0, headers } });
     // Playwright turns the sandbox off by itself, which root needs.
     const browser = await chromium.launch({
       executablePath,

@@ -259,6 +259,11 @@ LOGLIK_INLINE V fma(V a, V b, V c) {
 #elif defined(__aarch64__)
   if constexpr (kIsFloat<LaneOf<V>>) return vfmaq_f32(c, a, b);
   if constexpr (!kIsFloat<LaneOf<V>>) return vfmaq_f64(c, a, b);
+#elif defined(__wasm__)
+  // An engine fuses these always or never. src/device/wasm/rewrite.ts spells them out for one that lacks
+  // them.
+  if constexpr (kIsFloat<LaneOf<V>>) return __builtin_wasm_relaxed_madd_f32x4(a, b, c);
+  if constexpr (!kIsFloat<LaneOf<V>>) return __builtin_wasm_relaxed_madd_f64x2(a, b, c);
 #else
   return a * b + c;
 #endif
@@ -275,6 +280,9 @@ LOGLIK_INLINE V fnma(V a, V b, V c) {
   if constexpr (!kIsFloat<LaneOf<V>>) return _mm256_fnmadd_pd(a, b, c);
 #elif defined(__aarch64__)
   return fma(-a, b, c);
+#elif defined(__wasm__)
+  if constexpr (kIsFloat<LaneOf<V>>) return __builtin_wasm_relaxed_nmadd_f32x4(a, b, c);
+  if constexpr (!kIsFloat<LaneOf<V>>) return __builtin_wasm_relaxed_nmadd_f64x2(a, b, c);
 #else
   return c - a * b;
 #endif

@@ -1,4 +1,4 @@
-const PAGE_BYTES = 1 << 16;
+export const PAGE_BYTES = 1 << 16;
 /** Short of 4 GiB, so that an address just past a tensor does not wrap around. */
 const MAX_BYTES = 2 ** 32 - PAGE_BYTES;
 
