@@ -13,7 +13,7 @@ export interface LossSpec extends Spec {
   delivery?: Delivery;
 }
 
-export const REDUCTIONS = ['none', 'sum', 'mean'] as const;
+const REDUCTIONS = ['none', 'sum', 'mean'] as const;
 
 /** Completes a loss's call with the options of every loss. `termShape` is the shape of the unreduced loss. */
 export function lossCall(

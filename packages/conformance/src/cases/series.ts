@@ -82,6 +82,10 @@ export function chooseSeries(choose: Random): Partial<SeriesSpec> {
   };
 }
 
+export function chooseSizes(choose: Random, { shape }: Spec): Pick<SeriesSpec, 'shape' | 'states'> {
+  return { shape: [...shape.slice(-2), 1 + choose.below(3)], states: 1 + choose.below(6) };
+}
+
 export const SMALLEST_SERIES = {
   smallest: { series: floats([3, 1], [0.5, -1, 2]) },
   smallestModel: {
@@ -126,7 +130,10 @@ export function addSeriesCases<S extends SeriesSpec>(
   const each = (row: Row<SeriesSpec>, ...settings: Partial<SeriesSpec>[]): Row<S>[] =>
     settings.map((setting) => ({ ...row, ...setting }) as Row<S>);
   const given = (settings: Partial<SeriesSpec>): { with: Partial<S> } => ({ with: settings as Partial<S> });
-  const regimes = { quick: sized(2, [5, 6, 1]), default: [...sized(3, [37, 9, 2]), ...sized(6, [3, 7, 3])] };
+  const regimes = {
+    quick: sized(2, [5, 6, 1]),
+    default: [...sized(3, [37, 9, 2]), ...sized(6, [3, 7, 3], [19, 3, 3])],
+  };
   table
     .add('models', {
       quick: each(
@@ -151,10 +158,12 @@ export function addSeriesCases<S extends SeriesSpec>(
           ...sized(4, [11, 5, 2]),
           ...sized(3, [4, 3]),
           ...sized(13, [2, 30, 1]),
+          ...sized(5, [13, 4, 2]),
         ],
         default: [
           ...[1, 2, 3, 4].flatMap((m) => sized(m, [7, 1], [70, 6, 1], [9, 6, 2])),
           ...[5, 8, 9, 16, 17, 33].flatMap((m) => sized(m, [3, 10, 2])),
+          ...[7, 14].flatMap((m) => sized(m, [37, 3, 1])),
           ...sized(2, [3000, 1], [3, 6, 33]),
           ...sized(64, [4, 64]),
         ],
@@ -164,12 +173,8 @@ export function addSeriesCases<S extends SeriesSpec>(
     )
     .add('sparse', {
       quick: each({ shape: [20, 1], states: 12 }, { kind: 'seasonal' }),
-      default: [2, 4, 9, 14].flatMap((states) =>
-        each(
-          { shape: [3, 40, 1], states, missing: 0.1 },
-          { kind: 'arma', by: 'series' },
-          { kind: 'seasonal' },
-        ),
+      default: [...[2, 4, 9, 14].flatMap((m) => sized(m, [3, 40, 1])), ...sized(9, [25, 12, 1])].flatMap(
+        (row) => each({ ...row, missing: 0.1 }, { kind: 'arma', by: 'series' }, { kind: 'seasonal' }),
       ),
     })
     .add('empty', { default: sized(2, [0, 1], [3, 0, 2], [0, 4, 1]) }, given({ by: 'step' }))

@@ -11,7 +11,7 @@ export const TILE = 61;
 
 export const isTiled = ({ shape }: HostArray): boolean => shape[0] === TILE;
 
-export const repeatedShape = (shape: Shape, tiles: number): Shape => [TILE * tiles, ...shape.slice(1)];
+const repeatedShape = (shape: Shape, tiles: number): Shape => [TILE * tiles, ...shape.slice(1)];
 
 /** Uploads a tile `tiles` times over. */
 export function repeat(backend: Backend, tile: HostArray, tiles: number): Tensor {

@@ -3,6 +3,7 @@ import { CaseTable, defined, withChoices } from '../cases/case.js';
 import {
   SERIES_DTYPES,
   SMALLEST_SERIES,
+  chooseSizes,
   addSeriesCases,
   chooseSeries,
   randomSeries,
@@ -91,14 +92,7 @@ export function kalmanOp<const Name extends 'kalmanFilter' | 'kalmanSmoother'>(
         usesWhatIsMissing: name === 'kalmanFilter',
       }).cases,
     ...SMALLEST_SERIES,
-    randomCall: withChoices(
-      build,
-      (choose, { shape }) => ({
-        shape: [...shape.slice(-2), 1 + choose.below(3)],
-        states: 1 + choose.below(6),
-      }),
-      chooseOptions,
-    ),
+    randomCall: withChoices(build, chooseSizes, chooseOptions),
     tileCall: (spec, random) => build({ ...spec, by: 'series' }, random),
   });
 }

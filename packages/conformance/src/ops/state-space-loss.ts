@@ -3,6 +3,7 @@ import { addLossOptionCases, chooseLossOptions, lossCall, type LossSpec } from '
 import {
   SERIES_DTYPES,
   SMALLEST_SERIES,
+  chooseSizes,
   addSeriesCases,
   chooseSeries,
   randomSeries,
@@ -202,13 +203,6 @@ export const stateSpaceLoss = lossOp('stateSpaceLoss', {
   reference,
   cases,
   ...SMALLEST_SERIES,
-  randomCall: withChoices(
-    build,
-    (choose, { shape }) => ({
-      shape: [...shape.slice(-2), 1 + choose.below(3)],
-      states: 1 + choose.below(6),
-    }),
-    chooseOptions,
-  ),
+  randomCall: withChoices(build, chooseSizes, chooseOptions),
   tileCall: (spec, random) => build({ ...spec, by: 'series', drift: true }, random),
 });

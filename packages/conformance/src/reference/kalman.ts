@@ -19,7 +19,7 @@ export const ITEM_RANKS: Readonly<Record<SeriesVariable, number>> = {
 
 export const isCovariance = (name: string): boolean => /Noise|ovariance/.test(name);
 
-export function matrixOf(rows: number, columns: number, cell: (i: number, j: number) => number): Matrix {
+function matrixOf(rows: number, columns: number, cell: (i: number, j: number) => number): Matrix {
   const matrix = new Matrix(rows, columns, false);
   for (let at = 0; at < rows * columns; at++) matrix.re[at] = cell(Math.floor(at / columns), at % columns);
   return matrix;

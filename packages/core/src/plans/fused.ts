@@ -1,4 +1,4 @@
-import type { Scratch } from './common.js';
+import type { Fault, Scratch } from './common.js';
 import type { ReductionPlan } from './loss.js';
 import type { BatchedRows, MatrixPlan, VectorView } from './matrix.js';
 
@@ -45,13 +45,13 @@ export interface MahalanobisPlan<M> extends BatchedRows<M> {
 
 /**
  * Whole ops that core otherwise composes from several kernels. Each returns `false`, having done nothing, to leave a
- * plan to core. Those whose plans have a `fault` are for a driver with a `faultFormat`.
+ * plan to core. A driver with no `faultFormat` returns a fault in place of `true`.
  */
 export interface FusedKernels<M> {
-  choleskyBackward(plan: FactorGradientPlan<M>): boolean;
-  choleskyInverseBackward(plan: FactorGradientPlan<M>, scratch: Scratch<M>): boolean;
-  choleskySolveBackward(plan: SolveGradientsPlan<M>): boolean;
-  multivariateGaussianNllLoss(plan: MultivariatePlan<M>): boolean;
+  choleskyBackward(plan: FactorGradientPlan<M>, scratch: Scratch<M>): boolean;
+  choleskyInverseBackward(plan: FactorGradientPlan<M>, scratch: Scratch<M>): boolean | Fault;
+  choleskySolveBackward(plan: SolveGradientsPlan<M>, scratch: Scratch<M>): boolean | Fault;
+  multivariateGaussianNllLoss(plan: MultivariatePlan<M>, scratch: Scratch<M>): boolean | Fault;
   gram?(plan: GramPlan<M>, scratch: Scratch<M>): boolean;
   mahalanobis?(plan: MahalanobisPlan<M>, scratch: Scratch<M>): boolean;
 }

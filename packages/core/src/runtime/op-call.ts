@@ -5,7 +5,15 @@ import { convertHost } from '../intake/convert-host.js';
 import { readHost, type Wanted } from '../intake/host.js';
 import type { HostSource, Intake } from '../intake/source.js';
 import { type ArrayType, checkAttached } from '../intake/typed-array.js';
-import type { AllPlans, AnyKernelName, FaultSlot, FusedKernels, Kernel, Scratch } from '../plans/index.js';
+import type {
+  AllPlans,
+  AnyKernelName,
+  Fault,
+  FaultSlot,
+  FusedKernels,
+  Kernel,
+  Scratch,
+} from '../plans/index.js';
 import { formatShape, sameShape, type Shape } from '../shape.js';
 import { dataError, type Explain, type Ticket } from './faults.js';
 import { borrow, upload } from './host-memory.js';
@@ -154,9 +162,12 @@ export class OpCall<M> implements Intake {
     this.#ran = true;
     const fused = this.runtime.driver.fused as Record<
       K,
-      (plan: FusedPlan<M, K>, scratch: Scratch<M>) => boolean
+      (plan: FusedPlan<M, K>, scratch: Scratch<M>) => boolean | Fault
     >;
-    return fused[name](plan, this.scratch);
+    const outcome = fused[name](plan, this.scratch);
+    if (typeof outcome !== 'object') return outcome;
+    if (this.#explain) throw dataError(this.op, outcome, this.#explain);
+    return true;
   }
 
   /** Refuses the call if the driver lacks that kernel. */

@@ -97,4 +97,29 @@ LOGLIK_INLINE void transpose(V (&rows)[kWidth]) {
   transpose_groups<kGroup>(rows);
 }
 
+// Step `kStep` of making vector `kOut` of a transpose, which takes the lanes that vector `kStep` holds.
+template <int kWidth, int kColumns, bool kToLanes, int kOut, int kStep>
+struct NarrowPick {
+  static constexpr int from(int lane) {
+    const int place = kOut * kWidth + lane;
+    const int element = kToLanes ? lane * kColumns + kOut : place % kColumns * kWidth + place / kColumns;
+    if (element / kWidth == kStep) return kWidth + element % kWidth;
+    return kStep == 1 && element < kWidth ? element : lane;
+  }
+};
+
+// Between a lane's worth of short rows that lie side by side, and a vector for each column.
+template <bool kToLanes, class V, int kColumns>
+LOGLIK_INLINE void transpose_narrow(V (&vectors)[kColumns]) {
+  V moved[kColumns];
+  unrolled<kColumns>([&](auto out) LOGLIK_LAMBDA {
+    moved[out] = vectors[0];
+    unrolled<kColumns - 1>([&](auto i) LOGLIK_LAMBDA {
+      using Pick = NarrowPick<kLanes<LaneOf<V>>, kColumns, kToLanes, decltype(out){}, decltype(i){} + 1>;
+      moved[out] = shuffle<Pick>(moved[out], vectors[i + 1]);
+    });
+  });
+  unrolled<kColumns>([&](auto i) LOGLIK_LAMBDA { vectors[i] = moved[i]; });
+}
+
 }  // namespace loglik::LOGLIK_ISA

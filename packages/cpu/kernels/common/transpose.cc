@@ -27,6 +27,24 @@ LOGLIK_NOINLINE void transpose_part(T* to, Index to_stride, const T* from, Index
   });
 }
 
+// Moves `kLanes` adjacent rows, if they are so short that a square would be mostly waste. Says if they were.
+template <bool kToLanes, class T, int kColumns = min(kLanes<T> - 1, 7)>
+LOGLIK_INLINE bool move_narrow(T* to, const T* from, Index lanes_stride, Index columns) {
+  if constexpr (kColumns == 0) {
+    return false;
+  } else {
+    if (columns < kColumns) return move_narrow<kToLanes, T, kColumns - 1>(to, from, lanes_stride, columns);
+    if (columns > kColumns) return false;
+    Vec<T> vectors[kColumns];
+    unrolled<kColumns>(
+        [&](auto i) LOGLIK_LAMBDA { vectors[i] = load(from + i * (kToLanes ? kLanes<T> : lanes_stride)); });
+    transpose_narrow<kToLanes>(vectors);
+    unrolled<kColumns>(
+        [&](auto i) LOGLIK_LAMBDA { store(to + i * (kToLanes ? lanes_stride : kLanes<T>), vectors[i]); });
+    return true;
+  }
+}
+
 }  // namespace
 
 template <class T>
@@ -54,30 +72,32 @@ template <class T>
 void rows_to_lanes(Vec<T>* to, Index step, const T* from, Index stride, Index rows, Index columns,
                    Index readable) {
   constexpr Index kSide = kLanes<T>;
-  const Index safe = rows < kSide ? 0 : min(columns, readable - (kSide - 1) * (stride + 1));
   T* target = reinterpret_cast<T*>(to);
-  Index column = 0;
-  for (; column < safe; column += kSide)
-    transpose_square(target + column * step * kSide, step * kSide, from + column, stride);
-  for (; column < columns; column += kSide)
-    transpose_part(target + column * step * kSide, step * kSide, from + column, stride, rows,
-                   columns - column, kSide);
+  step *= kSide;
+  if (rows == kSide && stride == columns && move_narrow<true>(target, from, step, columns)) return;
+  const bool is_whole = rows == kSide && (columns >= kSide || readable >= (kSide - 1) * stride + kSide);
+  for (Index next = 0; next < columns; next += kSide) {
+    const Index column = max<Index>(0, min(next, columns - kSide));
+    if (is_whole) transpose_square(target + column * step, step, from + column, stride);
+    if (!is_whole) transpose_part(target + column * step, step, from + column, stride, rows, columns, kSide);
+  }
 }
 
 template <class T>
 void lanes_to_rows(T* to, Index stride, const Vec<T>* from, Index step, Index rows, Index columns,
                    Index spoilable) {
   constexpr Index kSide = kLanes<T>;
-  const Index safe = rows < kSide ? 0 : max(columns - kSide + 1, spoilable - (kSide - 1) * (stride + 1));
   const T* source = reinterpret_cast<const T*>(from);
-  // The last columns go first, so that what they spill into the next row is then overwritten.
-  Index column = (columns - 1) & -kSide;
-  for (; column >= max<Index>(safe, 0); column -= kSide) {
-    const Index length = min(kSide, columns - column);
-    transpose_part(to + column, stride, source + column * step * kSide, step * kSide, length, rows, length);
+  step *= kSide;
+  if (rows == kSide && stride == columns && move_narrow<false>(to, source, step, columns)) return;
+  // The rows are stored in order, so what each spills into the next is overwritten.
+  const bool is_whole = rows == kSide && (columns >= kSide || spoilable >= (kSide - 1) * stride + kSide);
+  const Index length = min(kSide, columns);
+  for (Index next = 0; next < columns; next += kSide) {
+    const Index column = min(next, columns - length);
+    if (is_whole) transpose_square(to + column, stride, source + column * step, step);
+    if (!is_whole) transpose_part(to + column, stride, source + column * step, step, length, rows, length);
   }
-  for (; column >= 0; column -= kSide)
-    transpose_square(to + column, stride, source + column * step * kSide, step * kSide);
 }
 
 template void transpose_copy(float*, Index, const float*, Index, Index, Index);

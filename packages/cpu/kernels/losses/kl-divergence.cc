@@ -1,7 +1,5 @@
 // One pass over a row finds both softmaxes, and a second, from the cache, the terms and the gradient.
-#include "../common/math.h"
-#include "loss.h"
-#include "row-pieces.h"
+#include "short-rows.h"
 #include "token-labels.h"
 
 namespace loglik::LOGLIK_ISA {
@@ -17,21 +15,32 @@ struct KlDivergence {
 
 namespace {
 
-// Gives Σ q · (exp(r) - 1 - r) with r = ln p - ln q, and sets any `grad` to scale · (p - q).
+// With r = ln p - ln q, a class costs q · (exp(r) - 1 - r), and its gradient is p - q.
+template <class V>
+struct Divergence {
+  template <class T, class Values>
+  LOGLIK_INLINE Divergence(V input, V target, const RowSoftmax<T, Values>& of_input,
+                           const RowSoftmax<T, Values>& of_target) {
+    const V x = of_input.shifted(input), y = of_target.shifted(target);
+    const V p = exp_nonpositive(x - of_input.log_total), q = exp_nonpositive(y - of_target.log_total);
+    const V r = (x - y) - (of_input.log_total - of_target.log_total);
+    const V linear = times(q, r), curved = q * exp_beyond_linear<true>(r);
+    const auto is_close = abs(r) < T(0.5);
+    cost = select(is_close, curved, (p - q) - linear), grad = select(is_close, linear + curved, p - q);
+  }
+
+  V cost, grad;
+};
+
+// Gives the classes' cost, and sets any `grad`.
 template <class T>
 LOGLIK_NOINLINE T compare(const T* input, const T* target, Index count, const RowSoftmax<T> of_input,
                           const RowSoftmax<T> of_target, T scale, T* grad) {
-  const T log_ratio = of_input.log_total - of_target.log_total;
   Vec<T> sum{};
   for_vectors<T, 2>(count, [&](auto at) LOGLIK_LAMBDA {
-    using V = decltype(at.get(input));
-    const V x = of_input.shifted(at.get(input)), y = of_target.shifted(at.get(target));
-    const V p = exp_nonpositive(x - of_input.log_total), q = exp_nonpositive(y - of_target.log_total);
-    const V r = (x - y) - log_ratio, linear = times(q, r), curved = q * exp_beyond_linear<true>(r);
-    const auto is_close = abs(r) < T(0.5);
-    sum += merge(at.or_else(select(is_close, curved, (p - q) - linear), 0),
-                 [](auto a, auto b) LOGLIK_LAMBDA { return a + b; });
-    if (grad) at.put(grad, select(is_close, linear + curved, p - q) * scale);
+    const Divergence terms(at.get(input), at.get(target), of_input, of_target);
+    sum += merge(at.or_else(terms.cost, 0), [](auto a, auto b) LOGLIK_LAMBDA { return a + b; });
+    if (grad) at.put(grad, terms.grad * scale);
   });
   return sum_lanes(sum);
 }
@@ -73,8 +82,8 @@ class Rows {
         __builtin_memset(loss_.grad.at(start + begin), 0, (end - begin) * size_of(loss_.grad.dtype));
       return 0;
     }
-    const RowSoftmax<T> of_input(row.input, inverse_temperature_),
-        of_target(row.target, inverse_temperature_);
+    const RowSoftmax<T> of_input = softmax_of(row.input, inverse_temperature_),
+                        of_target = softmax_of(row.target, inverse_temperature_);
     const Reduction& reduction = loss_.reduction;
     const double scale = reduction.has_uniform_scale() ? reduction.uniform_scale()
                                                        : read_number(reduction.grad_output.tensor, position);
@@ -111,6 +120,35 @@ double sum_whole_rows(const Context& context, const RowPieces& pieces, const Row
     }
   };
   return tally_ranges(context, pieces.schedule, sum_range).loss;
+}
+
+template <class T>
+double sum_short_rows(const Context& context, const KlDivergence& plan, const RowTiling& tiling,
+                      T* workspace) {
+  using V = typename ShortRows<T>::V;
+  const Loss& loss = plan.loss;
+  const T inverse_temperature = T(1 / plan.temperature);
+  const auto sum_tile = [&](const RowStage<T>& stage, Index first, Index count, Tally& tally) {
+    Scales<T> scale_buffer(loss.reduction);
+    const T* scales = scale_buffer.read(first, count);
+    alignas(kCacheLine) T labels[kLabelTile], loss_buffer[kLabelTile];
+    T* losses = loss.losses(first, loss_buffer);
+    read_token_labels(labels, plan.labels, first, count);
+    for_short_rows(stage, first, count, [&](const ShortRows<T>& rows) {
+      const auto of_input = softmax_of(rows, inverse_temperature),
+                 of_target = softmax_of(second_of(rows), inverse_temperature);
+      const auto is_kept = rows.gather(labels) != T(kIgnoredToken);
+      const V scale = rows.gather(scales) * inverse_temperature;
+      const V cost = rows.sum([&](auto cell) LOGLIK_LAMBDA {
+        const Divergence terms(cell.first(), cell.second(), of_input, of_target);
+        cell.put(where(is_kept, terms.grad * scale));
+        return terms.cost;
+      });
+      rows.scatter(losses, where(is_kept, cost));
+    });
+    loss.collect(tally, first, losses, count);
+  };
+  return for_row_tiles(context, tiling, workspace, sum_tile).loss;
 }
 
 struct Part {
@@ -152,12 +190,19 @@ void run_kl_divergence(Context& context, KlDivergence& plan) {
   plan.loss.reduction.set_count(kept);
   if (plan.positions == 0) return plan.loss.finish(0, 0);
 
+  const ClassLayout layout{plan.positions, plan.classes, 1};
+  const RowTiling tiling(context, layout, {plan.loss.input, plan.target, plan.loss.grad}, kDtypeOf<T>);
+  if (has_short_rows(tiling)) {
+    if (T* workspace = row_workspace<T>(context, tiling))
+      plan.loss.finish(sum_short_rows(context, plan, tiling, workspace), layout.size());
+    return;
+  }
   const RowPieces pieces(context, plan.positions, plan.classes, 2);
   Part* parts = context.workspace<Part>(pieces.count > 1 ? pieces.schedule.units : 0);
   if (!parts) return;
   const double sum =
       pieces.count > 1 ? sum_cut_rows(context, pieces, rows, parts) : sum_whole_rows(context, pieces, rows);
-  plan.loss.finish(sum, plan.positions * plan.classes);
+  plan.loss.finish(sum, layout.size());
 }
 
 }  // namespace

@@ -60,11 +60,11 @@ Summary summarise(const T* logits, Index count, T inverse_temperature, uintptr_t
 }
 
 template <class T>
-RowSoftmax<T>::RowSoftmax(const Summary& summary, T inverse_temperature)
-    : peak(T(summary.peak)), inverse_temperature(inverse_temperature) {
+RowSoftmax<T> softmax_of(const Summary& summary, T inverse_temperature) {
   const double others = summary.ties == 0 ? kNaN<double> : summary.below.value() + (summary.ties - 1);
-  log_total = others == others ? log1p_nonnegative(splat(T(others)))[0] : kNaN<T>;
-  entropy = log_total + T(summary.depth.value() / (1 + others));
+  const T log_total = others == others ? log1p_nonnegative(splat(T(others)))[0] : kNaN<T>;
+  return {T(summary.peak), log_total, log_total + T(summary.depth.value() / (1 + others)),
+          inverse_temperature};
 }
 
 RowPieces::RowPieces(const Context& context, Index positions, Index classes, double nanoseconds_per_class)
@@ -80,7 +80,7 @@ RowPieces::RowPieces(const Context& context, Index positions, Index classes, dou
 
 template Summary summarise(const float*, Index, float, uintptr_t, Index);
 template Summary summarise(const double*, Index, double, uintptr_t, Index);
-template struct RowSoftmax<float>;
-template struct RowSoftmax<double>;
+template RowSoftmax<float> softmax_of(const Summary&, float);
+template RowSoftmax<double> softmax_of(const Summary&, double);
 
 }  // namespace loglik::LOGLIK_ISA

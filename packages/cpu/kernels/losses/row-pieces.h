@@ -22,19 +22,22 @@ struct Summary {
 template <class T>
 Summary summarise(const T* logits, Index count, T inverse_temperature, uintptr_t next, Index element_bytes);
 
-// A whole row's softmax. All but the peak are NaN if the row is all masked, or holds +Infinity or NaN.
-template <class T>
+// A whole row's softmax, or one in each lane. All but the peak are NaN if the row is all masked, or holds
+// +Infinity or NaN.
+template <class T, class Values = T>
 struct RowSoftmax {
-  RowSoftmax(const Summary& summary, T inverse_temperature);
-
   // The peak comes off first, so that a shared offset costs no accuracy.
   template <class V>
   LOGLIK_INLINE V shifted(V logits) const {
     return (logits - peak) * inverse_temperature;
   }
 
-  T peak, inverse_temperature, log_total, entropy;
+  Values peak, log_total, entropy;
+  T inverse_temperature;
 };
+
+template <class T>
+RowSoftmax<T> softmax_of(const Summary& summary, T inverse_temperature);
 
 // How rows are cut. It depends on the shape alone, so no bit depends on the threads.
 struct RowPieces {

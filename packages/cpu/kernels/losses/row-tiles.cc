@@ -50,6 +50,12 @@ RowTiling::RowTiling(const Context& context, const ClassLayout& layout, const Ro
       operands.first.dtype != compute || (operands.second && operands.second.dtype != compute);
   buffers = (operands.second ? 2 : 1) + is_capped;
 
+  // Only whole lines gain, and only those that reading the input has not already fetched.
+  const Typed out = operands.out;
+  const bool may_stream = kCanStream && out && out.dtype == compute && out.memory != operands.first.memory &&
+                          uintptr_t(out.memory) % kCacheLine == 0 &&
+                          double(layout.size()) * element >= context.tuning().stream_bytes;
+
   // Short runs can be transposed if whole blocks fit. Failing that, one position at a time wastes least.
   const bool has_runs = inner >= 8,
              fits = classes * inner <= capacity / lanes && 4 * (layout.positions / inner) >= lanes;
@@ -64,7 +70,8 @@ RowTiling::RowTiling(const Context& context, const ClassLayout& layout, const Ro
     form = Form::kTransposed;
     tile_positions = max<Index>(1, min(kLabelTile, tile / classes) / (lanes * inner)) * lanes * inner;
     buffer_size = tile_positions * classes + lanes * kVectorBytes / element;
-    buffers += is_converted;
+    is_streamed = may_stream;
+    buffers += is_converted || is_streamed;
   } else {
     form = Form::kRuns;
     // Memory streams poorly in runs of a line or two, so a tile may outgrow the first cache to lengthen them.
@@ -73,11 +80,7 @@ RowTiling::RowTiling(const Context& context, const ClassLayout& layout, const Ro
     tile_positions = max<Index>(1, min(kLabelTile, wanted) / lanes) * lanes;
     slab_classes = min(classes, max<Index>(1, capacity / tile_positions));
     buffer_size = tile_positions * slab_classes;
-    // Only whole lines gain, and only those that reading the input has not already fetched.
-    const Typed out = operands.out;
-    is_streamed = kCanStream && out && out.dtype == compute && out.memory != operands.first.memory &&
-                  (uintptr_t(out.memory) | uintptr_t(inner * element)) % kCacheLine == 0 &&
-                  double(layout.size()) * element >= context.tuning().stream_bytes;
+    is_streamed = may_stream && inner * element % kCacheLine == 0;
   }
   buffer_size = round_up(buffer_size, kCacheLine);
 
@@ -155,12 +158,15 @@ void RowStage<T>::deliver(Index position, Index count, const Slab<T>& slab) cons
     }
   } else if (tiling_.form == Form::kTransposed) {
     const Index block = layout.classes * layout.inner, blocks = count / layout.inner;
-    T* target = destination(out, position * layout.classes, spare_buffer());
+    T* target =
+        tiling_.is_streamed ? spare_buffer() : destination(out, position * layout.classes, spare_buffer());
     for (Index i = 0; i < blocks; i += kLanes<T>) {
       lanes_to_rows(target + i * block, block, transposed_at(slab.out, i, block), kGroupVectors,
                     min<Index>(kLanes<T>, blocks - i), block, (blocks - i) * block);
     }
-    commit(out, position * layout.classes, target, blocks * block);
+    if (!tiling_.is_streamed) return commit(out, position * layout.classes, target, blocks * block);
+    stream_bytes(out.at(position * layout.classes), reinterpret_cast<char*>(target),
+                 blocks * block * sizeof(T));
   } else if (tiling_.is_streamed) {
     for_runs(layout, position, count, slab, [&](Index offset, Index place, Index length) LOGLIK_LAMBDA {
       stream_bytes(out.at(offset), reinterpret_cast<char*>(slab.out + place), length * sizeof(T));

@@ -1,6 +1,4 @@
-#include "../common/loop.h"
-#include "row-pieces.h"
-#include "softcap.h"
+#include "short-rows.h"
 #include "token-labels.h"
 
 namespace loglik::LOGLIK_ISA {
@@ -36,6 +34,7 @@ struct Leaders {
 
   // `values` are those of the classes from `first` on.
   void scan(const T* values, Index length, Index first, Index top) {
+    if (count == 0) hold_places(values, length, top);
     Index i = 0;
     for (; i < length && count < top; i++) offer(values[i], first + i, top);
     for (; i + 4 * kLanes<T> <= length; i += 4 * kLanes<T>) {
@@ -53,6 +52,23 @@ struct Leaders {
   int32_t indices[kMostTop];
 
  private:
+  // Starts from stand-ins just below a bound that `top` of the values reach, so that few others are offered.
+  LOGLIK_NOINLINE void hold_places(const T* values, Index length, Index top) {
+    using Lanes = Vectors<T, 4>;
+    using V = decltype(Lanes{}.get(values));
+    const auto larger = [](auto a, auto b) LOGLIK_LAMBDA { return max(a, b); };
+    V peaks = all<V>(-kInfinity<T>), reaching = all<V>(0);
+    for (Index i = 0; i + 4 * kLanes<T> <= length; i += 4 * kLanes<T>)
+      peaks = max(Lanes{i}.get(values), peaks);
+    T each_peak[4 * kLanes<T>];
+    Lanes{}.put(each_peak, peaks);
+    for (const T peak : each_peak) reaching = reaching + where(all<V>(peak) >= peaks, all<V>(1));
+    const V bounds = select(reaching >= T(int(top)), peaks, all<V>(-kInfinity<T>));
+    const T bound = across_lanes(merge(bounds, larger), larger)[0];
+    const T below = bound - (max(bound, -bound) * T(0x1p-22) + kSmallestNormal<T>);
+    if (below < bound) fill(logits, count = top, below);
+  }
+
   LOGLIK_NOINLINE void offer_each(const T* values, Index begin, Index end, Index first, Index top) {
     for (Index i = begin; i < end; i++) {
       if (values[i] > logits[top - 1]) offer(values[i], first + i, top);
@@ -110,7 +126,7 @@ class Scorer {
 
   void deliver(Index position, const Scores<T>& scores) const {
     const bool is_kept = !is_ignored(position);
-    const RowSoftmax<T> softmax(scores.summary, inverse_temperature_);
+    const RowSoftmax<T> softmax = softmax_of(scores.summary, inverse_temperature_);
     const auto put_log_probs = [&](T* to, const T* logits, Index count) {
       if (is_kept && plan_.softcap != 0) cap_logits(to, logits, count, T(plan_.softcap)), logits = to;
       for (Index i = 0; i < count; i++) to[i] = is_kept ? softmax.shifted(logits[i]) - softmax.log_total : 0;
@@ -138,8 +154,67 @@ class Scorer {
   const T inverse_temperature_;
 };
 
+// Scores a group of short rows, whose labels are the tile's.
+template <class T>
+LOGLIK_NOINLINE void score_short_rows(const ScoreTokens& plan, const ShortRows<T>& rows,
+                                      const Index* labels) {
+  using V = typename ShortRows<T>::V;
+  using Lanes = typename ShortRows<T>::Lanes;
+  using LaneValues = typename ShortRows<T>::LaneValues;
+  const ShortSoftmax<T> softmax = softmax_of(rows, T(1 / plan.temperature));
+  const ShortRows<T> uncapped = second_of(rows);
+  const auto log_prob = [&](V logits) LOGLIK_LAMBDA {
+    LaneValues capped(logits);
+    if (plan.softcap != 0) cap_logits(capped.lanes, capped.lanes, rows.count, T(plan.softcap));
+    return softmax.shifted(Lanes{}.get(capped.lanes)) - softmax.log_total;
+  };
+  // To item `place` of each position's `items`.
+  const auto put = [&](auto* to, Index items, Index place, V values, int if_ignored) LOGLIK_LAMBDA {
+    const LaneValues lanes(values);
+    to += rows.position * items + place;
+    for (Index lane = 0, end = rows.count; lane < end; lane++)
+      to[lane * items] = labels[rows.place + lane] == kIgnoredToken ? if_ignored : lanes[lane];
+  };
+
+  put(static_cast<T*>(plan.entropy), 1, 0, softmax.entropy, 0);
+  if (plan.rank) {
+    const V target = uncapped.pick(labels);
+    put(static_cast<T*>(plan.log_prob), 1, 0, log_prob(target), 0);
+    const auto is_greater = [&](auto cell) LOGLIK_LAMBDA { return where(cell.first() > target, all<V>(1)); };
+    put(plan.rank, 1, 0, uncapped.sum(is_greater), -1);
+  }
+  // Each pass finds the class that comes next after the last pass's.
+  const Slab<T> slab = uncapped.resident;
+  V last = all<V>(kInfinity<T>), last_class = all<V>(-1);
+  for (Index place = 0; place < plan.top; place++) {
+    V best = all<V>(-kInfinity<T>), best_class = all<V>(0);
+    for (Index c = slab.count - 1; c >= 0; c--) {
+      const V logit = max(Lanes{c * slab.stride}.get(slab.first), all<V>(-kInfinity<T>)),
+              index = all<V>(int(c));
+      const auto leads = ((logit < last) | ((logit == last) & (index > last_class))) & (logit >= best);
+      best = select(leads, logit, best), best_class = select(leads, index, best_class);
+    }
+    put(static_cast<T*>(plan.top_log_probs), plan.top, place, log_prob(last = best), 0);
+    put(plan.top_indices, plan.top, place, last_class = best_class, -1);
+  }
+}
+
 template <class T>
 void run_score_tokens(Context& context, const ScoreTokens& plan) {
+  const ClassLayout layout{plan.positions, plan.classes, 1};
+  const RowTiling tiling(context, layout, {plan.input, {}, {}}, kDtypeOf<T>, plan.softcap);
+  if (has_short_rows(tiling)) {
+    T* workspace = row_workspace<T>(context, tiling);
+    if (!workspace) return;
+    for_row_tiles(context, tiling, workspace,
+                  [&](const RowStage<T>& stage, Index first, Index count, Tally&) {
+                    Index labels[kLabelTile];
+                    read_token_labels(labels, plan.labels, first, count);
+                    for_short_rows(stage, first, count,
+                                   [&](const ShortRows<T>& rows) { score_short_rows(plan, rows, labels); });
+                  });
+    return;
+  }
   const RowPieces pieces(context, plan.positions, plan.classes, 1);
   const Scorer<T> scorer(plan);
   const bool is_cut = pieces.count > 1;

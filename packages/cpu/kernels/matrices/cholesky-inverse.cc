@@ -1,6 +1,6 @@
 // A⁻¹ = WᴴW with W = L⁻¹, in n³ / 3 multiply-adds: both steps skip the zeros of W.
 #include "blocked.h"
-#include "lanes.h"
+#include "lane-steps.h"
 #include "tiny.h"
 
 namespace loglik::LOGLIK_ISA {
@@ -35,31 +35,6 @@ struct TinyInverse {
   }
 };
 
-// In place: each row of a step needs only rows that still hold the step before.
-template <class F>
-LOGLIK_NOINLINE Vec<typename F::Real> invert_lanes(const View<typename F::Pack> l, Index n,
-                                                   const GroupLookahead<F> ahead) {
-  using Pack = typename F::Pack;
-  const auto places = invert_diagonal(l, n);
-  for (Index i = 0; i < n; i++) {
-    ahead.fetch(i);
-    const Pack factor = Pack{} - l(i, i);
-    for_products<false, true>(&l(i, 0), l.column_stride, l, i, i,
-                              [&](Index j, Pack sum) LOGLIK_LAMBDA { l(i, j) = sum * factor; });
-    LOGLIK_UNROLL
-    for (int j = 1; j < kProducts; j++) {
-      if (i + j < n) l(i, i + j) = {};
-    }
-  }
-  for (Index i = 0; i < n; i++) {
-    ahead.fetch(n + i);
-    for_products<true>(&l(i, i), l.row_stride, l.from(i, 0), i + 1, n - i,
-                       [&](Index j, Pack sum) LOGLIK_LAMBDA { l(j, i) = conj(sum), l(i, j) = sum; });
-    if constexpr (F::kIsComplex) l(i, i) = {{l(i, i).part[0]}};
-  }
-  return places;
-}
-
 // Makes one block of WᴴW, on or below the diagonal, and writes it to both triangles.
 template <class F, class Range>
 void write_product(const Panels<F>& w, const View<typename F::Scalar>& to, Range squares, Range panels,
@@ -92,7 +67,7 @@ void run_inverse(Context& context, const MatrixBatch& plan) {
         context, multiply_adds, LaneMatrix<F>::size(n, n), [&](Index first, Index count, auto* packs) {
           const LaneMatrix<F> matrix(packs, n, n);
           matrix.load(plan.input, first, count, plan.triangle());
-          const auto places = invert_lanes<F>(plan.as_lower(matrix.view), n, {plan, first, 2});
+          const auto places = LaneSteps<F>::invert(plan.as_lower(matrix.view), n, {plan, first, 2});
           matrix.store(plan.out, first, count);
           return places;
         });

@@ -1,7 +1,7 @@
 // Solving with Lᴴ is solving with a lower triangle, once rows and columns are taken in reverse.
 #include "../common/loop.h"
 #include "blocked.h"
-#include "lanes.h"
+#include "lane-steps.h"
 #include "matrix.h"
 
 namespace loglik::LOGLIK_ISA {
@@ -27,16 +27,6 @@ struct SolvePlan : MatrixBatch {
   void* rhs;
 };
 
-// `l` has reciprocals on its diagonal.
-template <class Pack>
-LOGLIK_NOINLINE void substitute_lanes(const View<Pack> l, const View<Pack> x, Index n, Index columns) {
-  for (Index i = 0; i < n; i++) {
-    const Pack inverse = l(i, i);
-    for_products<false>(&l(i, 0), l.column_stride, x, columns, i,
-                        [&](Index c, Pack sum) LOGLIK_LAMBDA { x(i, c) = (x(i, c) - sum) * inverse; });
-  }
-}
-
 template <class F>
 void solve_lanes(Context& context, const SolvePlan& plan) {
   const Index n = plan.n, columns = plan.columns, factor_size = LaneMatrix<F>::size(n, n);
@@ -49,10 +39,10 @@ void solve_lanes(Context& context, const SolvePlan& plan) {
     if (columns == 0) return places;
     x.load(plan.rhs, first, count);
     if (plan.is_upper) factor.conjugate();
-    if (plan.has_forward) substitute_lanes(l, x.view, n, columns);
+    if (plan.has_forward) LaneSteps<F>::substitute(l, x.view, n, columns);
     if (plan.has_adjoint) {
       factor.conjugate();
-      substitute_lanes(l.transposed().upside_down(n).mirrored(n), x.view.upside_down(n), n, columns);
+      LaneSteps<F>::substitute_transposed(l, x.view, n, columns);
     }
     x.store(plan.out, first, count);
     return places;

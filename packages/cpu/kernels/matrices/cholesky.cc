@@ -1,5 +1,5 @@
 #include "blocked.h"
-#include "lanes.h"
+#include "lane-steps.h"
 #include "tiny.h"
 
 namespace loglik::LOGLIK_ISA {
@@ -25,24 +25,6 @@ struct TinyFactor {
   T jitter;
 };
 
-template <class F, class T = typename F::Real>
-LOGLIK_NOINLINE Vec<T> factor_lanes(const View<typename F::Pack> l, Index n, T jitter,
-                                    const GroupLookahead<F> ahead) {
-  using Pack = typename F::Pack;
-  Vec<T> places{};
-  for (Index j = 0; j < n; j++) {
-    ahead.fetch(j);
-    const View<Pack> rows = l.from(j, 0).transposed();
-    for_products<true>(&l(j, 0), l.column_stride, rows, n - j, j,
-                       [&](Index i, Pack sum) LOGLIK_LAMBDA { l(j + i, j) = l(j + i, j) - sum; });
-    const Vec<T> pivot = l(j, j).part[0] + jitter, root = sqrt(pivot), inverse = T(1) / root;
-    note_bad_pivots(places, pivot, j + 1);
-    l(j, j) = {{root}};
-    for (Index i = j + 1; i < n; i++) l(i, j) = scaled(l(i, j), inverse), l(j, i) = {};
-  }
-  return places;
-}
-
 template <class F>
 void run_cholesky(Context& context, const MatrixBatch& plan, typename F::Real jitter) {
   using T = typename F::Real;
@@ -55,7 +37,7 @@ void run_cholesky(Context& context, const MatrixBatch& plan, typename F::Real ji
         context, multiply_adds, LaneMatrix<F>::size(n, n), [&](Index first, Index count, auto* packs) {
           const LaneMatrix<F> matrix(packs, n, n);
           matrix.load(plan.input, first, count, plan.triangle());
-          const Vec<T> places = factor_lanes<F>(plan.as_lower(matrix.view), n, jitter, {plan, first, 1});
+          const Vec<T> places = LaneSteps<F>::factor(plan.as_lower(matrix.view), n, jitter, {plan, first, 1});
           matrix.store(plan.out, first, count);
           return places;
         });

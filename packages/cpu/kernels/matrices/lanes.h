@@ -86,6 +86,8 @@ class LaneMatrix {
 template <class F>
 class GroupLookahead {
  public:
+  // Fetches nothing.
+  GroupLookahead() = default;
   GroupLookahead(const MatrixBatch& plan, Index first, Index passes)
       : share_(round_up(plan.n * Index(sizeof(typename F::Pack)) / passes, kCacheLine)),
         out_(uintptr_t(plan.out_of<F>(first).data)) {
@@ -101,7 +103,7 @@ class GroupLookahead {
   }
 
  private:
-  uintptr_t share_, out_, input_;
+  uintptr_t share_ = 0, out_ = 0, input_ = 0;
 };
 
 // How many sums `for_products` makes at once: enough to hide a multiply-add's latency.
@@ -147,6 +149,19 @@ LOGLIK_INLINE void note_bad_pivots(V& places, V pivot, Index place) {
   if (!LOGLIK_UNLIKELY(any(is_bad))) return;
   const V number = splat(T(int(place)));
   places = (is_bad & (places == V{})) ? (abs(pivot) < kInfinity<T> ? number : -number) : places;
+}
+
+template <class V>
+LOGLIK_INLINE V unless_failed(V places, V value) {
+  return places == V{} ? value : splat(kNaN<LaneOf<V>>);
+}
+
+// Calls body(row, column) for the cells of a lower triangle.
+template <class Body>
+LOGLIK_INLINE void for_lower(Index n, Body body) {
+  for (Index i = 0; i < n; i++) {
+    for (Index j = 0; j <= i; j++) body(i, j);
+  }
 }
 
 // Replaces a factor's diagonal with its reciprocals, and gives the places of failure.

@@ -34,11 +34,12 @@ LOGLIK_INLINE void for_range(int begin, int end, Body body) {
 template <int kSize, bool kIsLoading, class T>
 LOGLIK_INLINE void move_tiny(Vec<T>* cells, T* memory) {
   if constexpr (kSize < kLanes<T>) {
+    Vec<T> vectors[kSize];
+    unrolled<kSize>([&](auto i)
+                        LOGLIK_LAMBDA { vectors[i] = kIsLoading ? load(memory + i * kLanes<T>) : cells[i]; });
+    transpose_narrow<kIsLoading>(vectors);
     unrolled<kSize>([&](auto i) LOGLIK_LAMBDA {
-      if (kIsLoading)
-        cells[i] = from_lanes<T>([&](int lane) LOGLIK_LAMBDA { return memory[lane * kSize + i]; });
-      if (!kIsLoading)
-        unrolled<kLanes<T>>([&](auto lane) LOGLIK_LAMBDA { memory[lane * kSize + i] = cells[i][int(lane)]; });
+      kIsLoading ? void(cells[i] = vectors[i]) : store(memory + i * kLanes<T>, vectors[i]);
     });
   } else {
     for (int next = 0; next < kSize; next += kLanes<T>) {

@@ -20,8 +20,6 @@ struct LaneView {
 enum class Form { kGeneral, kSymmetric, kCovariance };
 
 struct SeriesLanes {
-  static constexpr int kMost = kLanes<double>;
-
   bool is_float;
   // Lanes from `count` on repeat the last series.
   int lanes, count;

@@ -6,9 +6,12 @@ namespace loglik::LOGLIK_ISA {
 namespace {
 
 bool run_passes(Context& context, const StateSpace& plan) {
-  if (plan.states <= min(double(kMostSmallStates), context.tuning().lane_order) &&
-      plan.width <= kMostSmallWidth)
+  const double order = context.tuning().lane_order, size = max(plan.states, plan.width);
+  if (plan.states <= min(double(kMostSmallStates), order) && plan.width <= kMostSmallWidth)
     return run_small_series(context, plan);
+  // A vector of series costs as much as size / 3 single ones, which would keep more threads busy.
+  if (kHasLaneSeries && 3 * size <= order && plan.count * order >= 160 * size)
+    return run_lane_series(context, plan);
   return run_series<WideAlgebra>(context, plan);
 }
 

@@ -159,7 +159,7 @@ class SeriesPasses : KalmanSteps<Algebra> {
       if constexpr (sizeof(part) % sizeof(N) == 0 && kSame<decltype(part.data), N[sizeof(part) / sizeof(N)]>)
         __builtin_memcpy(kSaves ? kept : own, kSaves ? own : kept, sizeof(part));
       else
-        copy(kSaves ? kept : own, kSaves ? own : kept, size);
+        copy(kSaves ? kept : own, kSaves ? own : kept, size * kSeries);
       memory += size;
     };
   }
@@ -304,11 +304,14 @@ bool run_series(Context& context, const StateSpace& plan) {
 // Browsers download every copy of the steps, so WebAssembly has only the commonest sizes.
 #if defined(__wasm__)
 constexpr int kMostSmallWidth = 1;
+constexpr bool kHasLaneSeries = false;
 #else
 constexpr int kMostSmallWidth = 2;
+constexpr bool kHasLaneSeries = true;
 #endif
 constexpr int kMostSmallStates = 4;
 
 bool run_small_series(Context& context, const StateSpace& plan);
+bool run_lane_series(Context& context, const StateSpace& plan);
 
 }  // namespace loglik::LOGLIK_ISA

@@ -19,8 +19,7 @@ LOGLIK_INLINE void add_block(const Wide& out, const double* base, double sign, c
     });
   };
   if (kRows == 1 && a.sparse) {
-    for (int at = row > 0 ? a.sparse->ends[row - 1] : 0; at < a.sparse->ends[row]; at++)
-      add_term(a.sparse->columns[at]);
+    a.sparse->for_columns(row, add_term);
   } else {
     for (int k = 0; k < a.depth; k++) add_term(k);
   }
@@ -86,23 +85,6 @@ void WideAlgebra::transpose(const Wide& x) {
 
 void WideAlgebra::symmetrize(const Wide& x) {
   with_mirror_image(x, [](V own, V mirrored) LOGLIK_LAMBDA { return (own + mirrored) * 0.5; });
-}
-
-void WideAlgebra::Transition::index() {
-  const int m = matrix.rows;
-  is_sparse = false;
-  for (int side = 0; side < 2; side++) {
-    int count = 0;
-    for (int i = 0; i < m; i++) {
-      for (int k = 0; k < m; k++) {
-        if ((side ? matrix(k, i) : matrix(i, k)) == 0) continue;
-        if (count == m * m / 4) return;
-        sparse[side].columns[count++] = uint8_t(k);
-      }
-      sparse[side].ends[i] = uint16_t(count);
-    }
-  }
-  is_sparse = true;
 }
 
 }  // namespace loglik::LOGLIK_ISA

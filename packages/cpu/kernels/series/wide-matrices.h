@@ -3,6 +3,7 @@
 #pragma once
 
 #include "small-matrices.h"
+#include "sparse-rows.h"
 
 namespace loglik::LOGLIK_ISA {
 
@@ -11,12 +12,6 @@ struct Wide {
   double* data;
 
   LOGLIK_INLINE double& operator()(int i, int j) const { return data[i * stride + j]; }
-};
-
-// Of a matrix with few numbers that are not 0: where those of each row end, and their columns.
-struct SparseRows {
-  uint16_t ends[64];
-  uint8_t columns[64 * 64 / 4];
 };
 
 // Element (i, k) is at data[i · down + k · across].
@@ -69,20 +64,19 @@ struct WideAlgebra {
   static void transpose(const Wide& x);
   static void symmetrize(const Wide& x);
 
-  // Seasonal and ARIMA models have a few numbers a row.
   struct Transition {
     Matrix<kStates, kStates> matrix;
-    SparseRows sparse[2];
-    bool is_sparse = false;
+    SparsePattern pattern;
 
     explicit Transition(Arena& arena) : matrix(arena) {}
     // Follows a change of the matrix.
-    void index();
+    void index() {
+      pattern.find(matrix.rows, [&](int i, int k) { return matrix(i, k) != 0; });
+    }
     template <bool kTransposed, class Base>
     LOGLIK_INLINE void apply(const Wide& out, const Base& base, const Wide& x) const {
       const int down = kTransposed ? 1 : matrix.stride, across = kTransposed ? matrix.stride : 1;
-      add_rows(out, data_of(base), 1,
-               {matrix.data, down, across, matrix.rows, is_sparse ? sparse + kTransposed : nullptr}, x);
+      add_rows(out, data_of(base), 1, {matrix.data, down, across, matrix.rows, pattern.rows(kTransposed)}, x);
     }
   };
 

@@ -12,6 +12,7 @@ import { convert } from './convert.js';
 import { crossEntropy } from './cross-entropy.js';
 import { ctcAlign } from './ctc-align.js';
 import { ctcLoss } from './ctc-loss.js';
+import { choleskyBackward, choleskyInverseBackward, choleskySolveBackward } from './factor-gradients.js';
 import { focalLoss } from './focal-loss.js';
 import { gaussianNllLoss } from './gaussian-nll-loss.js';
 import { gaussianProcessLoss } from './gaussian-process-loss.js';
@@ -27,6 +28,7 @@ import {
   multivariateLoss,
   multivariateGradient,
   multivariateCovarianceGradient,
+  multivariateLanes,
 } from './multivariate-gaussian-nll-loss.js';
 import { nllLoss } from './nll-loss.js';
 import { poissonNllLoss } from './poisson-nll-loss.js';
@@ -96,5 +98,12 @@ export function createKernels(launcher: Launcher): CurrentKernels<Memory> {
 }
 
 export function createFused(launcher: Launcher): Partial<FusedKernels<Memory>> {
-  return { gram: gram.bind(null, launcher), mahalanobis: mahalanobis.bind(null, launcher) };
+  return {
+    choleskyBackward: choleskyBackward.bind(null, launcher),
+    choleskyInverseBackward: choleskyInverseBackward.bind(null, launcher),
+    choleskySolveBackward: choleskySolveBackward.bind(null, launcher),
+    multivariateGaussianNllLoss: multivariateLanes.bind(null, launcher),
+    gram: gram.bind(null, launcher),
+    mahalanobis: mahalanobis.bind(null, launcher),
+  };
 }

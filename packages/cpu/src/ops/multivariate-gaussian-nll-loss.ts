@@ -1,9 +1,17 @@
-import type { MultivariateLayout, ReductionPlan } from '@loglik/core/backend';
+import {
+  BYTES_PER_ELEMENT,
+  type Fault,
+  type MultivariateLayout,
+  type MultivariatePlan,
+  type ReductionPlan,
+  type Scratch,
+} from '@loglik/core/backend';
 import type { Memory } from '../device/engine.js';
 import type { Launcher } from '../device/launcher.js';
 import { kernels } from '../generated/arguments.js';
 import type { CpuKernel } from './kernel.js';
 import { reductionArguments } from './loss.js';
+import { fusesInLanes } from './matrix.js';
 
 function layoutOf(launcher: Launcher, plan: MultivariateLayout & ReductionPlan<Memory>) {
   const { dtype, groups, n, columns } = plan;
@@ -37,3 +45,34 @@ export const multivariateCovarianceGradient: CpuKernel<'multivariateCovarianceGr
   const values = { layout: layoutOf(launcher, plan), outer, solved, out };
   return launcher.run(kernels.multivariateCovarianceGradient, values, scratch);
 };
+
+export function multivariateLanes(
+  launcher: Launcher,
+  plan: MultivariatePlan<Memory>,
+  scratch: Scratch<Memory>,
+): boolean | Fault {
+  if (!fusesInLanes(launcher, plan, 1)) return false;
+  const { dtype, batch, n, info, input, target, covariance, jitter, constant, loss, grad, gradCovariance } =
+    plan;
+  const values = {
+    matrices: {
+      dtype,
+      batch,
+      n,
+      columns: grad ? n : 0,
+      isUpper: false,
+      info,
+      input: covariance,
+      out: gradCovariance ?? covariance,
+    },
+    reduction: reductionArguments(plan, batch),
+    input,
+    target,
+    jitter,
+    constant,
+    loss,
+    grad,
+    terms: loss && (plan.reduction === 'none' ? loss : scratch(batch * BYTES_PER_ELEMENT[dtype])),
+  };
+  return launcher.run(kernels.multivariateLanes, values, scratch) ?? true;
+}

@@ -1,0 +1,39 @@
+import type { FactorGradientPlan, Fault, Scratch, SolveGradientsPlan } from '@loglik/core/backend';
+import type { Memory } from '../device/engine.js';
+import type { Launcher } from '../device/launcher.js';
+import { type FactorGradient, kernels } from '../generated/arguments.js';
+import { fusesInLanes, matrixBatch } from './matrix.js';
+
+function factorGradient(plan: FactorGradientPlan<Memory>): FactorGradient {
+  return { matrices: matrixBatch(plan, plan.factor, plan.n), gradOutput: plan.gradOutput };
+}
+
+export function choleskyBackward(
+  launcher: Launcher,
+  plan: FactorGradientPlan<Memory>,
+  scratch: Scratch<Memory>,
+): boolean {
+  if (!fusesInLanes(launcher, plan, plan.n)) return false;
+  launcher.run(kernels.choleskyBackward, factorGradient(plan), scratch);
+  return true;
+}
+
+export function choleskyInverseBackward(
+  launcher: Launcher,
+  plan: FactorGradientPlan<Memory>,
+  scratch: Scratch<Memory>,
+): boolean | Fault {
+  if (!fusesInLanes(launcher, plan, plan.n)) return false;
+  return launcher.run(kernels.choleskyInverseBackward, factorGradient(plan), scratch) ?? true;
+}
+
+export function choleskySolveBackward(
+  launcher: Launcher,
+  plan: SolveGradientsPlan<Memory>,
+  scratch: Scratch<Memory>,
+): boolean | Fault {
+  const { columns, rhs, gradRhs } = plan;
+  if (columns === 0 || !fusesInLanes(launcher, plan, columns)) return false;
+  const values = { gradient: factorGradient(plan), columns, rhs, gradRhs };
+  return launcher.run(kernels.choleskySolveBackward, values, scratch) ?? true;
+}
