@@ -12,17 +12,15 @@ target_link_libraries(loglik-cuda PRIVATE ${CMAKE_DL_LIBS})
 
 # Each of these includes the file of its name under kernels/, and checks its arguments.
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS build/generated/*.cu)
-list(GET ARCHITECTURES -1 lowest)
 
 foreach(source IN LISTS kernel_sources)
   cmake_path(GET source STEM name)
   set(fatbins)
   foreach(sm IN LISTS ARCHITECTURES)
     set(fatbin ${CMAKE_BINARY_DIR}/${name}.sm_${sm}.fatbin)
-    set(code -gencode=arch=compute_${sm},code=compute_${sm})
-    if(NOT sm EQUAL lowest)
-      list(PREPEND code -gencode=arch=compute_${sm},code=sm_${sm})
-    endif()
+    set(code ${CARDS_${sm}})
+    list(TRANSFORM code PREPEND -gencode=arch=compute_${sm},code=sm_)
+    list(APPEND code -gencode=arch=compute_${sm},code=compute_${sm})
     if(name MATCHES "-warpgroups$")
       # No other architecture, earlier or later, has these instructions.
       if(NOT sm EQUAL 90)

@@ -1,5 +1,6 @@
 // Builds the addon and the kernels into npm/linux-x64: `build.ts [loglik-cuda|nll-loss|...]...` builds only those.
 // LOGLIK_CUDA_ARCHITECTURES=90 builds fewer architectures, for quicker rounds of tuning.
+// LOGLIK_CUDA_CARDS=all adds machine code for Turing and Blackwell, as a package needs.
 // With cuda in LOGLIK_SKIP it builds nothing.
 import './generate.js';
 import { readdirSync, rmSync } from 'node:fs';
@@ -13,6 +14,12 @@ import { ARCHITECTURES } from '../src/architectures.js';
 
 const folder = fileURLToPath(new URL('..', import.meta.url));
 const destination = join(folder, 'npm/linux-x64');
+
+/** The machine code made from each architecture's PTX. sm_80's also runs on the rest of Ampere, and on Ada. */
+const CARDS =
+  process.env.LOGLIK_CUDA_CARDS === 'all'
+    ? { CARDS_75: [75], CARDS_80: [80], CARDS_90: [90, 100, 120] }
+    : { CARDS_75: [], CARDS_80: [80], CARDS_90: [90] };
 
 function chosenArchitectures(): readonly number[] {
   const chosen = listIn('LOGLIK_CUDA_ARCHITECTURES').map(Number);
@@ -28,6 +35,7 @@ function build(nvcc: string, include: string): void {
     CUDA_INCLUDES: include,
     NODE_API_INCLUDES: nodeApiIncludes(folder),
     ARCHITECTURES,
+    ...CARDS,
     CHOSEN_ARCHITECTURES: chosenArchitectures(),
   };
   const project = { folder, name: 'linux-x64', toolchain, settings, destination };

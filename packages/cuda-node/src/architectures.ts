@@ -1,2 +1,2 @@
-/** Each file in kernels/ is built for each of these. The lowest is PTX alone, which the driver compiles on first use. */
+/** Each file in kernels/ is built for each of these, as PTX and as the machine code that scripts/build.ts chooses. */
 export const ARCHITECTURES = [90, 80, 75] as const;

@@ -21,7 +21,7 @@ export interface Tuning {
   readonly minStreamedNllBytes: number;
   /** @deprecated It has no effect. */
   readonly minSparseNllBytes?: number;
-  /** Up to this many classes, which is at most 8, a thread holds a position of a plane in registers. */
+  /** Up to this many classes, which is at most 8, a thread holds a row, or a position of a plane, in registers. */
   readonly maxFewClasses: number;
   /** From this many classes on, contiguous rows go to the long-row kernels. */
   readonly minLongRow: number;
@@ -68,7 +68,16 @@ export interface Tuning {
   readonly maxPackedMatrix: number;
   /** From this n on, matrices go in tiles of 64 rather than 32. */
   readonly minLargeTile: number;
-  /** Up to this many right-hand sides of a large solve go one by one. */
+  /** The columns of tiles that are drawn together, in a matrix of `minSpannedTiles` or more: a power of two. */
+  readonly tileSpan: number;
+  readonly minSpannedTiles: number;
+  /** Up to this many matrices, blocks give way to those that work on the diagonal. */
+  readonly maxPriorityBatch: number;
+  /** From this many strips of tiles a multiprocessor on, inverses go a column at a time. */
+  readonly minStripsByColumns: number;
+  /** Up to this n, which is at most 64, a warp solves for such vectors, and float64 `gram` and `mahalanobis` are fused. */
+  readonly maxWarpMatrix: number;
+  /** Up to this many right-hand sides of a solve go one by one. */
   readonly maxVectorSolves: number;
   /** Up to this many rows and columns, which is at most 32, shallow products go several to a block. */
   readonly maxBatchedProduct: number;
@@ -86,6 +95,8 @@ export interface Tuning {
   readonly minAlignedUses: number;
   /** and the product has this many. */
   readonly minAlignedTerms: number;
+  /** A `float32` operand is transposed if each element is in this many terms, and the product has the cube of it. */
+  readonly minTransposedUses: number;
   /** The workspace of an op that core composes in chunks. */
   readonly chunkBytes: number;
 }
@@ -111,7 +122,7 @@ export const DEFAULT_TUNING: Tuning = {
   maxFusedClasses: 20,
   maxFusedRows: 256,
   logitChunkBytes: 896 * 2 ** 20,
-  maxShortScoredRow: 64,
+  maxShortScoredRow: 200,
   scoreWarps: 32,
   latticeThreads: 512,
   latticeBytes: 2 ** 29,
@@ -124,6 +135,11 @@ export const DEFAULT_TUNING: Tuning = {
   maxSmallMatrix: 48,
   maxPackedMatrix: 256,
   minLargeTile: 100,
+  maxPriorityBatch: 8,
+  tileSpan: 4,
+  minSpannedTiles: 48,
+  minStripsByColumns: 1,
+  maxWarpMatrix: 64,
   maxVectorSolves: 3,
   maxBatchedProduct: 20,
   maxDirectProduct: 64,
@@ -134,85 +150,5 @@ export const DEFAULT_TUNING: Tuning = {
   maxWarpgroupBlocks: Infinity,
   minAlignedUses: 64,
   minAlignedTerms: 2 ** 25,
-};
-
-/** Every real product goes in the first of these tiles that it can, on few blocks. */
-function inTiles(...forcedProductTiles: ProductTileName[]): Partial<Tuning> {
-  return { forcedProductTiles, maxBatchedProduct: 0, maxDirectProduct: 0, maxWarpgroupBlocks: 2 };
-}
-
-const ALIGNS_ALWAYS = { minAlignedUses: 0, minAlignedTerms: 0 };
-const SPLITS_ALWAYS = { minSplitDepth: 16, splitMicroseconds: -1e6 };
-
-/** Overrides that between them force every kernel. */
-export const VARIANT_TUNINGS: Readonly<Record<string, Partial<Tuning>>> = {
-  default: {},
-  'few blocks, rounds, small tiles': {
-    maxLossBlocks: 8,
-    chunkBytes: 16384,
-    maxLabelsCountedInBlock: 0,
-    minNllPlane: 1,
-    maxFewClasses: 0,
-    minLongRow: Infinity,
-    walkBytes: 16,
-    maxTileBytes: 2048,
-    maxLongRowBytes: 2048,
-    maxFusedClasses: 0,
-    logitChunkBytes: 65536,
-    maxShortScoredRow: 0,
-    scoreWarps: 0,
-    latticeThreads: 32,
-    latticeBytes: 0,
-    seriesBytes: 0,
-    minFocalBlocks: 1,
-    minGaussianSplit: 1,
-    maxSmallMatrix: 0,
-    maxPackedMatrix: 0,
-    minLargeTile: Infinity,
-    maxVectorSolves: 8,
-    ...inTiles('thin'),
-    ...SPLITS_ALWAYS,
-  },
-  'clusters, large tiles': {
-    overlapsLaunches: false,
-    maxLossBlocks: 64,
-    nllPieceBytes: 512,
-    minStreamedNllBytes: 0,
-    maxFewClasses: 0,
-    minLongRow: 0,
-    packsPerThread: 2,
-    longRowBytes: 512,
-    maxLongRowBytes: 8192,
-    tileThreads: 64,
-    maxFusedClasses: 0,
-    logitChunkBytes: 4096,
-    maxShortScoredRow: 1024,
-    latticeThreads: 64,
-    maxThreadStates: 0,
-    maxSmallMatrix: 0,
-    maxPackedMatrix: 0,
-    minLargeTile: 0,
-    maxVectorSolves: 0,
-    maxBatchedProduct: 0,
-    maxDirectProduct: 4096,
-    forcedProductTiles: ['small'],
-    minSplitDepth: 16,
-  },
-  'packed matrices, composed gradients': {
-    maxSmallMatrix: 0,
-    maxLossBlocks: 3,
-    minFocalBlocks: 0,
-    usesNllRows: false,
-    maxThreadStates: 0,
-    maxWarpStates: 0,
-    maxSeriesSharedBytes: 0,
-    seriesBytes: 0,
-    maxFusedRows: 2,
-    ...inTiles('warpgroups256', 'large'),
-    ...ALIGNS_ALWAYS,
-  },
-  'medium products': { ...inTiles('warpgroups192', 'medium'), ...ALIGNS_ALWAYS, ...SPLITS_ALWAYS },
-  'small products': { ...inTiles('warpgroups64', 'small'), ...ALIGNS_ALWAYS },
-  sm_80: { capability: 80, forcedProductTiles: ['large'] },
-  sm_75: { capability: 75, forcedProductTiles: ['medium'] },
+  minTransposedUses: 1024,
 };

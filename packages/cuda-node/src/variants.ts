@@ -3,7 +3,8 @@
  * @module
  */
 import { type CudaBackend, openCuda } from './create.js';
-import { DEFAULT_TUNING, type Tuning, VARIANT_TUNINGS } from './tuning.js';
+import { DEFAULT_TUNING, type Tuning } from './tuning.js';
+import { VARIANT_TUNINGS } from './variant-tunings.js';
 
 export function createTuned(overrides: Partial<Tuning>): Promise<CudaBackend> {
   return openCuda(undefined, { ...DEFAULT_TUNING, ...overrides });

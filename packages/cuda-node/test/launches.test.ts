@@ -4,7 +4,8 @@ import type { Backend } from '@loglik/core';
 import { beforeAll, expect, test, vi } from 'vitest';
 import { openCuda } from '../src/create.js';
 import { kernels } from '../src/generated/arguments.js';
-import { DEFAULT_TUNING, VARIANT_TUNINGS } from '../src/tuning.js';
+import { DEFAULT_TUNING } from '../src/tuning.js';
+import { VARIANT_TUNINGS } from '../src/variant-tunings.js';
 import { allocationOf, launchedSymbols, loadStandIn, mappedPointers, SYMBOLS } from './stand-in.js';
 
 type Launcher = (plan: object, scratch: unknown) => unknown;
@@ -96,6 +97,7 @@ function sweepMatrices(k: Backend): void {
         k.choleskyBackward(matrix, k.cholesky(matrix));
         k.choleskyInverseBackward(k.choleskyInverse(matrix), matrix);
         k.choleskySolveBackward(k.choleskySolve(column, matrix), column, matrix);
+        k.choleskySolve(matrix, matrix);
         k.choleskyLogDet(matrix);
         if (dtype.startsWith('complex')) return;
         k.multivariateGaussianNllLossWithGrad(vector, vector, matrix);

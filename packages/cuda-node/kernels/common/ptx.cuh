@@ -30,6 +30,19 @@ DEVICE long long computedOnce(long long value) {
   return value;
 }
 
+template <class T>
+DEVICE T* computedOnce(T* global) {
+  asm volatile("" : "+l"(global));
+  __builtin_assume(__isGlobal(global));
+  return global;
+}
+
+DEVICE int multiprocessorIndex() {
+  int index;
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(index));
+  return index;
+}
+
 DEVICE float approximateExp2(float x) {
   float y;
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
@@ -154,7 +167,13 @@ DEVICE void storeRelease(int* to, int value) {
   asm volatile("st.release.gpu.global.s32 [%0], %1;" ::"l"(to), "r"(value) : "memory");
 }
 
-// These two reach L2 each time, and wait for no other access. Each word moves whole.
+// These reach L2 each time, and wait for no other access. Each word moves whole.
+DEVICE int loadRelaxed(const int* from) {
+  int value;
+  asm volatile("ld.relaxed.gpu.global.s32 %0, [%1];" : "=r"(value) : "l"(from));
+  return value;
+}
+
 DEVICE ulonglong2 loadRelaxed(const ulonglong2* from) {
   ulonglong2 words;
   asm volatile("ld.relaxed.gpu.global.v2.u64 {%0,%1}, [%2];"

@@ -37,14 +37,15 @@ DEVICE double blockSum(double value) {
   return warpSum(laneIndex() % 16 < blockDim.x >> 5 ? warpSums[laneIndex() % 16] : 0, 16);
 }
 
-// Two sums at the cost of one, since each half of a warp takes one. Call it once in a kernel.
-DEVICE double2 blockSumInFirstWarp(double2 value) {
+// Two sums at the cost of one, since each half of a warp takes one. A barrier must part two calls.
+// Its own barrier also tells every thread whether any has `flag`.
+DEVICE double2 blockSumInFirstWarp(double2 value, bool& flag) {
   __shared__ double warpSums[32];
   const int lane = laneIndex();
   double part = lane < 16 ? value.x : value.y;
   part = warpSum(part + __shfl_xor_sync(kWholeWarp, lane < 16 ? value.y : value.x, 16), 16);
   if (lane % 16 == 0) warpSums[lane + warpIndex()] = part;
-  __syncthreads();
+  flag = __syncthreads_or(flag);
   if (warpIndex() != 0) return {};
   part = warpSum(lane % 16 < blockDim.x >> 5 ? warpSums[lane] : 0, 16);
   return {__shfl_sync(kWholeWarp, part, 0), __shfl_sync(kWholeWarp, part, 16)};

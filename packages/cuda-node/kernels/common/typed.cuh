@@ -62,6 +62,10 @@ struct Typed {
                            : load(static_cast<const unsigned char*>(memory));
   }
 
+  DEVICE void prefetchInteger(Index at) const {
+    prefetchToL2(static_cast<const char*>(memory) + at * (dtype == kInt64 ? 8 : dtype == kInt32 ? 4 : 1));
+  }
+
   DEVICE Index integer(Index at) const {
     return integers<1>([at](int) { return at; }).at[0];
   }

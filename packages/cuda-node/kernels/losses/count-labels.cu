@@ -12,6 +12,7 @@ constexpr int kThreads = 256, kInFlight = 8, kTile = kThreads * kInFlight;
 template <class C>
 DEVICE void countLabels(const CountLabelsArguments& args) {
   const Labels& labels = args.labels;
+  const GridSum gridSum(args.sums);
   Total<double> weight;
   for (Index start = Index(blockIdx.x) * kTile; start < labels.count; start += Index(gridDim.x) * kTile) {
     if (labels.weights || start + kTile > labels.count) {
@@ -27,7 +28,7 @@ DEVICE void countLabels(const CountLabelsArguments& args) {
     weight.add(scored * labels.unitWeight);
   }
   double total = weight.value(), unused = 0;
-  if (gridSum(args.sums, total, unused)) args.sums->divisor = total;
+  if (gridSum.finish(args.sums, total, unused)) args.sums->divisor = total;
 }
 
 // @kernels CountLabelsArguments: countLabels

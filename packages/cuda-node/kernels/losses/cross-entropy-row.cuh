@@ -56,7 +56,8 @@ struct CrossEntropyRow : RowOpDefaults<T> {
         scale(args.labels.template gradientScale<C>(args.reduction, wantsGrad)),
         targetShare(args.targetShare),
         uniformShare(args.uniformShare),
-        scaled(args.adjustments.scale) {}
+        scaled(args.adjustments.scale),
+        totals(args.reduction) {}
 
   DEVICE const T* input() const { return args.input; }
   DEVICE T* out() const { return args.grad; }
@@ -82,6 +83,10 @@ struct CrossEntropyRow : RowOpDefaults<T> {
   }
 
   DEVICE C loadExtra(Index at) const { return kHasExtra ? loadAs<C>(args.probabilities, at) : C(0); }
+
+  DEVICE void prefetch(Index position) const {
+    if (!kHasExtra) args.labels.values.prefetchInteger(position);
+  }
 
   DEVICE Row begin(Index position) {
     Row row{};

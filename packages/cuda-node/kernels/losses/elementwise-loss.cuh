@@ -119,6 +119,7 @@ DEVICE void elementwiseLoss(const typename Op::Arguments& args) {
   const bool isPlain = isAligned(common.input) && isAligned(common.target.memory) && isAligned(common.grad) &&
                        !common.weight.values.memory && C(common.weight.number) != 0 && !pass.scale.isVoid &&
                        !pass.scale.varies(reduction);
+  const GridSum gridSum(reduction.sums, reduction.wantsSum());
   Total<C> loss;
   for (Index start = Index(blockIdx.x) * kTile; start < common.size; start += Index(gridDim.x) * kTile) {
     const Index first = start + threadIdx.x * P;
@@ -149,7 +150,7 @@ DEVICE void elementwiseLoss(const typename Op::Arguments& args) {
     }
   }
   double sum = loss.value(), unused = 0;
-  if (reduction.wantsSum() && gridSum(reduction.sums, sum, unused)) reduction.storeSum<C>(sum, 0);
+  if (reduction.wantsSum() && gridSum.finish(reduction.sums, sum, unused)) reduction.storeSum<C>(sum, 0);
 }
 
 #define ELEMENTWISE_KERNEL(name, dtype, T, Op) \

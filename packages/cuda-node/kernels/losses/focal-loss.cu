@@ -59,6 +59,7 @@ struct FocalPass {
   using C = Compute<T>;
   static constexpr int P = kPack<T>;
   const FocalLossArguments<T>& args;
+  const GridSum gridSum;
   const GradientScale<C> scale;
   const C positiveWeight, negativeWeight;
   const FocalCells<C> cells;
@@ -69,6 +70,7 @@ struct FocalPass {
 
   DEVICE explicit FocalPass(const FocalLossArguments<T>& parameters)
       : args(parameters),
+        gridSum(args.reduction.sums, args.reduction.wantsSum()),
         scale(args.labels.template gradientScale<C>(args.reduction, args.grad)),
         positiveWeight(args.positiveWeight),
         negativeWeight(args.negativeWeight),
@@ -144,7 +146,7 @@ struct FocalPass {
   DEVICE void end() const {
     if (!args.reduction.wantsSum()) return;
     double sum = loss.value(), count = scoredCells;
-    if (gridSum(args.reduction.sums, sum, count)) args.reduction.template storeSum<C>(sum, count);
+    if (gridSum.finish(args.reduction.sums, sum, count)) args.reduction.template storeSum<C>(sum, count);
   }
 };
 

@@ -89,6 +89,7 @@ DEVICE void gaussianFlat(const GaussianFlatArguments<T>& parameters) {
   const C oneVariance = VarianceVaries ? C(1) : args.varianceAt(0);
   const Spread<C, IsLog> oneSpread(args, oneVariance);
   if (oneSpread.isFaulty && threadIdx.x == 0) recordFault(reduction.fault, 0, double(oneVariance));
+  const GridSum gridSum(reduction.sums);
   Total<C> loss, gradVariance;
 
   for (Index first = Index(blockIdx.x) * kStride * kInFlight + threadIdx.x * P; first < parameters.size;
@@ -135,7 +136,8 @@ DEVICE void gaussianFlat(const GaussianFlatArguments<T>& parameters) {
   }
   const bool sumsGradVariance = !VarianceVaries && args.gradVariance;
   double lossSum = loss.value(), gradVarianceSum = gradVariance.value();
-  if (!(reduction.wantsSum() || sumsGradVariance) || !gridSum(reduction.sums, lossSum, gradVarianceSum))
+  if (!(reduction.wantsSum() || sumsGradVariance) ||
+      !gridSum.finish(reduction.sums, lossSum, gradVarianceSum))
     return;
   reduction.storeSum<C>(lossSum, 0);
   if (sumsGradVariance) args.storeGradVariance(0, gradVarianceSum);
@@ -162,6 +164,7 @@ DEVICE void gaussianBroadcast(const GaussianBroadcastArguments<T>& parameters) {
   const Reduction& reduction = args.reduction;
   const GradientScale<C> scale(reduction);
   const Index groups = divideUp<Index>(varying.size, teams.count()), step = teams.lanes * splits;
+  const GridSum gridSum(reduction.sums, reduction.wantsSum());
   Total<C> loss;
 
   for (Index task = blockIdx.x; task < groups * splits; task += gridDim.x) {
@@ -208,7 +211,8 @@ DEVICE void gaussianBroadcast(const GaussianBroadcastArguments<T>& parameters) {
       partials[index * splits + split] = sum;
   }
   double lossSum = loss.value(), unused = 0;
-  if (reduction.wantsSum() && gridSum(reduction.sums, lossSum, unused)) reduction.storeSum<C>(lossSum, 0);
+  if (reduction.wantsSum() && gridSum.finish(reduction.sums, lossSum, unused))
+    reduction.storeSum<C>(lossSum, 0);
 }
 
 // A warp adds up one variance's splits.

@@ -187,7 +187,7 @@ DEVICE void klDivergence(const KlDivergenceArguments<T>& args) {
   const int laneBits = log2Exact(lanes), clusterBits = log2Exact(cluster),
             rowsPerBlock = blockDim.x >> laneBits;
   const int member = ((blockIdx.x & (cluster - 1)) << laneBits) + (threadIdx.x & (lanes - 1));
-  ClassLossTotals<C> totals;
+  ClassLossTotals<C> totals(reduction);
 
   int parity = 0;
   for (Index firstRow = Index(blockIdx.x >> clusterBits) * rowsPerBlock; firstRow < layout.outer;

@@ -81,7 +81,11 @@ struct Labels {
 // The sums of nllLoss and crossEntropy.
 template <class C>
 struct ClassLossTotals {
+  const GridSum gridSum;
   Total<C> loss, weight;
+
+  DEVICE explicit ClassLossTotals(const Reduction& reduction, bool isWanted = true)
+      : gridSum(reduction.sums, isWanted) {}
 
   DEVICE void add(const Reduction& reduction, Index position, C term, C termWeight) {
     if (C* losses = reduction.unreducedLoss<C>()) losses[position] = term;
@@ -92,7 +96,7 @@ struct ClassLossTotals {
   DEVICE void store(const Reduction& reduction, C* totalWeight) const {
     if (!reduction.wantsSum() && !totalWeight) return;
     double lossSum = loss.value(), weightSum = weight.value();
-    if (!gridSum(reduction.sums, lossSum, weightSum)) return;
+    if (!gridSum.finish(reduction.sums, lossSum, weightSum)) return;
     reduction.storeSum<C>(lossSum, weightSum);
     if (totalWeight) *totalWeight = C(weightSum);
     if (reduction.isCounted) reduction.sums->divisor = weightSum;

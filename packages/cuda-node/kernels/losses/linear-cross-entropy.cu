@@ -1,12 +1,7 @@
 // The steps between the products of a chunk of rows, for any number of classes.
+#include "half-scales.cuh"
 #include "linear-cross-entropy.cuh"
 #include "rows/long-rows.cuh"
-
-// The logits' gradient is `boost` times too large as 16 bits hold it, and lacks the scale that all rows
-// share.
-struct HalfScales {
-  float ofProducts, boost;
-};
 
 // @arguments
 struct HalfScalesArguments {
@@ -33,6 +28,7 @@ DEVICE void findHalfScales(const HalfScalesArguments& args) {
   const Reduction& reduction = args.loss.reduction;
   const Labels& labels = args.loss.labels;
   const GradientScale<float> scale = labels.gradientScale<float>(reduction, true);
+  const GridSum gridSum(reduction.sums);
   double weights = 0, gradOutputs = 0;
   if (args.isFloat16 && labels.weights) {
     for (Index c = gridThread(); c < labels.classes; c += gridThreads())
@@ -43,7 +39,7 @@ DEVICE void findHalfScales(const HalfScalesArguments& args) {
       if (labels.isScored(labels.values.integer(row))) gradOutputs += eighthPower(scale.at(reduction, row));
     }
   }
-  if (!gridSum(reduction.sums, weights, gradOutputs)) return;
+  if (!gridSum.finish(reduction.sums, weights, gradOutputs)) return;
   const auto bitsOfNorm = [](double sum) { return sum > 0 ? ilogb(sum) / 8 + 1 : 0; };
   const int bits =
       args.isFloat16 ? 15 - bitsOfNorm(weights) - bitsOfNorm(gradOutputs) - bitsOf(args.loss.adjustments) : 0;
@@ -150,7 +146,7 @@ struct Score : LinearRow<Compute<T>, Kind, Adjusts> {
     const LinearLoss& loss = chunk.loss;
     if (!loss.reduction.wantsSum() && !loss.totalWeight) return;
     double sum = this->totals.loss.value(), weight = this->totals.weight.value();
-    if (!gridSum(loss.reduction.sums, sum, weight)) return;
+    if (!this->totals.gridSum.finish(loss.reduction.sums, sum, weight)) return;
     if (chunk.first > 0) sum += chunk.carried->x, weight += chunk.carried->y;
     *chunk.carried = {sum, weight};
     if (chunk.first + chunk.layout.outer < loss.labels.count) return;
@@ -259,77 +255,16 @@ DEVICE void countedRows(const CountedRowsArguments<T>& args) {
     copyCountedRows<T>(args);
 }
 
-// @arguments
-template <class T>
-struct ClassSumsArguments {
-  const T* gradLogits;
-  // [parts, sumStride], in the compute dtype. Part p takes row p, and every `parts`th after it.
-  void* sums;
-  Index rows, gradStride, parts, sumStride;
-  bool accumulate;
-};
-
-template <class T>
-DEVICE void classSums(const ClassSumsArguments<T>& args) {
-  using C = Compute<T>;
-  constexpr int P = kPack<C>;
-  const Index part = gridThread() * P / args.sumStride, c = gridThread() * P - part * args.sumStride;
-  if (part >= args.parts) return;
-  Values<C>* to = static_cast<Values<C>*>(args.sums) + gridThread();
-  Values<C> sum{};
-#pragma unroll 8
-  for (Index row = part; row < args.rows; row += args.parts) {
-    const Values<C> terms = loadRun<P>(args.gradLogits + row * args.gradStride + c);
-#pragma unroll
-    for (int j = 0; j < P; j++) sum.at[j] += terms.at[j];
-  }
-  const Values<C> before = args.accumulate ? *to : Values<C>{};
-#pragma unroll
-  for (int j = 0; j < P; j++) sum.at[j] += before.at[j];
-  *to = sum;
-}
-
-// @arguments
-template <class T>
-struct LayerGradientsArguments {
-  // [parts, sumStride], in the compute dtype. A part has `projectionSize` sums, and then `biasSize`.
-  const void* sums;
-  T* gradProjection;
-  T* gradBias;
-  const HalfScales* scales;
-  Index parts, sumStride, projectionSize, biasSize;
-  Teams teams;
-};
-
-template <class T>
-DEVICE void layerGradients(const LayerGradientsArguments<T>& args) {
-  using C = Compute<T>;
-  const Index at = Index(blockIdx.x) * args.teams.count() + args.teams.team();
-  const bool isReal = at < args.projectionSize + args.biasSize;
-  Total<C> total;
-#pragma unroll 4
-  for (Index part = args.teams.lane(); part < (isReal ? args.parts : 0); part += args.teams.lanes)
-    total.add(static_cast<const C*>(args.sums)[part * args.sumStride + at]);
-  const double sum = args.teams.sum(total.value()) * (args.scales ? args.scales->ofProducts : 1);
-  if (!isReal || args.teams.lane() != 0) return;
-  *(at < args.projectionSize ? args.gradProjection + at : args.gradBias + (at - args.projectionSize)) =
-      narrow<T>(C(sum));
-}
-
 // @kernels HalfScalesArguments: linearHalfScales
 // @kernels ScoreArguments: linearScore linearScoreSmoothed linearAdjusted linearAdjustedSmoothed
 // @kernels CountedRowsArguments: linearCountedRows
-// @kernels ClassSumsArguments: linearClassSums
-// @kernels LayerGradientsArguments: linearLayerGradients
 KERNEL(linearHalfScales_any, 256, 4, HalfScalesArguments, findHalfScales)
 #define SCORE(symbol, T, Kind, Adjusts) \
   KERNEL(symbol, 512, sizeof(T) == 8 ? 1 : 2, ScoreArguments<T>, score<T, Target::Kind, Adjusts>)
-#define LINEAR_STEPS(dtype, T)                                                    \
-  SCORE(linearScore_##dtype, T, kLabels, false)                                   \
-  SCORE(linearScoreSmoothed_##dtype, T, kSmoothedLabels, false)                   \
-  SCORE(linearAdjusted_##dtype, T, kLabels, true)                                 \
-  SCORE(linearAdjustedSmoothed_##dtype, T, kSmoothedLabels, true)                 \
-  KERNEL(linearCountedRows_##dtype, 256, 4, CountedRowsArguments<T>, countedRows) \
-  KERNEL(linearClassSums_##dtype, 256, 4, ClassSumsArguments<T>, classSums)       \
-  KERNEL(linearLayerGradients_##dtype, 256, 4, LayerGradientsArguments<T>, layerGradients)
+#define LINEAR_STEPS(dtype, T)                                    \
+  SCORE(linearScore_##dtype, T, kLabels, false)                   \
+  SCORE(linearScoreSmoothed_##dtype, T, kSmoothedLabels, false)   \
+  SCORE(linearAdjusted_##dtype, T, kLabels, true)                 \
+  SCORE(linearAdjustedSmoothed_##dtype, T, kSmoothedLabels, true) \
+  KERNEL(linearCountedRows_##dtype, 256, 4, CountedRowsArguments<T>, countedRows)
 FOR_REAL_DTYPES(LINEAR_STEPS)

@@ -31,7 +31,7 @@ struct Reduction {
     return isReduced ? nullptr : static_cast<C*>(loss);
   }
 
-  // For the thread that gridSum picks.
+  // For the thread that GridSum picks.
   template <class C>
   DEVICE void storeSum(double sum, double counted, bool hasFailed = false) const {
     if (!wantsSum()) return;

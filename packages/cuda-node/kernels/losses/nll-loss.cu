@@ -54,7 +54,7 @@ DEVICE T loadStreaming(const T* from) {
 template <bool Streams, class T>
 DEVICE void nllLossForward(const NllLossArguments<T>& args) {
   constexpr int kPositions = Streams ? 2 : 8;
-  ClassLossTotals<Compute<T>> totals;
+  ClassLossTotals<Compute<T>> totals(args.reduction);
   const Index step = gridThreads(), count = args.labels.count;
   for (Index first = gridThread(); first < count; first += kPositions * step) {
     const auto values = args.labels.template batch<kPositions>(first, step, count);
@@ -166,7 +166,7 @@ DEVICE void nllLossSlabs(const NllLossArguments<T>& args) {
   const Index size = args.labels.count * args.labels.classes;
   T* const composed = dynamicShared<T>();
   const auto packAt = [&](int place) -> uint4& { return *reinterpret_cast<uint4*>(composed + place); };
-  ClassLossTotals<C> totals;
+  ClassLossTotals<C> totals(args.reduction, WithLoss);
 
   Index start = Index(blockIdx.x) * args.span;
   do {
@@ -227,7 +227,7 @@ DEVICE void nllLossPlanes(const NllLossArguments<T>& args) {
   using C = Compute<T>;
   const auto scale = args.labels.template gradientScale<C>(args.reduction, true);
   const Index classes = args.labels.classes, runs = args.labels.count / V;
-  ClassLossTotals<C> totals;
+  ClassLossTotals<C> totals(args.reduction, args.reduction.wantsSum() || args.totalWeight);
   for (Index task = gridThread(), tasks = runs * divideUp(classes, args.span); task < tasks;
        task += gridThreads()) {
     const Index part = task / runs, position = (task - part * runs) * V;

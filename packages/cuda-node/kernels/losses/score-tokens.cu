@@ -229,18 +229,37 @@ DEVICE void scoreLongRows(const ScoreTokensArguments<T>& args) {
   leaders.forEach([&](int place, Leader<C> leader) { row.deliver(place, leader); });
 }
 
-// A thread takes a row, and passes over it in L1.
+// @arguments
 template <class T>
-DEVICE void scoreShortRows(const ScoreTokensArguments<T>& args) {
+struct ShortRowsArguments {
+  ScoreTokensArguments<T> common;
+  FastDivisor classes;
+  // The elements after each row in shared memory, which put the rows on different banks.
+  uint32_t padding;
+};
+
+// A block stages its rows, and a thread takes one.
+template <class T>
+DEVICE void scoreShortRows(const ShortRowsArguments<T>& parameters) {
   using C = Compute<T>;
-  if (gridThread() >= args.positions) return;
+  const ScoreTokensArguments<T>& args = parameters.common;
+  const Index firstRow = Index(blockIdx.x) * blockDim.x;
+  const T* const from = args.input + firstRow * args.classes;
+  const int count = clampCount(args.positions - firstRow, blockDim.x) * parameters.classes.value;
+#pragma unroll(sizeof(T) == 2 ? 32 : 8)
+  for (int i = threadIdx.x; i < count; i += blockDim.x)
+    copyAsync(dynamicShared<T>() + i + parameters.classes.quotient(i) * parameters.padding, from + i);
   ScoredRow<T> row(args, gridThread());
+  awaitCopies();
+  __syncthreads();
+  if (gridThread() >= args.positions) return;
+  const T* const logits = dynamicShared<T>() + threadIdx.x * (parameters.classes.value + parameters.padding);
   const int classes = row.isKept() ? args.classes : 0;
   const auto nextAfter = [&](Leader<C> before) {
     Leader<C> best = Leader<C>::none();
 #pragma unroll 4
     for (int c = 0; c < classes; c++) {
-      const auto leader = Leader<C>::of(widen(row.logits[c]), c);
+      const auto leader = Leader<C>::of(widen(logits[c]), c);
       if (before.beats(leader) && leader.beats(best)) best = leader;
     }
     return best;
@@ -249,7 +268,7 @@ DEVICE void scoreShortRows(const ScoreTokensArguments<T>& args) {
   row.scores.raise(row.scaled.cap(leader.logit), row.scaled.rate);
 #pragma unroll 4
   for (int c = 0; c < classes; c++) {
-    const C x = widen(row.logits[c]);
+    const C x = widen(logits[c]);
     row.scores.rank += x > row.target;
     row.scores.add(row.scaled.cap(x), row.scaled.rate);
   }
@@ -258,8 +277,9 @@ DEVICE void scoreShortRows(const ScoreTokensArguments<T>& args) {
     row.deliver(place, place ? leader = nextAfter(leader) : leader);
 }
 
-// @kernels ScoreTokensArguments: scoreLongRows scoreShortRows
+// @kernels ScoreTokensArguments: scoreLongRows
+// @kernels ShortRowsArguments: scoreShortRows
 #define SCORE_TOKENS(dtype, T)                                                                               \
   KERNEL(scoreLongRows_##dtype, 32 * kWarps, sizeof(T) == 8 ? 2 : 4, ScoreTokensArguments<T>, scoreLongRows) \
-  KERNEL(scoreShortRows_##dtype, 256, 4, ScoreTokensArguments<T>, scoreShortRows)
+  KERNEL(scoreShortRows_##dtype, 256, 4, ShortRowsArguments<T>, scoreShortRows)
 FOR_REAL_DTYPES(SCORE_TOKENS)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lane-rows.cuh"
-#include "tile-product.cuh"
+#include "mma-tile.cuh"
 
 constexpr int kBand = 16;
 

@@ -64,14 +64,21 @@ DEVICE void checkFactors(const CheckFactorsArguments<T>& args) {
   }
 }
 
+// What a square result holds above its diagonal.
+// @arguments
+enum class Above : int32_t { kSolution, kZeros, kMirror };
+
 // Each row x of `out` solves x · triangleᵀ = that row of `rhs`. With no `rhs` it is the identity, and only
 // the tiles from the diagonal on are made.
 // @arguments
 template <class T>
 struct TiledSolveArguments {
   Index batch, n, rows;
-  // `out` is square, and 0 above its diagonal.
-  bool isLower;
+  Above above;
+  Index span;
+  // The identity's tiles go a column at a time, and so share a strip of the triangle. Otherwise they go a
+  // diagonal at a time, which starts every chain at once.
+  bool byColumns;
   Dataflow flow;
   const int* places;
   View<T> triangle, rhs, out;
@@ -79,17 +86,23 @@ struct TiledSolveArguments {
 
 template <int S, class T>
 DEVICE void choleskySolveTiled(const TiledSolveArguments<T>& args) {
-  const Tile<T, S> tile{dynamicShared<T>()}, triangle{tile.cells + tile.kSize};
-  const bool isIdentity = !args.rhs.data;
-  const int n = args.n, strips = divideUp<Index>(args.rows, S);
-  Levels order{args.batch, divideUp(n, S), strips, isIdentity || args.isLower};
+  const bool isIdentity = !args.rhs.data, isLower = args.above != Above::kSolution, grows = args.byColumns;
+  const int n = args.n, strips = divideUp<Index>(args.rows, S), span = args.span;
+  Levels order{args.batch, divideUp(n, S), grows ? 1 : strips, grows ? -1 : isIdentity || isLower, span};
   for (Index task = args.flow.draw(); order.locate(task); task = args.flow.draw()) {
+    const int within = int(task) & (span - 1);
+    task >>= log2Exact(span);
     const Index matrix = task / order.width,
-                strip = task - matrix * order.width + (args.isLower ? order.level : 0);
-    const int level = order.level, firstColumn = isIdentity ? strip * S : 0, column = firstColumn + level * S;
+                strip = task - matrix * order.width + (isLower ? order.level : 0);
+    // How many of the strip's tiles come before this one.
+    const int level = order.level + within - (grows ? int(strip) : 0);
+    const int firstColumn = isIdentity ? strip * S : 0, column = firstColumn + level * S;
+    if (column >= n || (isLower && level > strip)) {
+      __syncthreads();
+      continue;
+    }
     const int rows = clampCount(args.rows - strip * S, S), columns = least(n - column, S);
     const bool hasFailed = args.places[matrix];
-
     const Index batchStrip = matrix * strips + strip;
 
     TileProduct<T, S> product;
@@ -103,29 +116,18 @@ DEVICE void choleskySolveTiled(const TiledSolveArguments<T>& args) {
                   {args.triangle.at(matrix, column, firstColumn), columns}, done * S, ready * S, false);
       done = ready;
     }
-    triangle.stageTriangle(args.triangle.at(matrix, column, column), columns);
-    tile.assign(product, -1);
-    triangle.finishTriangle(columns);
     // The identity's rows are 0 up to the diagonal, and so is their solution.
-    tile.solve(triangle, args.triangle.isConjugate, rows, columns,
-               isIdentity && level == 0 ? warpIndex() * kBand : 0);
-    tile.store(args.out.at(matrix, strip * S, column), rows, columns, [&](T value, int r, int c) {
-      return hasFailed ? allNaN<T>() : args.isLower && strip == level && c > r ? T{} : value;
-    });
+    const int first = isIdentity && level == 0 ? warpIndex() * kBand : 0;
+    const int reach = args.above == Above::kZeros && strip == level ? 0 : S;
+    storeTile(solutionOf(product, args.triangle.at(matrix, column, column), rows, columns, first),
+              args.out.at(matrix, 0, 0), strip * S, column, rows, columns, args.above == Above::kMirror,
+              [&](T value, int r, int c) { return hasFailed       ? allNaN<T>()
+                                                  : c - r > reach ? T{}
+                                                                  : value; });
     args.flow.publish(batchStrip, level + 1);
-    if (args.isLower && strip > level)
-      tile.forEachCell(args.out.at(matrix, column, strip * S), columns, rows,
-                       [&](T*, T* to, int, int) { *to = hasFailed ? allNaN<T>() : T{}; });
+    if (args.above == Above::kZeros && strip > level)
+      Tile<T, S>{}.fill(args.out.at(matrix, column, strip * S), columns, rows, hasFailed ? allNaN<T>() : T{});
   }
-}
-
-template <class R>
-DEVICE R fromLane(R x, int lane) {
-  return __shfl_sync(kWholeWarp, x, lane, 32);
-}
-template <class R>
-DEVICE Complex<R> fromLane(Complex<R> x, int lane) {
-  return {fromLane(x.re, lane), fromLane(x.im, lane)};
 }
 
 // The warp's solution of the diagonal tile's `n` rows, with a lane to each of rows `lane` and `lane + 32`.
@@ -156,7 +158,7 @@ DEVICE void choleskySolveVector(const TiledSolveArguments<T>& args) {
   const bool alongRows = args.triangle.runsAlongRows();
   const int threadRow = alongRows ? threadIdx.x / 4 : threadIdx.x % (S / 2),
             threadK = alongRows ? threadIdx.x % 4 : threadIdx.x / (S / 2);
-  Levels order{args.batch, divideUp(int(args.n), S), int(args.rows), 0};
+  Levels order{args.batch, divideUp(int(args.n), S), int(args.rows), 0, 1};
   for (Index task = args.flow.draw(); order.locate(task); task = args.flow.draw()) {
     const Index matrix = task / args.rows, vector = task - matrix * args.rows;
     const int first = order.level * S, n = least(int(args.n) - first, S);
@@ -167,7 +169,7 @@ DEVICE void choleskySolveVector(const TiledSolveArguments<T>& args) {
       x[i] = args.rhs.at(matrix, vector, first).load(0, least(i * 32 + laneIndex(), n - 1));
     const bool hasFailed = args.places[matrix];
     triangle.stageTriangle(factor.at(0, 0, first), n);
-    triangle.finishTriangle(n);
+    awaitCopies();
 
     T sums[2] = {};
     for (int tile = 0, ready = 0; tile < order.level; tile++) {

@@ -102,37 +102,54 @@ struct TiledCholeskyArguments {
   // One a matrix, zeros at launch: the place of its failure.
   int* places;
   View<T> matrix, out;
+  Index span;
+  Priority priority;
   double jitter;
 };
 
 // Left-looking: tile (i, j) is A's, less the products of strips i and j so far, then factored or solved.
 template <int S, class T>
 DEVICE void choleskyTiled(const TiledCholeskyArguments<T>& args) {
-  const Tile<T, S> tile{dynamicShared<T>()}, triangle{tile.cells + tile.kSize};
-  const int n = args.batch.n, tiles = divideUp(n, S);
-  Levels order{args.batch.count, tiles, tiles, 1};
+  const Tile<T, S> tile{dynamicShared<T>()};
+  const int n = args.batch.n, tiles = divideUp(n, S), span = args.span;
+  Levels order{args.batch.count, tiles, tiles, 1, span};
   for (Index task = args.flow.draw(); order.locate(task); task = args.flow.draw()) {
-    // A column's diagonal tiles come first, since the rest of it waits for them.
-    const bool isDiagonal = task < args.batch.count;
-    const Index below = task - args.batch.count, matrix = isDiagonal ? task : below / (order.width - 1);
-    const int j = order.level, i = isDiagonal ? j : j + 1 + int(below - matrix * (order.width - 1));
+    // The strips with diagonal tiles come first, since the rest wait for them.
+    const int heads = least(span, order.width), j = order.level + (int(task) & (span - 1));
+    task >>= log2Exact(span);
+    const bool isHead = task < args.batch.count * heads;
+    if (!isHead) task -= args.batch.count * heads;
+    const int strips = isHead ? heads : order.width - heads;
+    const Index matrix = task / strips;
+    const int i = order.level + (isHead ? 0 : heads) + int(task - matrix * strips);
+    if (j > i) {
+      __syncthreads();
+      continue;
+    }
+    const bool isDiagonal = i == j;
     const int rows = least(n - i * S, S), columns = least(n - j * S, S);
     const View<T> out = args.out.at(matrix, i * S, j * S);
     const Index strip = matrix * tiles + i, pivots = matrix * tiles + j;
 
     TileProduct<T, S> product;
     product.startFrom(args.matrix.at(matrix, i * S, j * S), rows, columns, isDiagonal, -1);
-    if (!isDiagonal)
-      tile.forEachCell(args.out.at(matrix, j * S, i * S), columns, rows,
-                       [](T*, T* to, int, int) { *to = T{}; });
+    if (!isDiagonal) tile.fill(args.out.at(matrix, j * S, i * S), columns, rows, T{});
+    const bool isOnChain = i <= j + 1;
     for (int done = 0; done < j;) {
       const int ready = least(args.flow.await(strip, pivots, done + 1), j);
+      // A task of the chain that has caught up is waited for.
+      const bool isUrgent = isOnChain && ready - done <= 2 && ready >= j - 1;
+      if (isUrgent) args.priority.claim();
       product.add({args.out.at(matrix, i * S, 0), rows},
-                  {args.out.at(matrix, j * S, 0).conjugated(), columns}, done * S, ready * S, isDiagonal);
+                  {args.out.at(matrix, j * S, 0).conjugated(), columns}, done * S, ready * S, isDiagonal,
+                  isUrgent ? nullptr : args.priority.claimsHere());
+      if (isUrgent) args.priority.release();
       done = ready;
     }
-    tile.assign(product, -1);
+    if (!isDiagonal) args.flow.await(pivots, pivots, j + 1);
+    if (isOnChain) args.priority.claim();
     if (isDiagonal) {
+      tile.assign(product, -1);
       __syncthreads();
       if (const int d = threadIdx.x; d < rows)
         tile(d, d) = fromReal<T>(realPart(tile(d, d)) + Real<T>(args.jitter));
@@ -140,14 +157,13 @@ DEVICE void choleskyTiled(const TiledCholeskyArguments<T>& args) {
       tile.factor(rows, [&](int place) { atomicCAS(args.places + matrix, 0, placeFrom(j * S, place)); });
       if (const int d = threadIdx.x; d < rows) tile(d, d) = tile(d, S);
       __syncthreads();
+      tile.store(out, rows, columns, S,
+                 [](T value, int row, int column) { return column > row ? T{} : value; });
     } else {
-      args.flow.await(pivots, pivots, j + 1);
-      triangle.stageTriangle(args.out.at(matrix, j * S, j * S), S);
-      triangle.finishTriangle(S);
-      tile.solve(triangle, !args.out.isConjugate, rows, S);
+      solutionOf(product, args.out.at(matrix, j * S, j * S).conjugated(), rows, S, 0)
+          .store(out, rows, columns, S, [](T value, int, int) { return value; });
     }
-    tile.store(out, rows, columns,
-               [&](T value, int row, int column) { return isDiagonal && column > row ? T{} : value; });
+    if (isOnChain) args.priority.release();
     args.flow.publish(strip, j + 1);
   }
 }

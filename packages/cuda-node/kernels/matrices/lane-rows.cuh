@@ -82,16 +82,14 @@ DEVICE void substituteAdjoint(T (&x)[N], const T* triangle, int pitch, int n) {
 template <class R>
 DEVICE void rootAndReciprocal(R x, R& root, R& inverse) {
   inverse = approximateRsqrt(x);
-  R half = R(0.5) * inverse;
-  root = x * inverse;
   if constexpr (sizeof(R) == 8) {
-    const R error = fma(-root, half, R(0.5));
-    root = fma(root, error, root);
-    half = fma(half, error, half);
-    inverse = half + half;
+    // The estimate has so few bits that its square is exact, and one step of third order then rounds well.
+    const R error = fma(-x, inverse * inverse, R(1));
+    inverse = fma(inverse * error, fma(error, R(0.375), R(0.5)), inverse);
   }
-  root = fma(fma(-root, root, x), half, root);
-  inverse = fma(fma(-root, inverse, R(1)), inverse, inverse);
+  root = x * inverse;
+  root = fma(fma(-root, root, x), R(0.5) * inverse, root);
+  if constexpr (sizeof(R) == 4) inverse = fma(fma(-root, inverse, R(1)), inverse, inverse);
 }
 
 // The elements that factorRows exchanges values through: four, in an odd number of accesses.

@@ -15,69 +15,78 @@ struct MultivariateArguments {
   double jitter, constant;
 };
 
-// (C⁻¹ - aaᵀ) / 2, where C⁻¹ = WᵀW for W = L⁻¹. Swapping row and column swaps only factors, so it is
-// symmetric.
+// (C⁻¹ - aaᵀ) / 2, where C⁻¹ = WᵀW and a = Wᵀz for W = L⁻¹. Swapping row and column swaps only factors, so it
+// is symmetric.
 template <int N, class T>
-DEVICE void storeGradients(const MultivariateArguments<T>& args, const LaneGroup<N, T>& group, T (&x)[N],
-                           const T* solved, int place) {
+DEVICE void storeGradients(const MultivariateArguments<T>& args, const LaneGroup<N, T>& group,
+                           const T* whitened, T* solved, int place) {
   const int n = group.n, lane = group.lane;
+  T x[N];
+#pragma unroll
+  for (int i = 0; i < N; i++) x[i] = i == lane;
+  substituteForward(x, group.triangle, group.kPitch, n);
 #pragma unroll
   for (int i = 0; i < N; i++) x[i] = i < n ? x[i] : T(0);
+  T laneSolved = 0;
+  forPrefix<N>(whitened, N, [&](int k, T entry) { addProduct(laneSolved, k < n ? entry : T(0), x[k]); });
   __syncthreads();
-  if (group.isMember) storeRow(group.triangle + lane * group.kPitch, x);
+  if (group.isMember) storeRow(group.triangle + lane * group.kPitch, x), solved[lane] = laneSolved;
   __syncthreads();
   if (!group.isReal) return;
   const GradientScale<T> scales(args.reduction);
-  const T scale = scales.at(args.reduction, group.task), laneSolved = solved[lane];
-  const auto scaled = [&](T value) { return place ? allNaN<T>() : scales.isVoid ? T(0) : scale * value; };
+  const T scale = place ? allNaN<T>() : scales.at(args.reduction, group.task);
+  const bool isVoid = scales.isVoid && !place;
+  const auto scaled = [&](T value) { return isVoid ? T(0) : scale * value; };
   args.grad[group.task * n + lane] = scaled(laneSolved);
+  T* to = args.gradCovariance + group.task * n * n + lane;
+  // Column i of W is 0 above row i.
+#pragma unroll
+  for (int first = 0; first < N; first += 4) {
 #pragma unroll 2
-  for (int i = 0; i < n; i++) {
-    T sums[2] = {};
-    forPrefix<N>(group.triangle + i * group.kPitch, N,
-                 [&](int k, T entry) { addProduct(sums[k & 1], entry, x[k]); });
-    args.gradCovariance[(group.task * n + i) * n + lane] =
-        scaled(T(0.5) * fma(-solved[i], laneSolved, sums[0] + sums[1]));
+    for (int i = first; i < least(n, first + 4); i++, to = computedOnce(to + n)) {
+      T sums[2] = {};
+      forPrefix<N>(group.triangle + i * group.kPitch + first, N - first,
+                   [&](int k, T entry) { addProduct(sums[k & 1], entry, x[(first + k) % N]); });
+      *to = scaled(T(0.5) * fma(-solved[i], laneSolved, sums[0] + sums[1]));
+    }
   }
 }
 
 template <int N, class T>
 DEVICE void multivariateGaussianNllLoss(const MultivariateArguments<T>& args) {
+  const GridSum gridSum(args.reduction.sums, args.reduction.wantsSum());
   const LaneGroup<N, T> group(args.batch, args.batch.matrices.count);
   const int n = group.n, lane = group.lane;
-  T* const vector = group.work();
-  T* const logarithms = vector + group.kPitch;
-  if (group.isMember) vector[lane] = args.input[group.task * n + lane] - args.target[group.task * n + lane];
-  T diagonal;
+  T* const whitened = group.work();
+  T* const terms = whitened + group.kPitch;
+  T residual = args.input[group.task * n + lane] - args.target[group.task * n + lane], diagonal;
   const int place = group.factor(args.covariance + group.task * n * n, false, args.jitter, diagonal);
-  if (group.isMember) logarithms[lane] = log(diagonal);
   const bool isLeader = group.isReal && lane == 0;
   if (isLeader) args.batch.matrices.report(group.task, place);
-  __syncthreads();
 
-  // The leader solves for the residual, and then every lane for its column of the identity.
+  // Each lane solves for its own entry, and hands it to those below.
+  const T* const row = group.triangle + lane * group.kPitch;
+  const T inverse = row[lane];
+#pragma unroll 4
+  for (int c = 0; c < n; c++) {
+    const T entry = row[c];
+    if (group.isMember && lane == c) whitened[c] = residual * inverse;
+    __syncthreads();
+    if (lane > c) addProduct(residual, -whitened[c], entry);
+  }
+  const T own = residual * inverse;
+  if (group.isMember) terms[lane] = fma(T(0.5) * own, own, log(diagonal));
+  __syncthreads();
   double loss = 0;
-  T x[N];
-#pragma unroll 1
-  for (int pass = !isLeader; pass < (args.grad ? 2 : 1); pass++) {
-#pragma unroll
-    for (int i = 0; i < N; i++) x[i] = pass == 0 && i < n ? vector[i] : T(i == lane);
-    substituteForward(x, group.triangle, group.kPitch, n);
-    if (pass == 1) break;
+  if (isLeader) {
     T sum = 0;
-#pragma unroll
-    for (int i = 0; i < N; i++) {
-      if (i < n) sum += fma(T(0.5) * x[i], x[i], logarithms[i]);
-    }
+    forPrefix<N>(terms, N, [&](int k, T term) { sum += k < n ? term : T(0); });
     loss = place ? notANumber<double>() : sum + args.constant;
     if (T* losses = args.reduction.template unreducedLoss<T>()) losses[group.task] = T(loss);
-    if (!args.grad) break;
-    substituteAdjoint(x, group.triangle, group.kPitch, n);
-    storeRow(vector, x);
   }
-  if (args.grad) storeGradients(args, group, x, vector, place);
+  if (args.grad) storeGradients(args, group, whitened, terms, place);
   double failures = place != 0;
-  if (args.reduction.wantsSum() && gridSum(args.reduction.sums, loss, failures))
+  if (args.reduction.wantsSum() && gridSum.finish(args.reduction.sums, loss, failures))
     args.reduction.template storeSum<T>(loss, 0, failures > 0);
 }
 

@@ -34,6 +34,7 @@ DEVICE void loss(const MultivariateLossArguments<T>& args) {
   // A block's vectors lie within one run.
   const Index run = isShared ? args.sharing : count, tasksPerRun = divideUp<Index>(run, args.teams.count());
   const Index tasks = tasksPerRun * (isShared ? args.shape.groups : 1);
+  const GridSum gridSum(args.reduction.sums, args.reduction.wantsSum());
   Index baseGroup = -1;
   double base = 0;
   Total<double> total;
@@ -67,7 +68,8 @@ DEVICE void loss(const MultivariateLossArguments<T>& args) {
     for (Index group = gridThread(); group < args.shape.groups; group += gridThreads())
       failures += hasFailed(args.factor, n, group);
   }
-  if (gridSum(args.reduction.sums, sum, failures)) args.reduction.template storeSum<T>(sum, 0, failures > 0);
+  if (gridSum.finish(args.reduction.sums, sum, failures))
+    args.reduction.template storeSum<T>(sum, 0, failures > 0);
 }
 
 // @arguments

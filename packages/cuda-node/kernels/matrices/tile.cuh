@@ -5,6 +5,7 @@
 
 #include "band-product.cuh"
 #include "batch.cuh"
+#include "tile-product.cuh"
 
 template <class T, int S>
 struct Tile {
@@ -13,48 +14,54 @@ struct Tile {
 
   DEVICE T& operator()(int row, int column) const { return cells[row * kPitch + column]; }
 
-  // Calls visit(cell, element, row, column) for the thread's share, with neighbouring threads along the
-  // view's memory.
+  // Calls visit(exists, cell, element, row, column) for the thread's share, with neighbouring threads along
+  // the view's memory.
   template <class Visit>
   DEVICE void forEachCell(const View<T>& view, int rows, int columns, Visit visit) const {
-    const bool alongRows = view.runsAlongRows();
-    const int across = threadIdx.x % S, end = across >= (alongRows ? columns : rows) ? 0
-                                              : alongRows                            ? rows
-                                                                                     : columns;
-    int down = threadIdx.x / S;
-    const Index step = 2 * (alongRows ? view.rowStride : view.columnStride);
-    T* element = view.at(0, alongRows ? down : across, alongRows ? across : down).data;
-    T* cell = alongRows ? &(*this)(down, across) : &(*this)(across, down);
-#pragma unroll 4
-    for (; down < end; down += 2, element += step, cell += alongRows ? 2 * kPitch : 2) {
-      visit(cell, element, alongRows ? down : across, alongRows ? across : down);
-    }
+    const auto walk = [&](bool alongRows) {
+      const int across = threadIdx.x % S, first = threadIdx.x / S;
+      const int end = across >= (alongRows ? columns : rows) ? 0 : alongRows ? rows : columns;
+      const Index step = computedOnce(2 * (alongRows ? view.rowStride : view.columnStride));
+      T* element = view.at(0, alongRows ? first : across, alongRows ? across : first).data;
+      T* cell = alongRows ? &(*this)(first, across) : &(*this)(across, first);
+#pragma unroll 8
+      for (int i = 0; i < S; i += 2, element += step, cell += alongRows ? 2 * kPitch : 2) {
+        const int down = first + i;
+        visit(down < end, cell, element = computedOnce(element), alongRows ? down : across,
+              alongRows ? across : down);
+      }
+    };
+    view.runsAlongRows() ? walk(true) : walk(false);
   }
 
-  // Stores valueAt(cell, row, column).
-  template <class ValueAt>
-  DEVICE void store(const View<T>& view, int rows, int columns, ValueAt valueAt) const {
-    forEachCell(view, rows, columns, [&](T* cell, T* to, int row, int column) {
-      *to = conjugate(valueAt(*cell, row, column), view.isConjugate);
+  DEVICE void fill(const View<T>& view, int rows, int columns, T value) const {
+    forEachCell(view, rows, columns, [&](bool exists, T*, T* to, int, int) {
+      if (exists) *to = value;
     });
   }
 
-  DEVICE void assign(TileProduct<T, S>& product, Real<T> factor) const {
+  // Stores valueAt(cell, row, column), up to `reach` columns past the diagonal.
+  template <class ValueAt>
+  DEVICE void store(const View<T>& view, int rows, int columns, int reach, ValueAt valueAt) const {
+    forEachCell(view, rows, columns, [&](bool exists, T* cell, T* to, int row, int column) {
+      const T value = conjugate(valueAt(*cell, row, column), view.isConjugate);
+      if (exists & (column - row <= reach)) *to = value;
+    });
+  }
+
+  template <class Product>
+  DEVICE void assign(Product& product, Real<T> factor) const {
     product.forEach([&](int row, int column, T sum) { (*this)(row, column) = sum * factor; });
   }
 
-  // Starts a factor's diagonal tile on its way, unconjugated. Follow it with finishTriangle.
+  // Starts a factor's diagonal tile on its way, unconjugated, with reciprocals on the diagonal.
   DEVICE void stageTriangle(const View<T>& view, int n) const {
-    forEachCell(view, n, n, [](T* cell, T* from, int row, int column) {
-      if (column <= row) copyAsync(cell, from);
+    const int i = least<int>(threadIdx.x, n - 1);
+    const T diagonal = *view.at(0, i, i).data;
+    forEachCell(view, n, n, [](bool exists, T* cell, T* from, int row, int column) {
+      if (exists & (column < row)) copyAsync(cell, from);
     });
-  }
-
-  DEVICE void finishTriangle(int n) const {
-    awaitCopies();
-    __syncthreads();
-    if (const int i = threadIdx.x; i < n) (*this)(i, i) = reciprocal((*this)(i, i));
-    __syncthreads();
+    if (threadIdx.x < n) (*this)(i, i) = reciprocal(diagonal);
   }
 
   // The warp's 16 rows, in the band of columns from `band`, less their earlier columns times the triangle's
@@ -80,7 +87,7 @@ struct Tile {
   }
 
   // Each row x becomes the solution of x · triangleᵀ = row. Warps keep to their own rows.
-  DEVICE void solve(const Tile& triangle, bool conjugated, int rows, int n, int firstBand = 0) const {
+  DEVICE void solve(const Tile& triangle, bool conjugated, int rows, int n, int firstBand) const {
 #pragma unroll 1
     for (int band = firstBand; band < n && warpIndex() * kBand < rows; band += kBand) {
       if (band > firstBand) updateBand(triangle, band, conjugated);
@@ -111,3 +118,52 @@ struct Tile {
     }
   }
 };
+
+// These two give something that has `store`. Sums of plain multiply-adds go through shared memory, as a
+// lane's are too scattered to store.
+template <class T, int S>
+DEVICE decltype(auto) resultOf(TileProduct<T, S>& product) {
+  if constexpr (kUsesMma<T>) {
+    return (product);
+  } else {
+    const Tile<T, S> tile{dynamicShared<T>()};
+    tile.assign(product, 1);
+    __syncthreads();
+    return Tile<T, S>(tile);
+  }
+}
+
+// The rows x of x · triangleᵀ = -product. The warp's are 0 before column `first`, a multiple of 16.
+template <class T, int S>
+DEVICE decltype(auto) solutionOf(TileProduct<T, S>& product, const View<T>& view, int rows, int n,
+                                 int first) {
+  const Tile<T, S> tile{dynamicShared<T>()}, triangle{tile.cells + (kUsesMma<T> ? 0 : tile.kSize)};
+  triangle.stageTriangle(view, n);
+  if (!kUsesMma<T>) tile.assign(product, -1);
+  awaitCopies();
+  __syncthreads();
+  if constexpr (kUsesMma<T>) {
+    if (product.firstRow() < rows) product.accumulator.solve(triangle, view.isConjugate, first, n);
+    return (product);
+  } else {
+    tile.solve(triangle, view.isConjugate, rows, n, first);
+    return Tile<T, S>(tile);
+  }
+}
+
+// Stores a tile of a matrix's lower triangle. With `mirrors` the matrix is Hermitian, and gets the image too.
+template <class Result, class T, class ValueOf>
+DEVICE void storeTile(Result&& result, const View<T>& matrix, Index row, Index column, int rows, int columns,
+                      bool mirrors, ValueOf valueOf) {
+  const bool isFolded = mirrors && row == column;
+#pragma unroll 1
+  for (int image = 0; image <= mirrors; image++) {
+    const View<T> to = (image ? matrix.transposed().conjugated() : matrix).at(0, row, column);
+    result.store(to, rows, columns, isFolded ? -image : kWholeTile, [&](T cell, int r, int c) {
+      const T value = valueOf(cell, r, c);
+      // An imaginary part that is NaN marks a failed matrix, and stays.
+      return kIsComplex<T> && isFolded && r == c ? value * Real<T>(0.5) + conjugate(value) * Real<T>(0.5)
+                                                 : value;
+    });
+  }
+}

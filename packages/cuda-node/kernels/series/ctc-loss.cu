@@ -14,6 +14,7 @@ struct CtcLoss {
 
 template <class C>
 DEVICE void ctcCosts(const CtcLoss& args) {
+  const GridSum gridSum(args.reduction.sums, args.reduction.wantsSum());
   Total<double> total;
   for (Index index = gridThread(); index < args.transcripts.batch; index += gridThreads()) {
     const Utterance& utterance = args.transcripts.utterances[index];
@@ -23,7 +24,7 @@ DEVICE void ctcCosts(const CtcLoss& args) {
     total.add(term);
   }
   double sum = total.value(), unused = 0;
-  if (args.reduction.wantsSum() && gridSum(args.reduction.sums, sum, unused))
+  if (args.reduction.wantsSum() && gridSum.finish(args.reduction.sums, sum, unused))
     args.reduction.storeSum<C>(sum, 0);
 }
 

@@ -353,6 +353,7 @@ struct SeriesPasses : Steps {
 template <class Steps, Pass Task>
 DEVICE void stateSpace(const StateSpaceArguments& args) {
   using Team = typename Steps::Team;
+  const GridSum gridSum(args.reduction.sums, args.reduction.wantsSum());
   SeriesPasses<Steps, Task> passes(args);
   Total<double> total;
   double failures = 0;
@@ -360,7 +361,7 @@ DEVICE void stateSpace(const StateSpaceArguments& args) {
   for (passes.place = Team::worker(); passes.place < args.count; passes.place += Team::workers())
     passes.run(total, failures);
   double sum = total.value();
-  if (!args.reduction.wantsSum() || !gridSum(args.reduction.sums, sum, failures)) return;
+  if (!args.reduction.wantsSum() || !gridSum.finish(args.reduction.sums, sum, failures)) return;
   args.isFloat ? args.reduction.storeSum<float>(sum, 0, failures > 0)
                : args.reduction.storeSum<double>(sum, 0, failures > 0);
 }

@@ -10,6 +10,8 @@ const SM_75_SHARED_BYTES = 65536;
 const STATIC_SHARED_BYTES = 3072;
 /** The most blocks whose sums one launch can add up. */
 export const MAX_PARTIAL_SUMS = 65536;
+/** More than a `GridSums` holds before its blocks' posts. */
+const SUMS_HEADER_BYTES = 2048;
 /** The most groups of blocks that can each count their arrivals. */
 export const MAX_ARRIVALS = 4096;
 const MAX_BLOCKS = 2 ** 31 - 1;
@@ -105,7 +107,7 @@ export class Gpu {
       (this.architecture < 80 ? SM_75_SHARED_BYTES : facts.sharedBytes) - STATIC_SHARED_BYTES;
     this.#view = view;
     this.#readImage = readImage;
-    const sumsBytes = 16 * (1 + MAX_PARTIAL_SUMS);
+    const sumsBytes = SUMS_HEADER_BYTES + 16 * MAX_PARTIAL_SUMS;
     const zeros = new Uint8Array(sumsBytes + 4 * MAX_ARRIVALS);
     this.sums = native.allocate(zeros.length);
     this.arrivals = this.sums + sumsBytes;

@@ -1,13 +1,12 @@
-import { BYTES_PER_ELEMENT, type CentrePlan, type VectorView } from '@loglik/core/backend';
+import type { CentrePlan } from '@loglik/core/backend';
 import type { Pointer } from '../device/addon.js';
 import type { Gpu } from '../device/gpu.js';
 import { kernels } from '../generated/arguments.js';
 import { cellBlocks } from './cells.js';
+import { startOf } from './matrix-arguments.js';
 
 export function centre(gpu: Gpu, plan: CentrePlan<Pointer>): void {
   const { dtype, x, mean, weight, out, weighted } = plan;
-  const startOf = (view: VectorView<Pointer> | null) =>
-    view && view.memory + view.offset * BYTES_PER_ELEMENT[dtype];
   const sets = {
     size: plan.batch,
     x: x.batchStride,
@@ -22,9 +21,9 @@ export function centre(gpu: Gpu, plan: CentrePlan<Pointer>): void {
     sets,
     rows,
     columns,
-    x: startOf(x),
-    mean: startOf(mean),
-    weight: startOf(weight),
+    x: startOf(x, dtype),
+    mean: startOf(mean, dtype),
+    weight: startOf(weight, dtype),
     out: out.memory,
     weighted,
   };

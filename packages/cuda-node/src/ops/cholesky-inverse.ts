@@ -15,7 +15,7 @@ import { kernels } from '../generated/arguments.js';
 import { blend } from './blend.js';
 import { viewArguments } from './matrix-arguments.js';
 import { launchPacked } from './packed-matrices.js';
-import { launchProduct } from './product/tiled.js';
+import { launchProduct, squareSizes } from './product/tiled.js';
 import { fusedKernels, SmallKernels } from './small-matrices.js';
 import { TiledSolver } from './tiled-solver.js';
 
@@ -43,10 +43,7 @@ export function choleskyInverse(
   const solver = new TiledSolver(gpu, plan, factor, n, scratch);
   solver.solve(solver.adjoint, null, zTransposed);
   launchProduct(gpu, dtype, solver.tiling, {
-    batch: plan.batch,
-    rows: n,
-    columns: n,
-    depth: n,
+    sizes: squareSizes(plan),
     left: viewArguments(transposed(zTransposed), dtype),
     right: viewArguments(adjoint(zTransposed), dtype),
     out: viewArguments(reversedOut, dtype),
@@ -55,8 +52,8 @@ export function choleskyInverse(
     needed: 'lower',
     accumulate: false,
     mirrors: true,
-    parts: 1,
-    partDepth: n,
+    holdsZeros: true,
+    scale: 1,
   });
 }
 
@@ -75,8 +72,8 @@ function tiledBackward(gpu: Gpu, plan: FactorGradientPlan<Pointer>, scratch: Scr
   const columns = transposed(rows);
   const reversedColumns = reversed(columns, n);
   solver.solve(solver.forward, columns, columns);
-  solver.solve(transposed(adjoint(solver.forward)), rows, rows, true);
-  solver.solve(solver.adjoint, reversedColumns, reversedColumns, true);
+  solver.solve(transposed(adjoint(solver.forward)), rows, rows, 'zeros');
+  solver.solve(solver.adjoint, reversedColumns, reversedColumns, 'zeros');
 }
 
 export function choleskyInverseBackward(

@@ -1,4 +1,5 @@
 import {
+  BYTES_PER_ELEMENT,
   type CholeskySolvePlan,
   columnsReversed,
   denseView,
@@ -9,6 +10,8 @@ import {
 import type { Pointer } from '../device/addon.js';
 import type { Gpu } from '../device/gpu.js';
 import { kernels } from '../generated/arguments.js';
+import { ceilPowerOfTwo } from './arithmetic.js';
+import { batchArguments } from './matrix-arguments.js';
 import { fusedKernels, SmallKernels } from './small-matrices.js';
 import { TiledSolver } from './tiled-solver.js';
 
@@ -21,7 +24,27 @@ const SMALL = new SmallKernels(kernels.choleskySolveSmall, {
 const BACKWARD = fusedKernels(kernels.choleskySolveBackward);
 const MAX_FUSED_COLUMNS = 32;
 
+/** False if the factor is too large, or has too many right-hand sides. */
+function solveInWarps(gpu: Gpu, plan: CholeskySolvePlan<Pointer>): boolean {
+  const { dtype, n, columns, upper, passes, factor, rhs, out } = plan;
+  const { maxWarpMatrix, maxVectorSolves } = gpu.tuning;
+  if (n > maxWarpMatrix || columns === 0 || columns > Math.min(maxVectorSolves, n / 4)) return false;
+  const lanes = Math.min(ceilPowerOfTwo(n), 32);
+  const threads = n > 32 ? 32 : 64;
+  const [forward, adjoint] = [passes !== 'adjoint', passes !== 'forward'];
+  gpu
+    .load(kernels.choleskySolveWarp, dtype, n > 32 ? 64 : 32)
+    .launch(
+      { batch: batchArguments(plan), lanes, columns, upper, forward, adjoint, factor, rhs, out },
+      (plan.batch * lanes) / threads,
+      threads,
+      ((threads / lanes) * n * (n + 1) * BYTES_PER_ELEMENT[dtype]) / 2,
+    );
+  return true;
+}
+
 export function choleskySolve(gpu: Gpu, plan: CholeskySolvePlan<Pointer>, scratch: Scratch<Pointer>): void {
+  if (solveInWarps(gpu, plan)) return;
   const { n, columns, passes, factor } = plan;
   const forward = passes !== 'adjoint';
   const adjoint = passes !== 'forward';

@@ -6,7 +6,6 @@ import type { Dataflow, Kernel } from '../generated/arguments.js';
 import type { Tiling } from './tiling.js';
 
 const DRAWN_BYTES = 8;
-const RESIDENT_THREADS = 512;
 
 /** The count of tasks drawn, and then an `int32` for each strip, in whole 8-byte words. */
 export function counterBytesFor(strips: number): number {
@@ -26,7 +25,11 @@ export function launchDataflow<Arguments>(
   tasks: number,
   args: NoInfer<Arguments>,
 ): void {
-  const resident = Math.min(RESIDENT_THREADS / threads, Math.floor(gpu.sharedBytes / dataflowBytes));
+  // As `tileBlocks` of kernels/matrices/tile-product.cuh.
+  const resident = Math.min(
+    (dtype === 'float64' ? 384 : 512) / threads,
+    Math.floor(gpu.sharedBytes / dataflowBytes),
+  );
   gpu
     .load(kernel, dtype, size)
     .launch(args, Math.min(tasks, resident * gpu.multiprocessors), threads, dataflowBytes);

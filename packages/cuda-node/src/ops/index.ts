@@ -27,6 +27,7 @@ import {
   multivariateLoss,
 } from './multivariate-gaussian-nll-loss.js';
 import { nllLoss } from './nll-loss.js';
+import { gram, mahalanobis } from './point-sets.js';
 import { poissonNllLoss } from './poisson-nll-loss.js';
 import { product } from './product.js';
 import { scaledSum } from './scaled-sum.js';
@@ -84,5 +85,7 @@ export function fusedTable(gpu: Gpu): FusedKernels<Pointer> {
     choleskyInverseBackward: choleskyInverseBackward.bind(null, gpu),
     choleskySolveBackward: choleskySolveBackward.bind(null, gpu),
     multivariateGaussianNllLoss: multivariateGaussianNllLoss.bind(null, gpu),
+    gram: gram.bind(null, gpu),
+    mahalanobis: mahalanobis.bind(null, gpu),
   };
 }

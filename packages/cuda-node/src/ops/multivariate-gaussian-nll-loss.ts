@@ -11,6 +11,7 @@ import {
 import type { Pointer } from '../device/addon.js';
 import { type Gpu, MAX_PARTIAL_SUMS } from '../device/gpu.js';
 import { kernels, type Reduction } from '../generated/arguments.js';
+import { ceilPowerOfTwo, clamp } from './arithmetic.js';
 import { cellBlocks } from './cells.js';
 import { chooseTeams, lossBlocks, reductionArguments } from './loss.js';
 import { fusedKernels } from './small-matrices.js';
@@ -34,7 +35,11 @@ function overVectors(gpu: Gpu, plan: MultivariateLayout & ReductionPlan<Pointer>
 export function multivariateLoss(gpu: Gpu, plan: MultivariateLossPlan<Pointer>): void {
   const { dtype, groups, n, columns, factor, whitened, constant } = plan;
   const sharing = groups === 1 || columns >= MIN_SHARING_COLUMNS ? columns : 0;
-  const teams = chooseTeams(sharing || groups * columns, n, columns === 1);
+  // A logarithm for each term is worth a lane of its own.
+  const teams =
+    sharing || columns > 1
+      ? chooseTeams(sharing || groups * columns, n, columns === 1)
+      : { lanes: clamp(ceilPowerOfTwo(n / 2), 1, 256), lanesAreAdjacent: true };
   const tasks = sharing
     ? groups * Math.ceil((sharing * teams.lanes) / 256)
     : (groups * columns * teams.lanes) / 256;

@@ -9,8 +9,8 @@ import {
 import type { Pointer } from '../device/addon.js';
 import type { Gpu } from '../device/gpu.js';
 import { convert } from './convert.js';
-import { aligned } from './product/alignment.js';
-import { isFull, leftOf, rightOf, swapped } from './product/arguments.js';
+import { quickOperands } from './product/alignment.js';
+import { isFull, swapped } from './product/arguments.js';
 import { isBatchOfSmall, launchBatches } from './product/batches.js';
 import { launchBlocks } from './product/blocks.js';
 import { dotParts, launchDots } from './product/dots.js';
@@ -52,8 +52,7 @@ export function partDepth(gpu: Gpu, whole: Product<Pointer>): number {
 function launchDense(gpu: Gpu, given: ProductPlan<Pointer>, scratch: Scratch<Pointer>): void {
   const tile = fastestTile(gpu, given, given.parts, allowsWarpgroups(gpu, given));
   const plan = isSwapped(tile, given) ? swapped(given) : given;
-  const left = aligned(gpu, plan, leftOf(plan), plan.rows, scratch);
-  const right = aligned(gpu, plan, rightOf(plan), plan.columns, scratch);
+  const [left, right] = quickOperands(gpu, plan, scratch);
   if (isBlockTile(tile)) launchBlocks(gpu, tile, plan, left, right);
   else launchWarpgroups(gpu, tile, plan, left, right);
 }

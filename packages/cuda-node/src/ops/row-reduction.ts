@@ -35,13 +35,13 @@ const TILE_EXTRA_BYTES = 12544;
 const MAX_CLUSTER = 8;
 const MAX_LONG_THREADS = 512;
 
-function scheduleFew(gpu: Gpu, { outer, classes, inner }: ClassLayout): RowSchedule {
+function scheduleFew(gpu: Gpu, { outer, classes, inner }: ClassLayout, { bytes }: RowFootprint): RowSchedule {
   return {
     kind: 'Few',
     layout: { outer, classes, inner, lanes: 1, capacity: classes, group: 1 },
     blocks: lossBlocks(gpu, Math.ceil((outer * inner) / 256), 16 * gpu.multiprocessors),
     threads: 256,
-    sharedBytes: 0,
+    sharedBytes: inner === 1 ? 256 * classes * bytes : 0,
   };
 }
 
@@ -130,7 +130,8 @@ function scheduleTiled(
 export function scheduleRows(gpu: Gpu, layout: ClassLayout, footprint: RowFootprint): RowSchedule {
   const { outer, classes, inner } = layout;
   checkClasses(classes, outer * inner);
-  if (classes > 0 && classes <= gpu.tuning.maxFewClasses && inner >= 32) return scheduleFew(gpu, layout);
+  if (classes > 0 && classes <= gpu.tuning.maxFewClasses && (inner === 1 || inner >= 32))
+    return scheduleFew(gpu, layout, footprint);
   const isLong = inner === 1 && classes >= gpu.tuning.minLongRow;
   return isLong ? scheduleLong(gpu, layout, footprint) : scheduleTiled(gpu, layout, footprint);
 }

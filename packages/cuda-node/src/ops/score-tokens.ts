@@ -2,13 +2,14 @@ import { BYTES_PER_ELEMENT, type ScoreTokensPlan, type Scratch } from '@loglik/c
 import type { Pointer } from '../device/addon.js';
 import { type Gpu, MAX_ARRIVALS } from '../device/gpu.js';
 import { kernels } from '../generated/arguments.js';
-import { ceilPowerOfTwo, clamp } from './arithmetic.js';
+import { ceilPowerOfTwo, clamp, fastDivisor } from './arithmetic.js';
 import { checkClasses } from './labels.js';
 import { scaleArguments } from './logit-scale.js';
 
 const BLOCK_WARPS = 8;
 /** What a warp has in flight at once. */
 const BATCH_BYTES = 2048;
+const SHORT_BLOCK_BYTES = 8192;
 const SCORES_BYTES = 48;
 const LEADER_BYTES = 16;
 
@@ -40,8 +41,13 @@ export function scoreTokens(gpu: Gpu, plan: ScoreTokensPlan<Pointer>, scratch: S
     pieceLeaders: pieceScores && pieceScores + parts * SCORES_BYTES,
     arrivals: gpu.arrivals,
   };
-  if (classes <= gpu.tuning.maxShortScoredRow) {
-    gpu.load(kernels.scoreShortRows, dtype).launch(args, positions / 128, 128);
+  const bytes = BYTES_PER_ELEMENT[dtype];
+  const word = Math.max(bytes, 4);
+  const rowBytes = word * (Math.ceil((classes * bytes) / word) | 1);
+  if (classes > 0 && classes <= gpu.tuning.maxShortScoredRow && 32 * rowBytes <= gpu.sharedBytes) {
+    const threads = clamp(ceilPowerOfTwo(SHORT_BLOCK_BYTES / rowBytes), 32, 256);
+    const short = { common: args, classes: fastDivisor(classes), padding: rowBytes / bytes - classes };
+    gpu.load(kernels.scoreShortRows, dtype).launch(short, positions / threads, threads, threads * rowBytes);
     return;
   }
   const blocks = Math.ceil((positions * warps) / BLOCK_WARPS) * pieces;

@@ -9,7 +9,7 @@ import {
 } from '@loglik/core/backend';
 import type { Pointer } from '../device/addon.js';
 import type { Gpu } from '../device/gpu.js';
-import { type Kernel, kernels, type TiledSolveArguments } from '../generated/arguments.js';
+import { type Above, type Kernel, kernels, type TiledSolveArguments } from '../generated/arguments.js';
 import { counterBytesFor, dataflowAt, launchDataflow } from './dataflow.js';
 import { batchArguments, viewArguments } from './matrix-arguments.js';
 import { chooseTiling, type Tiling } from './tiling.js';
@@ -52,11 +52,12 @@ export class TiledSolver {
   }
 
   /**
-   * Each row of `out` solves x · triangleᵀ = that row of `rhs`, or of the identity if `rhs` is null. With
-   * `isLower`, `out` is square, and becomes 0 above its diagonal.
+   * Each row of `out` solves x · triangleᵀ = that row of `rhs`, or of the identity if `rhs` is null. Only a
+   * square `out` can have anything but the solution `above` its diagonal.
    */
-  solve(triangle: View, rhs: View | null, out: View, isLower = false): void {
+  solve(triangle: View, rhs: View | null, out: View, above: Above = 'solution'): void {
     const { dtype, batch, n } = this.#plan;
+    const byColumns = !rhs && this.#strips >= this.#gpu.tuning.minStripsByColumns * this.#gpu.multiprocessors;
     launchDataflow(
       this.#gpu,
       this.#kernel,
@@ -67,7 +68,9 @@ export class TiledSolver {
         batch,
         n,
         rows: this.#rows,
-        isLower,
+        above,
+        span: byColumns ? 1 : this.tiling.span,
+        byColumns,
         flow: dataflowAt(this.#counters),
         places: this.#places,
         triangle: viewArguments(triangle, dtype),

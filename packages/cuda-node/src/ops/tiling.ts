@@ -12,8 +12,10 @@ export interface Tiling {
   readonly threads: number;
   /** The shared memory of a product, whose panels share it with its one tile. */
   readonly productBytes: number;
-  /** The same with a second tile, for a triangle. */
+  /** The same with a triangle, which on tensor cores needs no tile beside it. */
   readonly dataflowBytes: number;
+  /** As in `Levels` of kernels/matrices/dataflow.cuh. */
+  readonly span: number;
 }
 
 /** As `paddedWidth` of kernels/common/element.cuh, in bytes. */
@@ -21,7 +23,7 @@ export function paddedRowBytes(width: number, dtype: MatrixDtype): number {
   return 16 * ((Math.ceil((width * BYTES_PER_ELEMENT[dtype]) / 16) + 1) | 1);
 }
 
-function tilingOf(gpu: Gpu, size: number, dtype: MatrixDtype): Tiling {
+function tilingOf(gpu: Gpu, size: number, dtype: MatrixDtype, n: number): Tiling {
   const tileBytes = size * paddedRowBytes(size, dtype);
   const usesMma = gpu.architecture >= 80 && (dtype === 'float64' || dtype === 'complex128');
   const panelBytes = PANELS * PANEL_DEPTH * (usesMma ? size : size + 4) * BYTES_PER_ELEMENT[dtype];
@@ -29,12 +31,13 @@ function tilingOf(gpu: Gpu, size: number, dtype: MatrixDtype): Tiling {
     size,
     threads: 2 * size,
     productBytes: Math.max(tileBytes, panelBytes),
-    dataflowBytes: Math.max(2 * tileBytes, panelBytes),
+    dataflowBytes: Math.max(usesMma ? 0 : 2 * tileBytes, panelBytes),
+    span: n >= gpu.tuning.minSpannedTiles * size ? gpu.tuning.tileSpan : 1,
   };
 }
 
 export function chooseTiling(gpu: Gpu, dtype: MatrixDtype, n: number): Tiling {
-  const large = tilingOf(gpu, 64, dtype);
+  const large = tilingOf(gpu, 64, dtype, n);
   const fits = dtype !== 'complex128' && large.dataflowBytes <= gpu.sharedBytes;
-  return fits && n >= gpu.tuning.minLargeTile ? large : tilingOf(gpu, 32, dtype);
+  return fits && n >= gpu.tuning.minLargeTile ? large : tilingOf(gpu, 32, dtype, n);
 }

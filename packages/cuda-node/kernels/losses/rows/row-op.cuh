@@ -9,6 +9,7 @@
 //   input(), out()       out() is null if there is nothing to write
 //   stageExtra, loadExtra    a pack of the second operand, and one element
 //   begin(position)      a Row, whose `picked` is a class to fetch for finish, or negative
+//   prefetch(position)   a hint that begin will be called
 //   logit(x), rate()     the softmax is of logit(x) · rate(), where logit never falls as x rises
 //   kMasksPicked         add sees -Infinity in place of the picked class
 //   add(sums, x, extra, class)
@@ -193,5 +194,6 @@ struct RowOpDefaults {
   DEVICE Compute<T> amend(const Row&, Compute<T> value, int) const {
     return value;
   }
+  DEVICE void prefetch(Index) const {}
   DEVICE void end() const {}
 };

@@ -107,7 +107,7 @@ struct PlaneTiles {
 #pragma unroll 1
       for (int i = mine; i < end; i += step, at += tensorStep) onPack(i, at);
     } else {
-#pragma unroll 2
+#pragma unroll 4
       for (int i = mine; i < end; i += step, at += tensorStep) onElement(i, at);
     }
   }

@@ -3,11 +3,11 @@ import type { MatrixDtype } from '@loglik/core';
 import { oppositeTriangle, type Product, type ProductPlan } from '@loglik/core/backend';
 import type { Pointer } from '../../device/addon.js';
 import type { Gpu } from '../../device/gpu.js';
-import { kernels, type ProductArguments } from '../../generated/arguments.js';
+import { kernels, type ProductArguments, type ProductSizes } from '../../generated/arguments.js';
 import { clamp } from '../arithmetic.js';
 import { viewArguments } from '../matrix-arguments.js';
 import { chooseTiling, type Tiling } from '../tiling.js';
-import { leftOf, rightOf } from './arguments.js';
+import { leftOf, rightOf, sizesOf } from './arguments.js';
 
 type Extent = Pick<Product<Pointer>, 'batch' | 'rows' | 'columns'>;
 
@@ -19,10 +19,14 @@ function blocksOf({ batch, rows, columns }: Extent, { size }: Tiling): number {
   return batch * Math.ceil(rows / size) * Math.ceil(columns / size);
 }
 
+export function squareSizes({ batch, n }: { batch: number; n: number }): ProductSizes {
+  return { batch, rows: n, columns: n, depth: n, parts: 1, partDepth: n };
+}
+
 export function launchProduct(gpu: Gpu, dtype: MatrixDtype, tiling: Tiling, args: ProductArguments): void {
   gpu
     .load(kernels.productTiled, dtype, tiling.size)
-    .launch(args, args.parts * blocksOf(args, tiling), tiling.threads, tiling.productBytes);
+    .launch(args, args.sizes.parts * blocksOf(args.sizes, tiling), tiling.threads, tiling.productBytes);
 }
 
 /** A product of few blocks is cut along its depth until it fills the device. */
@@ -33,10 +37,7 @@ export function tiledParts(gpu: Gpu, whole: Product<Pointer>): number {
 
 export function launchTiled(gpu: Gpu, plan: ProductPlan<Pointer>): void {
   launchProduct(gpu, plan.dtype, tilingFor(gpu, plan), {
-    batch: plan.batch,
-    rows: plan.rows,
-    columns: plan.columns,
-    depth: plan.depth,
+    sizes: sizesOf(plan),
     left: leftOf(plan),
     right: rightOf(plan),
     out: viewArguments(plan.out, plan.dtype),
@@ -45,7 +46,7 @@ export function launchTiled(gpu: Gpu, plan: ProductPlan<Pointer>): void {
     needed: plan.needed,
     accumulate: plan.accumulate,
     mirrors: false,
-    parts: plan.parts,
-    partDepth: plan.partDepth,
+    holdsZeros: false,
+    scale: 1,
   });
 }

@@ -1,0 +1,87 @@
+import type { ProductTileName, Tuning } from './tuning.js';
+
+/** Every real product goes in the first of these tiles that it can, on few blocks. */
+function inTiles(...forcedProductTiles: ProductTileName[]): Partial<Tuning> {
+  return { forcedProductTiles, maxBatchedProduct: 0, maxDirectProduct: 0, maxWarpgroupBlocks: 2 };
+}
+
+const ALIGNS_ALWAYS = { minAlignedUses: 0, minAlignedTerms: 0, minTransposedUses: 0 };
+const SPLITS_ALWAYS = { minSplitDepth: 16, splitMicroseconds: -1e6 };
+
+/** Overrides that between them force every kernel. */
+export const VARIANT_TUNINGS: Readonly<Record<string, Partial<Tuning>>> = {
+  default: {},
+  'few blocks, rounds, small tiles': {
+    maxLossBlocks: 8,
+    chunkBytes: 16384,
+    maxLabelsCountedInBlock: 0,
+    minNllPlane: 1,
+    maxFewClasses: 0,
+    minLongRow: Infinity,
+    walkBytes: 16,
+    maxTileBytes: 2048,
+    maxLongRowBytes: 2048,
+    maxFusedClasses: 0,
+    logitChunkBytes: 65536,
+    maxShortScoredRow: 0,
+    scoreWarps: 0,
+    latticeThreads: 32,
+    latticeBytes: 0,
+    seriesBytes: 0,
+    minFocalBlocks: 1,
+    minGaussianSplit: 1,
+    maxSmallMatrix: 0,
+    maxPackedMatrix: 0,
+    minLargeTile: Infinity,
+    tileSpan: 2,
+    minSpannedTiles: 0,
+    maxWarpMatrix: 0,
+    maxVectorSolves: 8,
+    ...inTiles('thin'),
+    ...SPLITS_ALWAYS,
+  },
+  'clusters, large tiles': {
+    overlapsLaunches: false,
+    maxLossBlocks: 64,
+    nllPieceBytes: 512,
+    minStreamedNllBytes: 0,
+    maxFewClasses: 0,
+    minLongRow: 0,
+    packsPerThread: 2,
+    longRowBytes: 512,
+    maxLongRowBytes: 8192,
+    tileThreads: 64,
+    maxFusedClasses: 0,
+    logitChunkBytes: 4096,
+    maxShortScoredRow: 1024,
+    latticeThreads: 64,
+    maxThreadStates: 0,
+    maxSmallMatrix: 0,
+    maxPackedMatrix: 0,
+    minLargeTile: 0,
+    minStripsByColumns: 0,
+    maxPriorityBatch: 0,
+    maxVectorSolves: 0,
+    maxBatchedProduct: 0,
+    maxDirectProduct: 4096,
+    forcedProductTiles: ['small'],
+    minSplitDepth: 16,
+  },
+  'packed matrices, composed gradients': {
+    maxSmallMatrix: 0,
+    maxLossBlocks: 3,
+    minFocalBlocks: 0,
+    usesNllRows: false,
+    maxThreadStates: 0,
+    maxWarpStates: 0,
+    maxSeriesSharedBytes: 0,
+    seriesBytes: 0,
+    maxFusedRows: 2,
+    ...inTiles('warpgroups256', 'large'),
+    ...ALIGNS_ALWAYS,
+  },
+  'medium products': { ...inTiles('warpgroups192', 'medium'), ...ALIGNS_ALWAYS, ...SPLITS_ALWAYS },
+  'small products': { ...inTiles('warpgroups64', 'small'), ...ALIGNS_ALWAYS },
+  sm_80: { capability: 80, minSpannedTiles: 0, forcedProductTiles: ['large'] },
+  sm_75: { capability: 75, forcedProductTiles: ['medium'] },
+};
