@@ -5,7 +5,7 @@ import { faultFormat } from './device/fault-format.js';
 import { Launcher } from './device/launcher.js';
 import { Allocator, type Memory } from './device/memory.js';
 import { Reader } from './device/reader.js';
-import { createKernels } from './ops/index.js';
+import { createFused, createKernels } from './ops/index.js';
 import { partDepth } from './ops/product.js';
 import type { Tuning } from './tuning.js';
 
@@ -48,6 +48,7 @@ export function createDriver(device: GPUDevice, tuning: Tuning, ownsDevice: bool
     dtypes: DTYPES.filter((dtype) => dtype !== 'float64' && dtype !== 'complex128'),
     defaultDtype: 'float32',
     kernels: { ...unsupportedKernels, ...createKernels(launcher) },
+    fused: createFused(launcher),
     extensions: [
       'logSoftmax.widens',
       'gaussianNllLoss.isLogVariance',

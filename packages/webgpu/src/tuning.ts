@@ -37,6 +37,8 @@ export interface Tuning {
   spreadBlocks: number;
   /** The largest n that one dispatch factors or inverts. A multiple of 4, as is `panel`. */
   fusedOrder: number;
+  /** The largest n whose backwards are one dispatch, with a column to each invocation. At most 64. */
+  columnOrder: number;
   /** The width of a step on larger matrices. */
   panel: number;
   /** From this many tiles of 128 × 128 on, a product uses them. */
@@ -84,6 +86,8 @@ export function tuningFor(device: GPUDevice): Tuning {
     tinyMatrixBytes: 512,
     spreadBlocks: 256,
     fusedOrder: 176,
+    // A software adapter takes many seconds to compile the larger ones.
+    columnOrder: device.adapterInfo?.isFallbackAdapter ? 12 : 48,
     panel: 64,
     wideTiles: 256,
     splitDepth: 512,

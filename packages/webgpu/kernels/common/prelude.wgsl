@@ -10,6 +10,8 @@ const ABSENT = 0u;
 const NONE = 0xffffffffu;
 const INFINITY_BITS = 0x7f800000u;
 const LOWEST = -0x1.fffffep+127f;
+// Its exponential is 0.
+const VANISHING = -1000f;
 
 var<private> local: u32;
 

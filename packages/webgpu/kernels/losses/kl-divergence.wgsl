@@ -39,7 +39,7 @@ fn run(group: u32) {
     let linear = unlessZero(q, r);
     let curved = q * expBeyondLinear(r);
     let isClose = magnitudeBits4(r) < vec4(bitcast<u32>(f32(SERIES_RADIUS)));
-    terms += select(opaque4(p - q) - linear, curved, isClose);
+    terms += only(isClass(row, chunk * HELD + k), select(opaque4(p - q) - linear, curved, isClose));
     let slope = scale * select(p - q, linear + curved, isClose);
     if (params.grad != ABSENT) { grad_setSlot(row, chunk * HELD + k, select(slope, vec4(skipped), (token < 0) | isZero(by))); }
     #end

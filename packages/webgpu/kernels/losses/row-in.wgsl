@@ -19,7 +19,7 @@ fn $_chunk(row: Row, chunk: u32, filler: f32) -> Held {
   #unroll k HELD
   held[k] = $_slot(row, chunk * HELD + k);
   #end
-  if (!STREAMED || chunk == 0u || 4u * LANES * HELD * (chunk + 1u) > params.classes) {
+  if (isRagged(chunk)) {
     #unroll k HELD
     held[k] = select(vec4(filler), held[k], isClass(row, chunk * HELD + k));
     #end

@@ -26,20 +26,23 @@ struct Softmax {
 // Σ exp(x - largest) over all classes, and over those below the largest.
 struct Exponentials { all: Sum, below: Sum }
 
-// The chunk that was read last.
+// The chunk that was read last. Past the row's end it holds LOWEST, which no sum may count: WGSL need not honour an
+// infinity, and a row may hold LOWEST itself.
 var<private> logits: Held;
 
 fn loadLogits(row: Row, chunk: u32) {
-  logits = input_chunk(row, chunk, -infinity());
+  logits = input_chunk(row, chunk, LOWEST);
+#if HAS_LOGIT_SCALE
   #unroll k HELD
-  logits[k] = capped(logits[k]);
+  logits[k] = select(vec4(LOWEST), capped(logits[k]), isClass(row, chunk * HELD + k));
   #end
+#endif
 }
 
 fn loadEither(row: Row, chunk: u32, isTeacher: bool) {
 #if HAS_TEACHER
   if (isTeacher) {
-    logits = teacher_chunk(row, chunk, -infinity());
+    logits = teacher_chunk(row, chunk, LOWEST);
     return;
   }
 #endif
@@ -78,10 +81,11 @@ fn chunkTrace() -> f32 {
 
 // The chunk's two sums. The second is used only if no other class comes within ln 2 of the largest. So `saturate`
 // tells them apart, which a GPU does within a product, where a comparison and a selection cost four times as much.
-fn chunkSums(largest: f32) -> vec2f {
+fn chunkSums(row: Row, chunk: u32, largest: f32) -> vec2f {
   var sums = vec2f();
   #unroll k HELD
-  let shifted = scaled(logits[k] - largest);
+  var shifted = scaled(logits[k] - largest);
+  if (isRagged(chunk)) { shifted = select(vec4(VANISHING), shifted, isClass(row, chunk * HELD + k)); }
   var exponentials = exp(shifted);
 #if FEW_CLASSES && ACCESS == elements
   exponentials = only(QUAD < vec4(FEW_CLASSES), exponentials);
@@ -113,7 +117,7 @@ fn softmaxOfEither(row: Row, isTeacher: bool) -> Softmax {
   mine = chunkLargest(mine);
   trace += chunkTrace();
   sums = rebased(sums, before, mine);
-  let more = chunkSums(mine);
+  let more = chunkSums(row, chunk, mine);
   sums = Exponentials(plus(sums.all, more.x), plus(sums.below, more.y));
   #end
   let largest = teamMax(mine);
@@ -124,7 +128,7 @@ fn softmaxOfEither(row: Row, isTeacher: bool) -> Softmax {
   mine = chunkLargest(mine);
   trace = chunkTrace();
   let largest = teamMax(mine);
-  var laneSums = chunkSums(largest);
+  var laneSums = chunkSums(row, 0u, largest);
 #endif
 #if !EXP_KEEPS_NAN
   // A negative total outweighs any sound one, and so tells the team.

@@ -83,6 +83,9 @@ fn isWhole(slot: u32) -> bool {
 #endif
 }
 
+// Whether a chunk may have places outside the row.
+fn isRagged(chunk: u32) -> bool { return !STREAMED || chunk == 0u || 4u * LANES * HELD * (chunk + 1u) > params.classes; }
+
 fn isClass(row: Row, slot: u32) -> vec4<bool> {
   if (isWhole(slot)) { return vec4(true); }
 #if ACCESS == quads

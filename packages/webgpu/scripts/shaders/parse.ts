@@ -69,7 +69,7 @@ function meaningOf(text: string): Meaning | undefined {
   return directive === 'switch' && type ? { kind: 'switch', name, type } : undefined;
 }
 
-export function parseLine(place: string, text: string): Line {
+function parseLine(place: string, text: string): Line {
   return { ...(meaningOf(text) ?? fail({ place }, `"${text}" is not a directive`)), place, text };
 }
 

@@ -1,4 +1,4 @@
-import type { CurrentKernels, Scratch } from '@loglik/core/backend';
+import type { CurrentKernels, FusedKernels, Scratch } from '@loglik/core/backend';
 import type { Launcher } from '../device/launcher.js';
 import type { Memory } from '../device/memory.js';
 import { binaryCrossEntropy } from './binary-cross-entropy.js';
@@ -9,6 +9,7 @@ import { choleskyLogDet } from './cholesky-log-det.js';
 import { choleskySolve } from './cholesky-solve.js';
 import { cholesky } from './cholesky.js';
 import { gpuFor, type Gpu } from './context.js';
+import { choleskyBackward, choleskyInverseBackward, choleskySolveBackward } from './column-teams.js';
 import { convert } from './convert.js';
 import { crossEntropy } from './cross-entropy.js';
 import { ctcAlign } from './ctc-align.js';
@@ -37,10 +38,23 @@ import { stridedSum } from './strided-sum.js';
 import { sumOfSquares } from './sum-of-squares.js';
 import { tokenLabels } from './token-labels.js';
 
+function launching(launcher: Launcher) {
+  return <Plan, Result>(kernel: (gpu: Gpu, plan: Plan) => Result) =>
+    (plan: Plan, scratch: Scratch<Memory>): Result =>
+      kernel(gpuFor(launcher, scratch), plan);
+}
+
+export function createFused(launcher: Launcher): Partial<FusedKernels<Memory>> {
+  const on = launching(launcher);
+  return {
+    choleskyBackward: on(choleskyBackward),
+    choleskyInverseBackward: on(choleskyInverseBackward),
+    choleskySolveBackward: on(choleskySolveBackward),
+  };
+}
+
 export function createKernels(launcher: Launcher): CurrentKernels<Memory> {
-  function on<Plan>(kernel: (gpu: Gpu, plan: Plan) => void): (plan: Plan, scratch: Scratch<Memory>) => void {
-    return (plan, scratch) => kernel(gpuFor(launcher, scratch), plan);
-  }
+  const on = launching(launcher);
   return {
     binaryCrossEntropy: on(binaryCrossEntropy),
     blend: on(blend),
