@@ -16,7 +16,7 @@ export interface Numbers {
   readonly values: Floats;
 }
 
-export function isTensor(value: unknown): value is Tensor {
+function isTensor(value: unknown): value is Tensor {
   return typeof value === 'object' && value !== null && Symbol.for('loglik.tensor') in value;
 }
 

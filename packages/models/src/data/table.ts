@@ -34,7 +34,7 @@ function checkFinite(op: string, name: string, numbers: Numbers): void {
 }
 
 /** A flat array is one column. Where a model has several, it is one row. */
-export function asTable(op: string, name: string, { shape, values }: Numbers, columns?: number): Table {
+function asTable(op: string, name: string, { shape, values }: Numbers, columns?: number): Table {
   if (shape.length > 2)
     throw invalidArgument(
       op,

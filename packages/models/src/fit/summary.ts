@@ -9,7 +9,7 @@ function formatNumber(value: number): string {
 }
 
 /** A name with a line break or a terminal's escape in it must not redraw the table. */
-export function printable(text: string): string {
+function printable(text: string): string {
   return text.replaceAll(
     /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,

@@ -69,7 +69,7 @@ export function factorise(matrix: ArrayLike<number>, n: number, stride: number =
 }
 
 /** L⁻¹ · vector. */
-export function whiten({ n, lower }: Factor, vector: ArrayLike<number>): Float64Array {
+function whiten({ n, lower }: Factor, vector: ArrayLike<number>): Float64Array {
   const x = new Float64Array(n);
   for (let i = 0; i < n; i++) {
     let rest = vector[i]!;

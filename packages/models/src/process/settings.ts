@@ -24,7 +24,7 @@ export interface Setting {
 
 const REACH = 1e7;
 /** As a share of the variance of y. */
-export const LEAST_NOISE: Readonly<Record<Precision, number>> = { float32: 1e-5, float64: 1e-10 };
+const LEAST_NOISE: Readonly<Record<Precision, number>> = { float32: 1e-5, float64: 1e-10 };
 
 /** `true` for all, or parameters by name: `'noise'`, a field such as `'period'`, or a path such as `'terms[1].period'`. */
 export type Fixed = boolean | string | readonly string[];
