@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { BenchmarkRecord, FitRecord } from '@loglik/bench';
 import { BACKEND_LABELS } from '../src/benchmarks/figures.js';
 
-export const RESULTS = fileURLToPath(new URL('../../../packages/bench/results', import.meta.url));
+const RESULTS = fileURLToPath(new URL('../../../packages/bench/results', import.meta.url));
 
 export type Support = 'passed' | 'failed' | 'unsupported';
 

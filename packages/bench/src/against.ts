@@ -6,8 +6,8 @@ import { isStopped } from './stop.js';
 import { type Subject, type Timing, medianTiming, runRound, wakingSecondsOf, warmUp } from './timing.js';
 import { type BackendName, type Workload, nameOf } from './workload.js';
 
-export const OTHER_BUILD = 'other build';
-export const SLOWER_RATIO = 1.03;
+const OTHER_BUILD = 'other build';
+const SLOWER_RATIO = 1.03;
 
 const ROUNDS = 10;
 const FEWEST_ROUNDS = 4;
@@ -62,7 +62,7 @@ export async function confirmSlowness(attempt: () => Promise<TimingPair>): Promi
   return medianPair(attempts);
 }
 
-export const isSlower = (row: Row): boolean => row.microseconds > SLOWER_RATIO * row.peers[OTHER_BUILD]!;
+const isSlower = (row: Row): boolean => row.microseconds > SLOWER_RATIO * row.peers[OTHER_BUILD]!;
 
 class OtherBuildError extends Error {}
 

@@ -11,7 +11,7 @@ usage: node packages/bench/dist/cli.js [COMMAND] [options]
 
   workloads          the main workloads, with each peer's results checked against loglik's (default)
   sweep              many class counts, matrix sizes and batches; prints the cliffs and the points behind a peer
-  threads            the native CPU engine from one thread to all
+  threads            cpu or wasm, from one thread to all
   against FOLDER     this build beside the one in a checkout or an install; fails if a workload is over 3% slower
   fits               whole fits of @loglik/models, beside statsmodels, scikit-learn and JavaScript libraries
   compile            fills the caches of torch.compile and JAX for the main workloads, and times nothing
@@ -105,7 +105,7 @@ export function readArguments(args: string[]): Arguments | 'help' {
     throw new Error(`--commit must be a commit's hash; got "${values.commit}"`);
   const backend = oneOf(
     '--backend',
-    kind === 'threads' ? (['cpu'] as const) : BACKEND_NAMES,
+    kind === 'threads' ? (['cpu', 'wasm'] as const) : BACKEND_NAMES,
     values.backend ?? 'cpu',
   );
   const seconds = Number(values.seconds ?? defaultSeconds(kind, backend));

@@ -75,8 +75,8 @@ const COMMANDS: Record<BenchmarkRecord['kind'], Command> = {
     return { ...comparison, rows };
   },
 
-  async threads(_, workloads, { seconds }, report) {
-    const rows = await threadScaling(workloads, availableParallelism(), seconds, report);
+  async threads(_, workloads, { backend, seconds }, report) {
+    const rows = await threadScaling(backend, workloads, availableParallelism(), seconds, report);
     return { rows, versions: {}, ceilings: {}, failures: 0 };
   },
 
@@ -133,7 +133,7 @@ async function main(given: Arguments): Promise<void> {
   for (const file of [out, args.peersFile]) if (file) accessSync(dirname(file), constants.W_OK);
   const commit = out && (args.commit ?? currentCommit());
 
-  using k = await openBackend(backend);
+  using k = await openBackend(backend, kind === 'fits' ? { threads: availableParallelism() } : {});
   report.line(`loglik ${backend} (${k.info.engine}) on ${k.info.device}`);
   if (kind === 'fits') {
     const { fits, versions } = await compareFits(k, args, report);

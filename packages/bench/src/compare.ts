@@ -1,5 +1,5 @@
 import { type Ceilings, ceilingFrom, ceilingWorkloads } from './ceilings.js';
-import { floorOf } from './floor.js';
+import { costOf, floorOf } from './floor.js';
 import { Stopwatch } from './measure.js';
 import { openBackend } from './open-backend.js';
 import { methodOf } from './ops/index.js';
@@ -59,7 +59,12 @@ function timingsOf({ timings }: PeerTimings, workload: Workload, libraries: Libr
   return libraries.flatMap((library) => timings[library]?.[nameOf(workload)] ?? []);
 }
 
-function ceilingsOf(found: PeerTimings, backend: BackendName, report: Report): Ceilings {
+function ceilingsOf(
+  found: PeerTimings,
+  ours: readonly { workload: Workload; timing: Timing }[],
+  backend: BackendName,
+  report: Report,
+): Ceilings {
   const ceilings: Ceilings = {};
   for (const workload of ceilingWorkloads(backend)) {
     const times = timingsOf(found, workload, CEILING_SOURCES[backend]).flatMap((timing) =>
@@ -68,6 +73,11 @@ function ceilingsOf(found: PeerTimings, backend: BackendName, report: Report): C
     if (times.length > 0) Object.assign(ceilings, ceilingFrom(workload, Math.min(...times)));
   }
   // No peer has a tuned float64 product in WebAssembly, where a vector holds half as many.
+  // The device can do at least what loglik's own product does, which in JavaScript is more than any peer's.
+  for (const { workload, timing } of ours) {
+    if (!workload.op.startsWith('matmul') || workload.dtype !== 'float32' || !ceilings.float32GFs) continue;
+    ceilings.float32GFs = Math.max(ceilings.float32GFs, costOf(workload).flops / timing.microseconds / 1e3);
+  }
   if (backend === 'wasm' && ceilings.float32GFs) ceilings.float64GFs = ceilings.float32GFs / 2;
   const rates = Object.entries(ceilings).map(([name, rate]) => `${name} ${rate.toFixed(1)}`);
   if (rates.length > 0) report.line(`Ceilings: ${rates.join(', ')}`);
@@ -131,7 +141,7 @@ export async function compare(
     report.note(`${peer} was cut short after ${done} of ${workloads.length} workloads.`);
   }
 
-  const ceilings = ceilingsOf(found, backend, report);
+  const ceilings = ceilingsOf(found, measured, backend, report);
   const rows = measured.map(({ workload, timing, samples, peakBytes }): Row => {
     const forms = fastestForms(workload, timingsOf(found, workload, peers), samples, report);
     const theirPeaks = forms.flatMap((form) => (form.peakBytes ? [[form.peer, form.peakBytes]] : []));

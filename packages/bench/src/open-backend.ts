@@ -31,5 +31,8 @@ export async function openBackend(
   if (name === 'cuda') return (await load('cuda-node')).createCuda();
   if (name === 'webgpu') return (await load('webgpu')).createWebGpu();
   const { createCpu } = await load('cpu');
-  return createCpu(name === 'wasm' ? { engine: 'wasm', threads: 1 } : { engine: 'native', threads });
+  // Beside the JavaScript peers, which have one thread, so does WebAssembly.
+  return createCpu(
+    name === 'wasm' ? { engine: 'wasm', threads: threads ?? 1 } : { engine: 'native', threads },
+  );
 }

@@ -15,6 +15,8 @@ function aroundPowersOfTwo(first: number, last: number, ...others: number[]): nu
   return [...values].filter((value) => value >= first && value <= last).sort((a, b) => a - b);
 }
 
+const countOf = (each: number, total: number): number => Math.max(1, Math.round(total / each));
+
 const CLASSES = aroundPowersOfTwo(
   2,
   262_144,
@@ -54,6 +56,8 @@ const CLASS_SERIES = [
   'softmax',
   'logSumExp',
   'focalLossWithGrad',
+  'scoreTokens',
+  'klDivergenceWithGrad',
 ];
 
 const TENFOLD_OPS = [
@@ -83,11 +87,54 @@ function tenfoldSeries(backend: BackendName): Workload[] {
   );
 }
 
+/** The ops whose shapes list sizes, each along the sizes at which its kernels change method. */
+function sizedSeries(backend: BackendName, dtype: 'float32' | 'float64'): Workload[] {
+  const elements = LOSS_ELEMENTS[backend];
+  const series = (
+    op: Workload['op'],
+    by: string,
+    type: Workload['dtype'],
+    sizes: number[],
+    shapeAt: (size: number) => number[],
+  ) => workloads(`${op} by ${by}`, op, type, ...sizes.map(shapeAt));
+  const side = Math.round(Math.sqrt(elements / 8) / 256) * 256;
+  return [
+    ...series('matmul', 'columns', 'float32', aroundPowersOfTwo(4, 256), (n) => [elements / 256, 64, n]),
+    ...series('matmul', 'side', dtype, [-1, 0, 1, 4, 64], (more) => Array<number>(3).fill(side + more)),
+    ...series(
+      'linearCrossEntropyWithGrad',
+      'classes',
+      'float32',
+      aroundPowersOfTwo(4, 128, 12, 13, 20, 21),
+      (classes) => [elements / 128, 64, classes],
+    ),
+    ...series('ctcLossWithGrad', 'labels', 'float32', aroundPowersOfTwo(16, 512), (labels) => [
+      8,
+      1200,
+      32,
+      labels,
+    ]),
+    ...series('gaussianProcessLossWithGrad', 'n', dtype, aroundPowersOfTwo(8, 512, 48, 49), (n) => [
+      countOf(n * n, elements / 16),
+      n,
+      4,
+    ]),
+    ...series('stateSpaceLossWithGrad', 'states', dtype, [1, 2, 3, 4, 5, 8, 9, 13, 16, 17], (states) => [
+      elements / 2 ** 14,
+      128,
+      states,
+      1,
+    ]),
+    ...(['gram', 'mahalanobis'] as const).flatMap((op) =>
+      series(op, 'n', dtype, aroundPowersOfTwo(8, 128), (n) => [4, countOf(n, elements / 16), n]),
+    ),
+  ];
+}
+
 /** Each group is one series, in which the size of the data or everything but the batch stays the same. */
 export function sweepSuite(backend: BackendName): Workload[] {
   const elements = LOSS_ELEMENTS[backend];
   const dtype = backend === 'webgpu' ? 'float32' : 'float64';
-  const countOf = (each: number, total: number): number => Math.max(1, Math.round(total / each));
   const batchesOf = (...item: number[]): number[][] =>
     BATCHES.filter((batch) => batch * sizeOf(item) <= elements).map((batch) => [batch, ...item]);
 
@@ -109,6 +156,10 @@ export function sweepSuite(backend: BackendName): Workload[] {
       ...workloads(`${op} by n`, op, dtype, ...byOrder),
       ...[32, 200].flatMap((n) => workloads(`${op} by batch of n = ${n}`, op, dtype, ...batchesOf(n, n))),
     ]),
+    ...(['choleskySolve', 'choleskyBackward', 'multivariateGaussianNllLossWithGrad'] as const).flatMap((op) =>
+      workloads(`${op} by n`, op, dtype, ...byOrder.filter(([, n]) => n! <= 512)),
+    ),
+    ...sizedSeries(backend, dtype),
     ...tenfoldSeries(backend),
   ];
 }

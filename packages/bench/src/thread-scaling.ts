@@ -2,10 +2,11 @@ import { Stopwatch } from './measure.js';
 import { openBackend } from './open-backend.js';
 import type { Row } from './record.js';
 import type { Report } from './report.js';
-import { type Workload, nameOf } from './workload.js';
+import { type BackendName, type Workload, nameOf } from './workload.js';
 
-/** Times the native engine on 1, 2, 4 and so on up to `maxThreads` threads. */
+/** Times a CPU engine on 1, 2, 4 and so on up to `maxThreads` threads. */
 export async function threadScaling(
+  backend: BackendName,
   workloads: readonly Workload[],
   maxThreads: number,
   seconds: number,
@@ -16,7 +17,7 @@ export async function threadScaling(
 
   const series = workloads.map((): Row[] => []);
   for (const threads of counts) {
-    const k = await openBackend('cpu', { threads });
+    const k = await openBackend(backend, { threads });
     const stopwatch = new Stopwatch(k, seconds);
     for (const [i, workload] of workloads.entries()) {
       report.progress(`Threads ${threads}: ${nameOf(workload)}`);

@@ -27,7 +27,7 @@ export class Uploader {
  * Uploading would take most of a GPU's run. Uniform values depend only on their flat index, so this keeps a long run
  * of them until the backend is disposed, and copies each operand from its start.
  */
-export class GpuUploader extends Uploader {
+class GpuUploader extends Uploader {
   readonly #runs = new Map<string, Tensor>();
 
   override tensor(spec: OperandSpec, seed: number): Tensor {

@@ -31,9 +31,12 @@ export function deviceLabel(device: string): string {
 
 export function machineOf({
   backend,
+  kind,
   hardware: { device, processor, cores },
-}: Pick<BenchmarkRecord, 'backend' | 'hardware'>): string {
-  if (backend === 'cpu') return `${processor}, ${cores} cores`;
+}: Pick<BenchmarkRecord, 'backend' | 'hardware'> & { kind?: BenchmarkRecord['kind'] }): string {
+  // A record of fits has no kind.
+  if (backend === 'cpu' || (backend === 'wasm' && (kind ?? 'threads') === 'threads'))
+    return `${processor}, ${cores} cores`;
   return backend === 'wasm' ? `${processor}, 1 thread` : deviceLabel(device);
 }
 
