@@ -185,3 +185,46 @@ test("'auto' differences a strong season", async () => {
     1,
   );
 });
+
+describe('a series with gaps', () => {
+  const noise = normals(9);
+  // A normal is over 1.28 in a tenth of draws, and over 0 in half.
+  const withGaps = (series, limit = 1.28) => series.map((value) => (noise() > limit ? null : value));
+  const withSeason = (series) => series.map((value, t) => value && value + 300 * season[t % 4]);
+
+  test.for([
+    ['ARIMA', (series) => fitArima(k, series, { order: [0, 1, 1], seasonal: [0, 1, 1, 4] })],
+    ['a structural model', (series) => fitStructural(k, series, { trend: 'linear', period: 4 })],
+  ])('has the same peak under %s, however large its season', async ([, fit]) => {
+    const plain = withGaps(summed(arma(120, noise, [], [0.5])));
+    const [small, large] = [await fit(plain), await fit(withSeason(plain))];
+    expect(large.converged).toBe(true);
+    expectNear(large.logLikelihood, small.logLikelihood, 0, 1e-5);
+  });
+
+  test.for([
+    ['a tenth', 1.28],
+    ['half', 0],
+  ])("is differenced by 'auto' as if whole, with %s missing", async ([, limit]) => {
+    const whole = range(20, () => withSeason(summed(arma(120, noise).map((step) => step + 0.1))));
+    const differences = async (series) =>
+      (await fitArima(k, series, { seasonal: 4, maxIterations: 1 })).map(
+        ({ order, seasonal }) => `${order[1]},${seasonal[1]}`,
+      );
+    const expected = await differences(whole);
+    const found = await differences(whole.map((series) => withGaps(series, limit)));
+    expect(found.filter((each, i) => each === expected[i]).length).toBeGreaterThanOrEqual(19);
+  });
+
+  test('has its missing drift named', async () => {
+    const trend = withGaps(withSeason(range(120, (t) => 0.5 * t + noise())));
+    const model = await fitArima(k, trend, { order: [0, 0, 1], seasonal: [0, 1, 0, 4] });
+    expect(model.warnings.join()).toMatch(/clear drift/);
+  });
+
+  test('is carried on along its line past gaps at its end', async () => {
+    const model = await fitArima(k, [...range(30, (t) => 2 * t), null, null, null]);
+    expectNear((await model.forecast(2)).mean, [66, 68], 1e-9);
+    expect(model.variance).toBe(0);
+  });
+});

@@ -40,19 +40,21 @@ export function seasonalDifferences(values: Float64Array, period: number, series
   const half = Math.floor(period / 2);
   if (values.length < 2 * period + 2 * half) return 0;
   const detrended = values.subarray(half, -half).map((value, t) => {
+    if (Number.isNaN(series.values[t + half])) return NaN;
     let sum = 0;
     for (let i = 0; i <= 2 * half; i++)
       sum += (value - values[t + i]!) / (period % 2 === 0 && i % period === 0 ? 2 : 1);
     return sum / period;
   });
-  const { spread, count } = momentsOf(detrended);
+  const { spread } = momentsOf(detrended);
   if (isRounding(spread, series)) return 0;
-  let unexplained = 0;
+  let [unexplained, spare] = [0, 0];
   for (let phase = 0; phase < period; phase++) {
     const own = momentsOf(detrended.filter((_, t) => t % period === phase));
     unexplained += own.count * (own.spread / spread) ** 2;
+    spare += Math.max(own.count - 1, 0);
   }
-  return Number(1 - unexplained / (count - period) > STRONG_SEASON);
+  return Number(spare > 0 && 1 - unexplained / spare > STRONG_SEASON);
 }
 
 /** `values` has had its seasonal differences. `fitsMean` says whether a model with so many more would have a mean. */

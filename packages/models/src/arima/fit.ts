@@ -5,7 +5,8 @@ import { precisionOf } from '../fit/device.js';
 import type { FitReport } from '../fit/model.js';
 import { readFitOptions, readLimits } from '../fit/options.js';
 import { Pace } from '../fit/pace.js';
-import { bridge, difference, differencingWeights } from '../series/differences.js';
+import { bridge } from '../series/bridge.js';
+import { difference, differencingWeights } from '../series/differences.js';
 import { fitEach, readAll } from '../series/fit-each.js';
 import type { Asking } from '../series/questions.js';
 import { checkEnough, isMany, type Series } from '../series/read.js';
@@ -13,7 +14,7 @@ import { drifts, plainDifferences, seasonalDifferences } from './differencing.js
 import { estimateAt, exactEstimate, named } from './estimate.js';
 import { type ArimaModel, arimaModel, type ArimaState } from './model.js';
 import { type ArimaOptions, checkStates, readExog, readRequest, type Request } from './options.js';
-import { coefficientCount, lagsOf, nameOf, type Orders } from './order.js';
+import { coefficientCount, lagsOf, nameOf, NO_SEASON, type Orders } from './order.js';
 import { OP, Prepared } from './prepare.js';
 import { findPeak, type Settings } from './search.js';
 import { searchOrders } from './stepwise.js';
@@ -29,11 +30,15 @@ function chooseDifferences(
 ): Orders {
   const [P, given, Q, period] = request.seasonal;
   checkEnough(OP, series, exog.length + 3, 'ARIMA');
-  let values = bridge(series.values);
+  let { values } = series;
   if (exog.length > 0) {
-    const { rough, unit, isExact } = new Prepared(series, [], request.mean ?? true, exog, settings.dtype);
+    const levels: Orders = { order: [0, 0, 0], seasonal: NO_SEASON };
+    const { rough, unit, isExact } = new Prepared(series, levels, request.mean ?? true, exog, settings.dtype);
     values = rough.map((value) => (isExact ? 0 : value * unit));
   }
+  let end = values.length;
+  while (Number.isNaN(series.values[end - 1])) end--;
+  values = bridge(values, series.values, period || 1).subarray(0, end);
   const D = request.choosesSeason ? seasonalDifferences(values, period, series) : given;
   const rest = difference(values, differencingWeights(0, D, period));
   const d = plainDifferences(rest, series, (plain) => request.mean ?? plain + D === 0);
@@ -57,8 +62,7 @@ function* estimate(
     lags + coefficientCount(orders) + Number(hasMean) + exog.length + 2,
     nameOf(orders),
   );
-  const weights = differencingWeights(orders.order[1], orders.seasonal[1], seasonal[3]);
-  const data = new Prepared(series, weights, hasMean, exog, settings.dtype);
+  const data = new Prepared(series, orders, hasMean, exog, settings.dtype);
   if (data.isExact) return exactEstimate(data, orders);
   const lacksDrift = request.mean === undefined && !hasMean && drifts(data.rough);
   const choices = { least: orders, searchesSeason: request.choosesSeason, allowsEdge: lacksDrift };

@@ -3,9 +3,11 @@ import { invalidData } from '../fit/errors.js';
 import { addScaled, dot } from '../math/dense.js';
 import { rootMeanSquare } from '../math/moments.js';
 import { OrthogonalBasis } from '../math/orthogonal-basis.js';
-import { bridge, difference, unitDrift } from '../series/differences.js';
+import { bridge } from '../series/bridge.js';
+import { difference, differencingWeights, unitDrift } from '../series/differences.js';
 import { isRounding, type Series } from '../series/read.js';
 import { VagueStart } from '../series/vague-start.js';
+import type { Orders } from './order.js';
 import { lagRecursion } from './system.js';
 
 export const OP = 'fitArima';
@@ -55,12 +57,13 @@ export class Prepared {
 
   constructor(
     source: Series,
-    weights: readonly number[],
+    { order: [, d], seasonal: [, D, , period] }: Orders,
     hasMean: boolean,
     exog: readonly Float64Array[],
     dtype: Precision,
   ) {
     const y = source.values;
+    const weights = differencingWeights(d, D, period);
     const lags = weights.length;
     const hasGaps = source.moments.count < y.length;
     const start =
@@ -68,7 +71,7 @@ export class Prepared {
         ? new VagueStart(lagRecursion(weights), new Float64Array(lags).fill(1), y, dtype)
         : null;
     const roughen = (values: Float64Array): Float64Array =>
-      difference(hasGaps ? bridge(values, y) : values, weights);
+      difference(hasGaps ? bridge(values, y, D > 0 ? period : 1) : values, weights);
     const prepare = (values: Float64Array): Float64Array =>
       start ? start.removePath(values).rest : difference(values, weights);
     this.source = source;

@@ -37,16 +37,3 @@ export function unitDrift(weights: readonly number[], length: number, zeros: num
   }
   return out;
 }
-
-/** Draws straight lines over the places where `gaps` is NaN. It serves starting values and tests, and never a fit. */
-export function bridge(values: Float64Array, gaps: Float64Array = values): Float64Array {
-  const out = values.slice();
-  let last = -1;
-  for (let t = 0; t < out.length; t++) {
-    if (Number.isNaN(gaps[t])) continue;
-    for (let s = last + 1; s < t; s++)
-      out[s] = last < 0 ? out[t]! : out[last]! + ((out[t]! - out[last]!) * (s - last)) / (t - last);
-    last = t;
-  }
-  return out.fill(out[last]!, last + 1);
-}

@@ -4,7 +4,8 @@ import type { Limits } from '../fit/options.js';
 import { addScaled } from '../math/dense.js';
 import { rootMeanSquare } from '../math/moments.js';
 import { explain, lbfgs, type Minimum } from '../optimize/lbfgs.js';
-import { bridge, difference, differencingWeights } from '../series/differences.js';
+import { bridge } from '../series/bridge.js';
+import { difference, differencingWeights } from '../series/differences.js';
 import type { NextState } from '../series/forecast.js';
 import {
   type Asking,
@@ -100,7 +101,7 @@ export function* estimate(
     Number(!!period),
     period ?? 0,
   );
-  const unit = rootMeanSquare(difference(bridge(values), weights));
+  const unit = rootMeanSquare(difference(bridge(values, values, period || 1), weights));
   const variances = { observation: 0, level: 0, slope: 0, seasonal: 0 };
   const common = { ...structure, variances, series: withSkipped(values, skipped), unit };
   if (isRounding(Math.min(unit, rootMeanSquare(rest)), series)) {
