@@ -28,12 +28,14 @@ function readFault(mailbox: DataView): Fault | undefined {
 /** Runs kernels on an engine. It keeps no view of the engine's memory, which would outlive `dispose`. */
 export class Launcher {
   readonly tuning: Tuning;
+  readonly hasWidestVectors: boolean;
   readonly #engine: Engine;
   readonly #smallWorkspace: Memory;
   readonly #largestCount: number;
 
   constructor(engine: Engine, smallWorkspace: Memory, tuning: Tuning) {
     this.tuning = tuning;
+    this.hasWidestVectors = engine.info.instructionSet === 'avx512';
     this.#engine = engine;
     this.#smallWorkspace = smallWorkspace;
     this.#largestCount = engine.addressBytes === 4 ? 2 ** 31 - 1 : Number.MAX_SAFE_INTEGER;

@@ -1,6 +1,5 @@
 import type { MatrixPlan } from '@loglik/core/backend';
 import type { Memory } from '../device/engine.js';
-import type { Launcher } from '../device/launcher.js';
 import type { MatrixBatch } from '../generated/arguments.js';
 
 export function matrixBatch(
@@ -14,10 +13,10 @@ export function matrixBatch(
 
 /** Whether a whole op goes a matrix to a lane. A short batch leaves lanes idle, which only small matrices repay. */
 export function fusesInLanes(
-  { tuning }: Launcher,
+  mostOrder: number,
   { dtype, batch, n }: MatrixPlan<Memory>,
   columns: number,
 ): boolean {
-  const limit = tuning.laneOrder * Math.min(1, Math.max(6, batch) / 32);
+  const limit = mostOrder * Math.min(1, Math.max(6, batch) / 32);
   return (dtype === 'float32' || dtype === 'float64') && n + 0.6 * (columns - 1) <= limit;
 }

@@ -51,7 +51,7 @@ export function multivariateLanes(
   plan: MultivariatePlan<Memory>,
   scratch: Scratch<Memory>,
 ): boolean | Fault {
-  if (!fusesInLanes(launcher, plan, 1)) return false;
+  if (!fusesInLanes(launcher.tuning.laneOrder, plan, 1)) return false;
   const { dtype, batch, n, info, input, target, covariance, jitter, constant, loss, grad, gradCovariance } =
     plan;
   const values = {
