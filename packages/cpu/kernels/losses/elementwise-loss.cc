@@ -36,7 +36,9 @@ template <class T>
 void run_elementwise_loss(Context& context, const ElementwiseLoss& plan, const Coefficient* parameter,
                           const CompiledFormula<T>& formula) {
   const Loss& loss = plan.loss;
-  const Schedule schedule = context.schedule(divide_up(plan.size, kTile<T>), formula.nanoseconds * plan.size);
+  // A double has half the lanes, and polynomials twice as long.
+  const double each = formula.nanoseconds * (sizeof(T) == 8 ? 4 : 1);
+  const Schedule schedule = context.schedule(divide_up(plan.size, kTile<T>), each * plan.size);
   const Totals totals = tally_ranges(context, schedule, [&](Index begin, Index end, int, Tally& tally) {
     alignas(kCacheLine) T input_buffer[kTile<T>], target_buffer[kTile<T>], loss_buffer[kTile<T>];
     Coefficients<T> weights(plan.weight, plan.size),

@@ -2,7 +2,7 @@
 //
 //   struct Formula {
 //     static constexpr double kLowestTarget, kHighestTarget;
-//     static constexpr double kNanoseconds;  // An element's rough cost.
+//     static constexpr double kNanoseconds;  // A float's rough cost.
 //     template <class V> static Term<V> term(V input, V target, V parameter);
 //   };
 #pragma once

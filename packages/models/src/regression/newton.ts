@@ -20,23 +20,26 @@ const RUNAWAY_STEP = 0.05;
 /** In float32, a gain this small that no longer falls is rounding. */
 const ROUNDING_GAIN = 1e-4;
 
-function weightedMean(
-  values: Float64Array,
-  weights: Float64Array | null,
-  term: (value: number) => number,
-): number {
+function weightedMean(values: Float64Array, weights: Float64Array | null): number {
   let sum = 0;
-  for (let i = 0; i < values.length; i++) sum += (weights ? weights[i]! : 1) * term(values[i]!);
+  for (let i = 0; i < values.length; i++) sum += (weights ? weights[i]! : 1) * values[i]!;
   return sum / values.length;
 }
 
-/** Counts repeat, and ln Γ is slow. */
-function remembered(term: (value: number) => number): (value: number) => number {
-  const known = new Float64Array(1024).fill(NaN);
-  return (value) => {
-    if (value !== (value & 1023)) return term(value);
-    return Number.isNaN(known[value]) ? (known[value] = term(value)) : known[value]!;
-  };
+/** Counts repeat, and ln Γ is slow, so equal ones are gathered first. */
+function totalConstant({ y, weights }: Problem, family: Curved): number {
+  const tallies = new Float64Array(1024);
+  let sum = 0;
+  for (let i = 0; i < y.length; i++) {
+    const value = y[i]!;
+    const weight = weights ? weights[i]! : 1;
+    if (value === (value & 1023)) tallies[value & 1023]! += weight;
+    else sum += weight * family.constant(value);
+  }
+  return tallies.reduce(
+    (total, tally, value) => (tally ? total + tally * family.constant(value) : total),
+    sum,
+  );
 }
 
 function evaluator(
@@ -98,11 +101,11 @@ export async function newton(
 ): Promise<Solution> {
   const { y, weights, offset, dtype, pace } = problem;
   const evaluate = evaluator(problem, design, family, resident);
-  const meanY = weightedMean(y, weights, (value) => value);
+  const meanY = weightedMean(y, weights);
   const start = new Float64Array(design.size);
   if (problem.intercept)
     start[0] =
-      family.intercept(meanY, offset ? weightedMean(offset, weights, Math.exp) : 1) / design.values[0]!;
+      family.intercept(meanY, offset ? weightedMean(offset.map(Math.exp), weights) : 1) / design.values[0]!;
   let at = await evaluate(start);
   if (!isUsable(at) || at.information.independence === 0)
     throw invalidData(
@@ -157,7 +160,7 @@ export async function newton(
     theta,
     information: at.information,
     dispersion: 1 / meanWeight,
-    logLikelihood: -meanWeight * (loss + y.length * weightedMean(y, weights, remembered(family.constant))),
+    logLikelihood: -meanWeight * (loss + totalConstant(problem, family)),
     converged: outcome === 'converged' && !isSeparated,
     iterations,
     warnings,
