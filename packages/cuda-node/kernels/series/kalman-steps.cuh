@@ -11,6 +11,8 @@ struct KalmanSteps {
   using Team = ItsTeam;
   template <Extent Rows, Extent Columns>
   using Matrix = typename Team::template Matrix<Rows, Columns>;
+  template <Extent Rows, Extent Columns>
+  using Sum = typename Team::template Sum<Rows, Columns>;
   using State = Matrix<kOne, kStates>;
   using Square = Matrix<kStates, kStates>;
   using Seen = Matrix<kOne, kWidth>;
@@ -28,11 +30,13 @@ struct KalmanSteps {
   Seen weighted{team};
   SeenSquare precision{team};
   // The gradient by the mean, and twice that by the covariance. So too for the two noises.
-  State slope{team}, byDrift{team};
+  State slope{team};
   Seen byY{team};
-  Gain byObservation{team};
-  SeenSquare byObservationNoise{team};
-  Square curvature{team}, byTransition{team}, byProcessNoise{team};
+  Square curvature{team};
+  Sum<kOne, kStates> byDrift{team};
+  Sum<kWidth, kStates> byObservation{team};
+  Sum<kWidth, kWidth> byObservationNoise{team};
+  Sum<kStates, kStates> byTransition{team}, byProcessNoise{team};
   typename Team::Bits seenBits;
 
   DEVICE explicit KalmanSteps(const Team& team) : team(team) {}
@@ -75,12 +79,14 @@ struct KalmanSteps {
     team.sync();
   }
 
+  DEVICE double inversePivot(int i) { return 1 / forecast(i, i) * isSeen(i); }
+
   // Finds K, w and S⁻¹ from S = L·D·Lᵀ. `eliminator` becomes L⁻¹.
   template <class OnPivot>
   DEVICE void solve(OnPivot onPivot) {
     if (team.p == 1) {
-      const double inverse = isSeen(0) ? 1 / forecast(0, 0) : 0, error = errors(0);
-      if (isSeen(0)) onPivot(forecast(0, 0), error * inverse * error);
+      const double inverse = inversePivot(0), error = errors(0);
+      onPivot(forecast(0, 0), error * inverse * error, isSeen(0));
       set(gain, [&](int, int j) { return cross(0, j) * inverse; });
       if (team.member() == 0) weighted(0) = error * inverse, precision(0, 0) = inverse;
       return team.sync();
@@ -88,8 +94,8 @@ struct KalmanSteps {
     set(eliminator, [](int i, int j) { return double(i == j); });
     team.sync();
     team.repeat(team.p, [&](int k) {
-      const double inverse = isSeen(k) ? 1 / forecast(k, k) : 0, error = errors(k);
-      if (isSeen(k)) onPivot(forecast(k, k), error * inverse * error);
+      const double inverse = inversePivot(k), error = errors(k);
+      onPivot(forecast(k, k), error * inverse * error, isSeen(k));
       if (team.member() == 0) inverses(k) = inverse;
       team.cells(forecast, [&](int i, int j, int) {
         if (i <= k) return;
@@ -115,7 +121,7 @@ struct KalmanSteps {
     team.sync();
   }
 
-  // Calls onPivot(pivot, its term of vᵀS⁻¹v) for each observed number.
+  // Calls onPivot(pivot, its term of vᵀS⁻¹v, isSeen) for each number. A missing one has the pivot 1.
   template <class OnPivot>
   DEVICE void update(OnPivot onPivot, bool corrects = true) {
     noteSeen([&](int i) { return !isnan(y(i)); });
@@ -168,9 +174,11 @@ struct KalmanSteps {
   }
 
   // These two need what this step's update left. Between them the gradient by the mean is in `stateWork`.
-  DEVICE void undoPredict(bool wantsTransition) {
-    set(byDrift, [&](int, int i) { return byDrift(i) + slope(i); });
-    team.lowerCells(curvature, [&](int i, int j, int) { byProcessNoise(i, j) += curvature(i, j); });
+  DEVICE void undoPredict(bool wantsGradients, bool wantsTransition) {
+    if (wantsGradients) {
+      set(byDrift, [&](int, int i) { return byDrift(i) + slope(i); });
+      team.lowerCells(curvature, [&](int i, int j, int) { byProcessNoise(i, j) += curvature(i, j); });
+    }
     set(stateWork, [&](int, int j) { return OVER(team.m, 0, slope(k), transition(k, j)); });
     team.multiply([&](int i, int k) { return curvature(i, k); },
                   [&](int k, int j) { return transition(k, j); },
@@ -203,7 +211,8 @@ struct KalmanSteps {
     setSymmetric(forecast, [&](int i, int j) {
       const double own = precision(i, j) * counts - (w(i) * byY(j) + errors(i) * w(j));
       const double byForecast = OVER(team.m, own, gainWork(i, k), gain(j, k));
-      return byObservationNoise(i, j) += byForecast, byForecast;
+      if (couples) byObservationNoise(i, j) += byForecast;
+      return byForecast;
     });
     set(cross, [&](int i, int j) { return w(i) * stateWork(j) - gainWork(i, j); });
     team.sync();

@@ -12,15 +12,15 @@ struct SeriesCost {
   // 0, or the 1-based step of the first bad pivot. It is negated if that is not finite.
   Index failure = 0;
 
+  // A lone series would wait out each branch, so there is none.
   DEVICE void add(double pivot, double square, bool counts, Index step) {
-    if (!(pivot >= 0x1p-1022 && isfinite(pivot)) && !failure)
-      failure = isfinite(pivot) ? step + 1 : -step - 1;
-    if (!counts) return;
-    const Weight<double> factor = splitExponent(pivot),
+    const bool fails = !(pivot >= 0x1p-1022 & isfinite(pivot)) & failure == 0;
+    failure = !fails ? failure : isfinite(pivot) ? step + 1 : -step - 1;
+    const Weight<double> factor = splitExponent(counts ? pivot : 1),
                          product = splitExponent(determinant.minor * factor.minor);
     determinant = {determinant.major + (factor.major + product.major), product.minor};
-    squares.add(square);
-    seen += 1;
+    squares.add(counts ? square : 0);
+    seen += counts;
   }
 
   DEVICE double value(double constant) const {

@@ -40,7 +40,7 @@ template <int M, int P>
 struct ThreadTeam : CellMoves<ThreadTeam<M, P>> {
   // It has more arithmetic to spare than bandwidth, so it goes back from the state before each update.
   static constexpr bool kUpdatesAgain = true;
-  static constexpr int m = M, p = P, kFetched = P;
+  static constexpr int m = M, p = P, kFetched = P, kThreads = 64;
   using Bits = unsigned;
 
   template <Extent Rows, Extent Columns>
@@ -53,6 +53,23 @@ struct ThreadTeam : CellMoves<ThreadTeam<M, P>> {
     DEVICE double& operator()(int i, int j) { return at[i][j]; }
     DEVICE double& operator()(int j) { return at[0][j]; }
   };
+
+  // The sums over steps that 4 states leave no registers for. They follow a block's staged records.
+  template <Extent Rows, Extent Columns>
+  struct SharedMatrix {
+    static constexpr int rows = Matrix<Rows, Columns>::rows, columns = Matrix<Rows, Columns>::columns;
+    double* const data;
+
+    DEVICE explicit SharedMatrix(ThreadTeam& team)
+        : data(dynamicShared<double>() + team.taken * kThreads + threadIdx.x) {
+      team.taken += rows * columns;
+    }
+    DEVICE double& operator()(int i, int j) const { return data[(i * columns + j) * kThreads]; }
+    DEVICE double& operator()(int j) const { return data[j * kThreads]; }
+  };
+  template <Extent Rows, Extent Columns>
+  using Sum = std::conditional_t<M == 4, SharedMatrix<Rows, Columns>, Matrix<Rows, Columns>>;
+  int taken = M * (M + 3) / 2;
 
   DEVICE ThreadTeam(int, int, void*, Index) {}
   DEVICE static Index worker() { return gridThread(); }
@@ -122,6 +139,9 @@ struct BlockTeam : CellMoves<BlockTeam<IsOnChip>> {
     DEVICE double& operator()(int i, int j) const { return data[i * (columns | 1) + j]; }
     DEVICE double& operator()(int j) const { return data[j]; }
   };
+
+  template <Extent Rows, Extent Columns>
+  using Sum = Matrix<Rows, Columns>;
 
   DEVICE BlockTeam(int m, int p, void* offChip, Index size)
       : m(m),

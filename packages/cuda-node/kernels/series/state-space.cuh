@@ -4,6 +4,7 @@
 
 #include "../losses/loss.cuh"
 #include "series-cost.cuh"
+#include "series-writer.cuh"
 
 // @arguments
 struct SeriesOperand {
@@ -64,7 +65,7 @@ struct StateSpaceArguments {
 enum class Pass { kLoss, kGradients, kFilter, kSmoother };
 
 template <class Steps, Pass Task>
-struct SeriesPasses : Steps {
+struct SeriesPasses : Steps, SeriesWriter {
   using Team = typename Steps::Team;
   using Steps::covariance, Steps::mean, Steps::team;
   static constexpr bool kGoesBack = Task == Pass::kGradients || Task == Pass::kSmoother;
@@ -72,17 +73,19 @@ struct SeriesPasses : Steps {
   const StateSpaceArguments& args;
   // Among the series of the call.
   Index place;
-  double scale;
 
   DEVICE explicit SeriesPasses(const StateSpaceArguments& args)
-      : Steps(Team(args.states, args.width, args.matrices, args.matricesSize)), args(args) {}
+      : Steps(Team(args.states, args.width, args.matrices, args.matricesSize)),
+        SeriesWriter{args.isFloat},
+        args(args) {}
 
   // Addresses that are seldom used would otherwise be worked out ahead of the loop, and held in registers.
   DEVICE Index itemStart(const SeriesOperand& from, Index step) const {
     return computedOnce(args.first + place) * from.seriesStride + step * from.stepStride;
   }
+  // The addition waits for the load here. Left to a step's first use, that wait would also be for `fetch`.
   DEVICE double load(const void* from, Index at) const {
-    return args.isFloat ? static_cast<const float*>(from)[at] : static_cast<const double*>(from)[at];
+    return args.isFloat ? static_cast<const float*>(from)[at] : static_cast<const double*>(from)[at] + 0.0;
   }
   template <class X>
   DEVICE void read(X& to, const SeriesOperand& from, Index step) {
@@ -107,30 +110,45 @@ struct SeriesPasses : Steps {
       readSymmetric(this->observationNoise, from.observationNoise, step);
   }
 
-  // A scale of 0 gives 0, whatever the value.
-  DEVICE void put(void* to, Index at, double value) const {
-    value = timesUnlessZero(scale, value);
-    args.isFloat ? void(static_cast<float*>(to)[at] = value) : void(static_cast<double*>(to)[at] = value);
-  }
-  DEVICE void putSymmetric(void* to, Index item, int n, int i, int j, double value) const {
-    put(to, item * n * n + (i * n + j), value), put(to, item * n * n + (j * n + i), value);
-  }
-  DEVICE void putCovariance(void* to, Index item, int n, int i, int j, double value) const {
-    putSymmetric(to, item, n, i, j, i == j && value < 0 ? 0 : value);
-  }
   template <class X>
   DEVICE void write(void* to, Index item, X& from) {
-    team.drain(from,
-               [&](double value, int, int, int cell) { put(to, item * team.sizeOf(from) + cell, value); });
+    if constexpr (Team::kUpdatesAgain) putWhole < X
+    ::rows* X
+    ::columns > (to, item, [&](int at) { return from(at / X::columns, at % X::columns); });
+    else team.drain(from,
+                    [&](double value, int, int, int at) { put(to, item * team.sizeOf(from) + at, value); });
   }
   template <class Mean, class Covariance>
   DEVICE void writeGaussian(void* toMean, void* toCovariance, Index item, Mean& mean,
                             Covariance& covariance) {
     write(toMean, item, mean);
-    team.drainLower(covariance, [&](double value, int i, int j, int) {
-      putCovariance(toCovariance, item, team.columnsOf(covariance), i, j, value);
-    });
+    if constexpr (Team::kUpdatesAgain) {
+      constexpr int n = Covariance::rows;
+      putWhole<n * n>(toCovariance, item, [&](int at) {
+        return asCovariance(at / n, at % n, covariance(greatest(at / n, at % n), least(at / n, at % n)));
+      });
+    } else {
+      team.drainLower(covariance, [&](double value, int i, int j, int) {
+        putSymmetric(toCovariance, item, team.columnsOf(covariance), i, j, asCovariance(i, j, value));
+      });
+    }
     team.sync();
+  }
+
+  DEVICE void writeSmoothed(Index item) {
+    const StateEstimates& out = args.estimates;
+    if constexpr (Team::kUpdatesAgain) {
+      typename Steps::State mean{team};
+      typename Steps::Square covariance{team};
+      this->smooth([&](int j, double value) { mean(j) = value; },
+                   [&](int i, int j, double value) { covariance(i, j) = value; });
+      writeGaussian(out.mean, out.covariance, item, mean, covariance);
+    } else {
+      this->smooth([&](int j, double value) { put(out.mean, item * team.m + j, value); },
+                   [&](int i, int j, double value) {
+                     putSymmetric(out.covariance, item, team.m, i, j, asCovariance(i, j, value));
+                   });
+    }
   }
 
   DEVICE int stateSize() const { return team.m * (team.m + 3) / 2; }
@@ -163,17 +181,21 @@ struct SeriesPasses : Steps {
 
   // A step's numbers are read a step early. They stay as bits, since converting them would wait for the load.
   using Ahead = Run<uint2, Team::kFetched>;
-  DEVICE Ahead fetch(Index step) const {
+  DEVICE int stepWords() const { return args.isFloat ? team.p : 2 * team.p; }
+  DEVICE const unsigned* wordsOf(Index step) const {
     const SeriesOperand& from = args.operands.series;
     const Index start =
         (args.first + place) * from.seriesStride + step * team.p + least(team.member(), team.p - 1);
+    return static_cast<const unsigned*>(from.memory) + (args.isFloat ? start : 2 * start);
+  }
+  DEVICE Ahead fetch(const unsigned* words) const {
     Ahead ahead;
 #pragma unroll
     for (int i = 0; i < Team::kFetched; i++) {
       if (args.isFloat)
-        ahead.at[i].x = static_cast<const unsigned*>(from.memory)[start + i];
+        ahead.at[i].x = words[i];
       else
-        ahead.at[i] = static_cast<const uint2*>(from.memory)[start + i];
+        ahead.at[i] = reinterpret_cast<const uint2*>(words)[i];
     }
     return ahead;
   }
@@ -189,11 +211,14 @@ struct SeriesPasses : Steps {
     const StateEstimates& out = args.estimates;
     // What only this pass needs then takes no registers on the way back.
     readModel(first, true);
-    Ahead ahead = fetch(first);
+    end = computedOnce(end);
+    const unsigned* words = wordsOf(first);
+    Ahead ahead = fetch(words);
+    double* record = keptAt(0);
 #pragma unroll 1
-    for (Index step = first; step < end; step++) {
+    for (Index step = first; step < end; step++, record += recordSize() * Team::kKeptStride) {
       take(ahead);
-      ahead = fetch(least(step + 1, end - 1));
+      ahead = fetch(words = computedOnce(words + (step + 1 < end ? stepWords() : 0)));
       if (args.varies) readModel(step, false);
       team.sync();
       const Index item = place * args.steps + step;
@@ -201,9 +226,11 @@ struct SeriesPasses : Steps {
         this->foresee();
         writeGaussian(out.forecastMean, out.forecastCovariance, item, this->errors, this->forecast);
       }
-      double* const record = keptAt((step - first) * recordSize());
+      if (kGoesBack) record = computedOnce(record);
       if (kGoesBack && keepsRecords && Team::kUpdatesAgain) move<true, true>(record);
-      this->update([&](double pivot, double square) { cost.add(pivot, square, step >= args.burnIn, step); });
+      this->update([&](double pivot, double square, bool isSeen) {
+        cost.add(pivot, square, isSeen & step >= args.burnIn, step);
+      });
       if (kGoesBack && keepsRecords && !Team::kUpdatesAgain) move<true, true>(record);
       if constexpr (Task == Pass::kFilter) writeGaussian(out.mean, out.covariance, item, mean, covariance);
       this->predict();
@@ -214,8 +241,7 @@ struct SeriesPasses : Steps {
   DEVICE double* stagedRecord() const {
     return dynamicShared<double>() + (threadIdx.x - laneIndex()) * recordSize() + laneIndex();
   }
-  DEVICE void fetchRecord(Index record) const {
-    const double* const from = keptAt(record * recordSize());
+  DEVICE void fetchRecord(const double* from) const {
     if constexpr (Team::kUpdatesAgain) {
 #pragma unroll
       for (int i = 0; i < recordSize(); i++) copyAsync(stagedRecord() + 32 * i, from + 32 * i);
@@ -223,35 +249,33 @@ struct SeriesPasses : Steps {
       for (int i = 4 * team.member(); i < recordSize(); i += 4 * team.members()) prefetchToL2(from + i);
     }
   }
-  DEVICE void restoreRecord(Index record) {
+  // Moves `record` on to the one before.
+  DEVICE void restoreRecord(double*& record, bool isFirst) {
     if (Team::kUpdatesAgain) awaitCopies();
-    move<false, true>(Team::kUpdatesAgain ? stagedRecord() : keptAt(record * recordSize()));
-    if (record > 0) fetchRecord(record - 1);
+    move<false, true>(Team::kUpdatesAgain ? stagedRecord() : record);
+    record = computedOnce(record - recordSize() * Team::kKeptStride);
+    if (!isFirst) fetchRecord(record);
   }
 
   DEVICE void goBack(Index first, Index end) {
     if (first >= end) return;
-    fetchRecord(end - 1 - first);
-    Ahead ahead = fetch(end - 1);
+    double* record = keptAt((end - 1 - first) * recordSize());
+    fetchRecord(record);
+    const unsigned* words = wordsOf(end - 1);
+    Ahead ahead = fetch(words);
 #pragma unroll 1
     for (Index step = end - 1; step >= first; step--) {
-      restoreRecord(step - first);
+      restoreRecord(record, step == first);
       if (args.varies) readModel(step, false);
       team.sync();
       if constexpr (Team::kUpdatesAgain) {
         take(ahead);
-        ahead = fetch(greatest(step - 1, first));
+        ahead = fetch(words = computedOnce(words - (step > first ? stepWords() : 0)));
         // No later step builds on this covariance, and float32 gradients cannot show its rounding.
-        this->update([](double, double) {}, Task == Pass::kSmoother || !args.isFloat);
+        this->update([](double, double, bool) {}, Task == Pass::kSmoother || !args.isFloat);
       }
-      this->undoPredict(Task == Pass::kGradients && args.gradients.transition);
-      if constexpr (Task == Pass::kSmoother) {
-        const Index item = place * args.steps + step;
-        this->smooth([&](int j, double value) { put(args.estimates.mean, item * team.m + j, value); },
-                     [&](int i, int j, double value) {
-                       putCovariance(args.estimates.covariance, item, team.m, i, j, value);
-                     });
-      }
+      this->undoPredict(Task == Pass::kGradients, Task == Pass::kGradients && args.gradients.transition);
+      if constexpr (Task == Pass::kSmoother) writeSmoothed(place * args.steps + step);
       this->undoUpdate(step >= args.burnIn, Task == Pass::kGradients,
                        Task == Pass::kGradients && args.gradients.observation);
       if constexpr (Task == Pass::kGradients) {
@@ -333,11 +357,11 @@ struct SeriesPasses : Steps {
         if (Task == Pass::kGradients)
           scale = GradientScale<double>(args.reduction).at(args.reduction, args.first + place);
         if (cost.failure) scale = notANumber<double>();
-        if constexpr (kGoesBack) {
-          clear(this->slope, this->curvature, this->byTransition, this->byDrift, this->byProcessNoise,
-                this->byObservation, this->byObservationNoise);
-          team.sync();
+        if constexpr (Task == Pass::kGradients) {
+          clear(this->byTransition, this->byDrift, this->byProcessNoise, this->byObservation,
+                this->byObservationNoise);
         }
+        if constexpr (kGoesBack) clear(this->slope, this->curvature), team.sync();
       }
       if constexpr (kGoesBack) goBack(first, end), cost = {};
     }

@@ -174,7 +174,7 @@ struct WarpSteps {
     const double noise = isSeen ? observationNoise.at : 1, pivot = dot(z, cross) + noise;
     const double error = isSeen ? y.at - dot(z, mean) : 0, inverse = precision.at = isSeen ? 1 / pivot : 0;
     weighted.at = error * inverse;
-    if (isSeen) onPivot(pivot, weighted.at * error);
+    onPivot(pivot, weighted.at * error, isSeen);
     gain = along([&](int c) { return cross.at[c] * inverse; });
     mean = along([&](int c) { return fma(cross.at[c], weighted.at, mean.at[c]); });
     const Square plain =
@@ -194,7 +194,7 @@ struct WarpSteps {
     covariance = square([&](int r, int c) { return spread.at[r][c] + processNoise.at[r][c]; });
   }
 
-  DEVICE void undoPredict(bool wantsTransition) {
+  DEVICE void undoPredict(bool, bool wantsTransition) {
     byDrift = along([&](int c) { return byDrift.at[c] + slope.at[c]; });
     byProcessNoise = square([&](int r, int c) { return byProcessNoise.at[r][c] + curvature.at[r][c]; });
     if (wantsTransition) {

@@ -16,6 +16,9 @@ function matricesSize(m: number, p: number, goesBack: boolean): number {
 /** A mean, and the lower triangle of a covariance. */
 const stateSizeOf = (m: number): number => (m * (m + 3)) / 2;
 
+/** Of the model's gradients. */
+const sumsSize = (m: number, p: number): number => m * (2 * m + p + 1) + p * p;
+
 /** Who works on a series. */
 interface Team {
   kernel: Kernel<StateSpaceArguments>;
@@ -33,6 +36,7 @@ function chooseTeam(
   { tuning, architecture, sharedBytes }: Gpu,
   m: number,
   p: number,
+  task: string,
   goesBack: boolean,
 ): Team {
   if (m <= tuning.maxThreadStates && p <= 2)
@@ -42,7 +46,7 @@ function chooseTeam(
       threads: 64,
       seriesPerBlock: 64,
       resident: 4,
-      onChip: 64 * stateSizeOf(m),
+      onChip: 64 * (stateSizeOf(m) + (m === 4 && task === 'gradients' ? sumsSize(m, p) : 0)),
     };
   if (m <= tuning.maxWarpStates && p === 1 && architecture >= 80)
     return { kernel: kernels.seriesInWarp, threads: 32, seriesPerBlock: 1, resident: 8 };
@@ -69,7 +73,7 @@ export function stateSpace(gpu: Gpu, plan: AnySeriesPlan<Pointer>, scratch: Scra
     resident,
     onChip = 0,
     offChip = 0,
-  } = chooseTeam(gpu, m, p, goesBack);
+  } = chooseTeam(gpu, m, p, task, goesBack);
   // Each worker that is launched takes scratch memory, unless it keeps nothing.
   const most = goesBack || offChip ? resident * gpu.multiprocessors : Infinity;
   const blocks = lossBlocks(gpu, Math.ceil(count / seriesPerBlock), most);
