@@ -27,6 +27,19 @@ for (const engine of ENGINES) {
       k.dispose();
     });
 
+    test("a mixture's loss alone takes under a tenth of what its differences would", async () => {
+      using k = await createCpu({ engine });
+      const [components, rows, n] = [4, 20_000, 32];
+      const covariance = k.tensor(matrices(k, components, n, 'float64').readSync(), {
+        shape: [components, 1, n, n],
+      });
+      const zeros = (...shape: number[]) =>
+        k.tensor(new Float64Array(shape.reduce((a, b) => a * b)), { shape });
+      const [means, x] = [zeros(components, 1, n), zeros(rows, n)];
+      const bytes = workspaceOf(k, () => k.multivariateGaussianNllLoss(means, x, covariance));
+      expect(bytes).toBeLessThan(0.1 * 8 * components * rows * n);
+    });
+
     test.each(['cholesky', 'choleskyInverse'] as const)(
       '%s takes one workspace, of about its input',
       async (op) => {

@@ -171,7 +171,12 @@ const GROUPED = [
 ];
 
 const BROADCASTS: Rows<MultivariateSpec> = {
-  quick: [batches([1], [3], [], 2), batches([], [], [4]), batches([2, 1], [37], [2, 1], 33)],
+  quick: [
+    batches([1], [3], [], 2),
+    batches([], [], [4]),
+    batches([2, 1], [37], [2, 1], 33),
+    batches([3, 17], [3, 1], [3, 1], 5),
+  ],
   default: [
     ...broadcasts([2, 3]).flatMap((means) =>
       broadcasts([2, 3]).flatMap((covariances) =>
@@ -185,6 +190,12 @@ const BROADCASTS: Rows<MultivariateSpec> = {
     batches([2, 301], [301], [301], 1),
     batches([5, 1], [67], [5, 1], 16),
     batches([19, 2], [19, 1], [2], 70),
+    // Points and their means, either way round, which a loss alone may take as Mahalanobis distances.
+    batches([], [41], [], 9),
+    batches([2, 3, 19], [2, 3, 1], [2, 3, 1], 1),
+    batches([23, 1], [3], [3], 7),
+    batches([3, 1, 1], [4, 5], [3, 1, 1], 64),
+    batches([2, 1, 1], [17], [2, 3, 1], 4),
   ],
   full: [
     batches([10, 1], [1797], [10, 1], 16),
@@ -206,6 +217,7 @@ const FAILING_BROADCASTS: Rows<MultivariateSpec> = {
   default: everyReduction([
     batches([5], [5], [7, 1]),
     batches([7, 3], [3], [7, 1], 40),
+    batches([7, 1], [17], [7, 1]),
     batches([7, 1], [0], [7, 1]),
   ]),
 };

@@ -145,24 +145,31 @@ function run<M>(call: OpCall<M>, loss: LossRequest<M>, x: unknown, t: unknown, c
     Object.assign({ dtype, groups: batch, n, columns }, scaling, rest);
   if (grouped && loss.reduction === 'none') scaling.gradOutput = grouped.foldScales(scaling.gradOutput);
   const factor = matrices.workspace();
-  const solved = matrices.workspace(columns);
   const hasVectors = batch * n * columns > 0;
 
   if (!matrices.isEmpty) {
     const fault = matrices.fault(explainCovariance);
     call.run('cholesky', { dtype, batch, n, upper: false, jitter, matrix, out: factor, info, fault });
   }
-  if (hasVectors) {
+  const foldsLoss =
+    losses !== null && grouped && loss.reduction === 'none' && !grouped.losses.isFolded(vectors);
+  const folded = foldsLoss ? grouped.workspace(grouped.losses) : losses;
+  // A loss alone needs only the differences' lengths, and no workspace for them.
+  const mayScorePoints = grad === null && hasVectors && call.canFuse('multivariateLossOfPoints');
+  const points = mayScorePoints ? grouped?.asPoints(input, shape, target, targets.shape) : null;
+  const distances = points && Object.assign(points, { upper: false, factor, sharesFactor: batch === 1 });
+  const isScored =
+    distances &&
+    call.runFused('multivariateLossOfPoints', reduction({ factor, distances, constant, loss: folded! }));
+  const solved = matrices.workspace(isScored ? 0 : columns);
+  if (hasVectors && !isScored) {
     if (grouped) grouped.subtract(input, shape, target, targets.shape, solved);
     else call.run('multivariateResidual', { dtype, groups: batch, n, columns, input, target, out: solved });
     matrices.solve('forward', factor, columns, solved, solved);
   }
-  if (losses !== null) {
-    const unfolds = grouped && loss.reduction === 'none' && !grouped.losses.isFolded(vectors);
-    const folded = unfolds ? grouped.workspace(grouped.losses) : losses;
+  if (folded !== null && !isScored)
     call.run('multivariateLoss', reduction({ factor, whitened: solved, constant, loss: folded }));
-    if (unfolds) grouped.losses.unfold(folded, vectors, losses);
-  }
+  if (foldsLoss) grouped.losses.unfold(folded!, vectors, losses);
   if (grad === null || gradCovariance === null) return;
 
   const unfolds = grouped && !grouped.gradients.isFolded(shape);

@@ -1,6 +1,7 @@
 import type { Fault, Scratch } from './common.js';
 import type { ReductionPlan } from './loss.js';
 import type { BatchedRows, MatrixPlan, VectorView } from './matrix.js';
+import type { MultivariateLossPlan } from './multivariate-gaussian-nll-loss.js';
 
 /** `out` is the gradient with respect to the factor, or for `cholesky` the matrix. */
 export interface FactorGradientPlan<M> extends MatrixPlan<M> {
@@ -43,6 +44,12 @@ export interface MahalanobisPlan<M> extends BatchedRows<M> {
   out: M;
 }
 
+/** `multivariateLoss` of the points' differences from their means. Each set is a group, and has more than one point. */
+export interface PointsLossPlan<M> extends Omit<MultivariateLossPlan<M>, 'whitened'> {
+  /** Has the same sizes and factors. */
+  distances: Omit<MahalanobisPlan<M>, 'out'>;
+}
+
 /**
  * Whole ops that core otherwise composes from several kernels. Each returns `false`, having done nothing, to leave a
  * plan to core. A driver with no `faultFormat` returns a fault in place of `true`.
@@ -54,4 +61,5 @@ export interface FusedKernels<M> {
   multivariateGaussianNllLoss(plan: MultivariatePlan<M>, scratch: Scratch<M>): boolean | Fault;
   gram?(plan: GramPlan<M>, scratch: Scratch<M>): boolean;
   mahalanobis?(plan: MahalanobisPlan<M>, scratch: Scratch<M>): boolean;
+  multivariateLossOfPoints?(plan: PointsLossPlan<M>, scratch: Scratch<M>): boolean;
 }

@@ -28,6 +28,8 @@ struct MultivariateLayout {
 struct MultivariateLoss {
   MultivariateLayout layout;
   const void *factor, *whitened;
+  // `whitened` has one row, of the sums of squares. There is more than one column.
+  bool is_summed;
   double constant;
   void* loss;
 };
@@ -81,16 +83,16 @@ void add_terms(T* sums, const T* data, Index n, Index along, Index count, Index 
 
 template <class T>
 void loss(const Context& context, const MultivariateLayout& layout, const T* factor, const T* whitened,
-          T constant, T* out) {
-  const Index n = layout.n, vectors = layout.vectors();
+          bool is_summed, T constant, T* out) {
+  const Index n = layout.n, rows = is_summed ? 1 : n, vectors = layout.vectors();
   const bool is_shared = layout.groups == 1;
   const auto logarithm = [](Vec<T> x) LOGLIK_LAMBDA { return log(x); };
-  const auto half_square = [](Vec<T> x) LOGLIK_LAMBDA { return x * T(0.5) * x; };
+  const auto half_square = [=](Vec<T> x) LOGLIK_LAMBDA { return is_summed ? x * T(0.5) : x * T(0.5) * x; };
   T shared[kLanes<T>] = {constant};
   if (is_shared && n > 0) add_terms(shared, factor, n, n + 1, 1, 0, logarithm);
 
   const Schedule schedule =
-      context.schedule(divide_up(vectors, kVectorTile), (is_shared ? 0.5 : 3.0) * vectors * n);
+      context.schedule(divide_up(vectors, kVectorTile), (is_shared ? 0.5 : 3.0) * vectors * rows);
   const Totals totals = tally_ranges(context, schedule, [&](Index begin, Index end, int, Tally& tally) {
     for (Index tile = begin; tile < end; tile++) {
       const Index first = tile * kVectorTile, count = min(kVectorTile, vectors - first);
@@ -98,14 +100,14 @@ void loss(const Context& context, const MultivariateLayout& layout, const T* fac
       alignas(kCacheLine) T losses[kVectorTile + kLanes<T>];
       fill(losses, kVectorTile + kLanes<T>, shared[0]);
       if (n > 0 && is_shared) {
-        add_terms(losses, whitened + first, n, vectors, count, 1, half_square);
+        add_terms(losses, whitened + first, rows, vectors, count, 1, half_square);
       } else if (n > 0 && layout.columns > 1) {
         layout.for_groups(first, count, [&](Index group, Index column, Index done, Index length) {
           T group_terms[kLanes<T>] = {constant};
           add_terms(group_terms, factor + group * n * n, n, n + 1, 1, 0, logarithm);
           fill(losses + done, length, group_terms[0]);
-          add_terms(losses + done, whitened + group * n * layout.columns + column, n, layout.columns, length,
-                    1, half_square);
+          add_terms(losses + done, whitened + group * rows * layout.columns + column, rows, layout.columns,
+                    length, 1, half_square);
         });
       } else if (n > 0) {
         add_terms(losses, factor + first * n * n, n, n + 1, count, n * n, logarithm);
@@ -204,7 +206,7 @@ void multivariate_loss(Context& context, const MultivariateLoss& plan) {
   with_compute_type(plan.layout.dtype, [&](auto zero) {
     using T = decltype(zero);
     loss(context, plan.layout, static_cast<const T*>(plan.factor), static_cast<const T*>(plan.whitened),
-         T(plan.constant), static_cast<T*>(plan.loss));
+         plan.is_summed, T(plan.constant), static_cast<T*>(plan.loss));
   });
 }
 

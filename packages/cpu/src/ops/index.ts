@@ -29,6 +29,7 @@ import {
   multivariateGradient,
   multivariateCovarianceGradient,
   multivariateLanes,
+  multivariateLossOfPoints,
 } from './multivariate-gaussian-nll-loss.js';
 import { nllLoss } from './nll-loss.js';
 import { poissonNllLoss } from './poisson-nll-loss.js';
@@ -105,5 +106,6 @@ export function createFused(launcher: Launcher): Partial<FusedKernels<Memory>> {
     multivariateGaussianNllLoss: multivariateLanes.bind(null, launcher),
     gram: gram.bind(null, launcher),
     mahalanobis: mahalanobis.bind(null, launcher),
+    multivariateLossOfPoints: multivariateLossOfPoints.bind(null, launcher),
   };
 }

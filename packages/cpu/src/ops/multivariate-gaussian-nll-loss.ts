@@ -3,6 +3,7 @@ import {
   type Fault,
   type MultivariateLayout,
   type MultivariatePlan,
+  type PointsLossPlan,
   type ReductionPlan,
   type Scratch,
 } from '@loglik/core/backend';
@@ -11,6 +12,7 @@ import type { Launcher } from '../device/launcher.js';
 import { kernels } from '../generated/arguments.js';
 import type { CpuKernel } from './kernel.js';
 import { reductionArguments } from './loss.js';
+import { mahalanobis } from './mahalanobis.js';
 import { fusesInLanes } from './matrix.js';
 
 function layoutOf(launcher: Launcher, plan: MultivariateLayout & ReductionPlan<Memory>) {
@@ -26,9 +28,22 @@ function layoutOf(launcher: Launcher, plan: MultivariateLayout & ReductionPlan<M
 
 export const multivariateLoss: CpuKernel<'multivariateLoss'> = (launcher, plan, scratch) => {
   const { factor, whitened, constant, loss } = plan;
-  const values = { layout: layoutOf(launcher, plan), factor, whitened, constant, loss };
+  const values = { layout: layoutOf(launcher, plan), factor, whitened, isSummed: false, constant, loss };
   return launcher.run(kernels.multivariateLoss, values, scratch);
 };
+
+export function multivariateLossOfPoints(
+  launcher: Launcher,
+  plan: PointsLossPlan<Memory>,
+  scratch: Scratch<Memory>,
+): boolean {
+  const { dtype, groups, columns, factor, constant, loss } = plan;
+  const out = scratch(groups * columns * BYTES_PER_ELEMENT[dtype]);
+  if (!mahalanobis(launcher, { ...plan.distances, out }, scratch)) return false;
+  const values = { layout: layoutOf(launcher, plan), factor, whitened: out, isSummed: true, constant, loss };
+  launcher.run(kernels.multivariateLoss, values, scratch);
+  return true;
+}
 
 export const multivariateGradient: CpuKernel<'multivariateGradient'> = (launcher, plan, scratch) => {
   const { factor, solved, out } = plan;

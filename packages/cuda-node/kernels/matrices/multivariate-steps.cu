@@ -24,6 +24,8 @@ struct MultivariateLossArguments {
   Index sharing;
   const T* factor;
   const T* whitened;
+  // `whitened` has one row, of the sums of squares. The vectors share their logarithms.
+  bool isSummed;
   double constant;
 };
 
@@ -49,12 +51,13 @@ DEVICE void loss(const MultivariateLossArguments<T>& args) {
       base = blockSum(base);
       baseGroup = group;
     }
-    const T* whitened = args.whitened + vector + group * (n - 1) * columns;
+    const Index rows = args.isSummed ? 1 : n;
+    const T* whitened = args.whitened + vector + group * (rows - 1) * columns;
     double sum = 0;
 #pragma unroll 4
-    for (Index i = args.teams.lane(); i < (within < run ? n : 0); i += args.teams.lanes) {
+    for (Index i = args.teams.lane(); i < (within < run ? rows : 0); i += args.teams.lanes) {
       const T value = whitened[i * columns];
-      sum += T(0.5) * value * value + (isShared ? T(0) : log(factor[i * (n + 1)]));
+      sum += T(0.5) * value * (args.isSummed ? 1 : value) + (isShared ? T(0) : log(factor[i * (n + 1)]));
     }
     sum = args.teams.sum(sum) + base + args.constant;
     if (within >= run || args.teams.lane() != 0) continue;

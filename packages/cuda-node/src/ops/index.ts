@@ -25,6 +25,7 @@ import {
   multivariateGaussianNllLoss,
   multivariateGradient,
   multivariateLoss,
+  multivariateLossOfPoints,
 } from './multivariate-gaussian-nll-loss.js';
 import { nllLoss } from './nll-loss.js';
 import { gram, mahalanobis } from './point-sets.js';
@@ -87,5 +88,6 @@ export function fusedTable(gpu: Gpu): FusedKernels<Pointer> {
     multivariateGaussianNllLoss: multivariateGaussianNllLoss.bind(null, gpu),
     gram: gram.bind(null, gpu),
     mahalanobis: mahalanobis.bind(null, gpu),
+    multivariateLossOfPoints: multivariateLossOfPoints.bind(null, gpu),
   };
 }

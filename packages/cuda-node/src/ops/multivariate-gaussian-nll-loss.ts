@@ -1,10 +1,12 @@
 import {
+  BYTES_PER_ELEMENT,
   divisorOf,
   type MultivariateCovarianceGradientPlan,
   type MultivariateGradientPlan,
   type MultivariateLayout,
   type MultivariateLossPlan,
   type MultivariatePlan,
+  type PointsLossPlan,
   type ReductionPlan,
   type Scratch,
 } from '@loglik/core/backend';
@@ -14,6 +16,7 @@ import { kernels, type Reduction } from '../generated/arguments.js';
 import { ceilPowerOfTwo, clamp } from './arithmetic.js';
 import { cellBlocks } from './cells.js';
 import { chooseTeams, lossBlocks, reductionArguments } from './loss.js';
+import { mahalanobis } from './point-sets.js';
 import { fusedKernels } from './small-matrices.js';
 
 /** From this many vectors a covariance on, a block finds its determinant once for them all. */
@@ -32,19 +35,43 @@ function overVectors(gpu: Gpu, plan: MultivariateLayout & ReductionPlan<Pointer>
   return reductionArguments(gpu, plan, divisorOf(plan, plan.groups * plan.columns));
 }
 
-export function multivariateLoss(gpu: Gpu, plan: MultivariateLossPlan<Pointer>): void {
+function sumTerms(gpu: Gpu, plan: MultivariateLossPlan<Pointer>, isSummed: boolean): void {
   const { dtype, groups, n, columns, factor, whitened, constant } = plan;
-  const sharing = groups === 1 || columns >= MIN_SHARING_COLUMNS ? columns : 0;
+  const sharing = isSummed || groups === 1 || columns >= MIN_SHARING_COLUMNS ? columns : 0;
   // A logarithm for each term is worth a lane of its own.
   const teams =
     sharing || columns > 1
-      ? chooseTeams(sharing || groups * columns, n, columns === 1)
+      ? chooseTeams(sharing || groups * columns, isSummed ? 1 : n, columns === 1)
       : { lanes: clamp(ceilPowerOfTwo(n / 2), 1, 256), lanesAreAdjacent: true };
   const tasks = sharing
     ? groups * Math.ceil((sharing * teams.lanes) / 256)
     : (groups * columns * teams.lanes) / 256;
-  const args = { shape: plan, reduction: overVectors(gpu, plan), teams, sharing, factor, whitened, constant };
+  const args = {
+    shape: plan,
+    reduction: overVectors(gpu, plan),
+    teams,
+    sharing,
+    factor,
+    whitened,
+    isSummed,
+    constant,
+  };
   gpu.load(kernels.multivariateLoss, dtype).launch(args, lossBlocks(gpu, tasks), 256);
+}
+
+export function multivariateLoss(gpu: Gpu, plan: MultivariateLossPlan<Pointer>): void {
+  sumTerms(gpu, plan, false);
+}
+
+export function multivariateLossOfPoints(
+  gpu: Gpu,
+  plan: PointsLossPlan<Pointer>,
+  scratch: Scratch<Pointer>,
+): boolean {
+  const out = scratch(plan.groups * plan.columns * BYTES_PER_ELEMENT[plan.dtype]);
+  if (!mahalanobis(gpu, { ...plan.distances, out })) return false;
+  sumTerms(gpu, { ...plan, whitened: out }, true);
+  return true;
 }
 
 export function multivariateGradient(gpu: Gpu, plan: MultivariateGradientPlan<Pointer>): void {
