@@ -23,7 +23,7 @@ export const CLASS_SWEEP: Rows<ClassSpec> = {
   quick: [
     ...shapes([7], [1, 1], [5, 2], [67, 4], [2, 3, 10], [300, 30], [17, 33], [9, 64], [6, 129], [5, 600]),
     ...shapes([3, 1031], [3, 4100], [2, 20001], [2, 70001]),
-    ...onAxis(1, [2, 5, 3, 3], [2, 21, 16, 8], [3, 70, 5], [30, 3, 37]),
+    ...onAxis(1, [2, 5, 3, 3], [2, 21, 16, 8], [3, 70, 5], [30, 3, 37], [2, 11, 131]),
     ...onAxis(0, [4, 3]),
   ],
   default: [
@@ -53,6 +53,8 @@ export const CLASS_SWEEP: Rows<ClassSpec> = {
       [9000, 3, 2],
       [4, 6, 1],
     ),
+    // Wide planes that start within a vector, and end in a sliver of a tile.
+    ...onAxis(1, [2, 70, 131], [2, 171, 130], [3, 12, 517], [1, 230, 141]),
     ...onAxis(0, [1100, 9], [5]),
     ...onAxis(-3, [2, 1, 3, 4, 2, 3]),
   ],

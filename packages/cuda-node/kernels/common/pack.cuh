@@ -139,6 +139,29 @@ DEVICE Compute<T> packMax(uint4 bits) {
   }
 }
 
+// The same of `highest` and a thread's packs in shared memory.
+template <class T>
+DEVICE Compute<T> stashMax(Compute<T> highest, const uint4* stash, int count) {
+  if constexpr (sizeof(T) == 2) {
+    using Pair = std::conditional_t<std::is_same_v<T, Float16>, __half2, __nv_bfloat162>;
+    const auto higher = [](unsigned a, unsigned b) {
+      return bitCast<unsigned>(__hmax2(bitCast<Pair>(a), bitCast<Pair>(b)));
+    };
+    // NaN in either format.
+    unsigned best = 0x7fff7fff;
+#pragma unroll 4
+    for (int i = 0; i < count; i++) {
+      const uint4 bits = stash[i * blockDim.x];
+      best = higher(higher(higher(higher(best, bits.x), bits.y), bits.z), bits.w);
+    }
+    return fmax(highest, packMax<T>({best, best, best, best}));
+  } else {
+#pragma unroll 4
+    for (int i = 0; i < count; i++) highest = fmax(highest, packMax<T>(stash[i * blockDim.x]));
+    return highest;
+  }
+}
+
 // Stores a pack's values unnarrowed, as an unreduced loss is.
 template <class C, int N>
 DEVICE void storeValues(C* to, const Run<C, N>& values, int count) {

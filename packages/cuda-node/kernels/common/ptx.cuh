@@ -5,9 +5,11 @@
 
 constexpr bool kHasFloat64Mma = __CUDA_ARCH__ >= 800;
 
+// It starts on a line. After a kernel's static variables it would not, and copies into it would then fetch
+// each sector twice.
 template <class T>
 DEVICE T* dynamicShared() {
-  extern __shared__ uint4 sharedWords[];
+  extern __shared__ __align__(128) uint4 sharedWords[];
   return reinterpret_cast<T*>(sharedWords);
 }
 
@@ -35,6 +37,12 @@ DEVICE T* computedOnce(T* global) {
   asm volatile("" : "+l"(global));
   __builtin_assume(__isGlobal(global));
   return global;
+}
+
+template <class T>
+DEVICE T* computedOnceInShared(T* shared) {
+  return static_cast<T*>(
+      __cvta_shared_to_generic(unsigned(computedOnce(int(__cvta_generic_to_shared(shared))))));
 }
 
 DEVICE int multiprocessorIndex() {

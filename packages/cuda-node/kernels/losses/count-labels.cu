@@ -14,7 +14,9 @@ DEVICE void countLabels(const CountLabelsArguments& args) {
   const Labels& labels = args.labels;
   const GridSum gridSum(args.sums);
   Total<double> weight;
-  for (Index start = Index(blockIdx.x) * kTile; start < labels.count; start += Index(gridDim.x) * kTile) {
+  // From the end, so that L2 is left with the labels that the gradient reads first.
+  for (Index start = (divideUp<Index>(labels.count, kTile) - 1 - blockIdx.x) * kTile; start >= 0;
+       start -= Index(gridDim.x) * kTile) {
     if (labels.weights || start + kTile > labels.count) {
       weight.add(labels.sumWeights<C>(start, least(start + kTile, labels.count)));
       continue;

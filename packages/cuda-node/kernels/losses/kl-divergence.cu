@@ -19,17 +19,21 @@ struct KlDivergenceArguments {
   double rate;
 };
 
-// exp(r) - 1 - r, for |r| < 1 / 2.
-template <class C>
-DEVICE C expBeyondLinear(C r) {
-  constexpr int kDegree = sizeof(C) == 4 ? 7 : 15;
+// (exp(r) - 1 - r) / r, for |r| < 1 / 2. The first is fitted at Chebyshev's nodes, and good to 9e-7.
+DEVICE float expBeyondLinear(float r) {
+  return fmaf(fmaf(fmaf(fmaf(0.00139666093f, r, 0.00839555264f), r, 0.0416661799f), r, 0.166662768f), r,
+              0.5f) *
+         r;
+}
+DEVICE double expBeyondLinear(double r) {
+  constexpr int kDegree = 15;
   double coefficient = 1;
 #pragma unroll
   for (int k = 2; k <= kDegree; k++) coefficient /= k;
-  C sum = coefficient;
+  double sum = coefficient;
 #pragma unroll
-  for (int k = kDegree; k > 2; k--) sum = fma(sum, r, C(coefficient *= k));
-  return sum * r * r;
+  for (int k = kDegree; k > 2; k--) sum = fma(sum, r, coefficient *= k);
+  return sum * r;
 }
 
 // exp(x · rate + shift), where all but x are the same for a whole row.
@@ -79,24 +83,30 @@ struct ComparedRow {
     return y;
   }
 
-  // Every pack lies wholly in the row, and moves in one access.
-  DEVICE bool isPlain() const {
-    return packs.classes % P == 0 && isAligned(args.input) && isAligned(args.target.memory) &&
-           isAligned(args.grad);
+  // Those of a round's packs that move in one access: all but a row's first and last, which may be partial.
+  struct Plain {
+    int begin, end;
+  };
+  DEVICE Plain plainOf(bool areAligned, int first, int count) const {
+    if (!areAligned || count <= 0) return {0, 0};
+    const int begin = !packs.isWhole(member + first * step);
+    return {begin, greatest(begin, count - !packs.isWhole(member + (first + count - 1) * step))};
   }
 
+  // The others come last, since their loads wait.
   DEVICE void stage(int first, int count) const {
-    if (IsAlike && isPlain()) {
-      const Index at = packs.start / P + member + first * step;
-      const uint4 *x = reinterpret_cast<const uint4*>(args.input) + at,
-                  *y = static_cast<const uint4*>(args.target.memory) + at;
+    const auto [begin, end] =
+        plainOf(IsAlike && isAligned(args.input) && isAligned(args.target.memory), first, count);
+    const Index at = packs.start / P + member + (first + begin) * step;
+    const uint4 *x = reinterpret_cast<const uint4*>(args.input) + at,
+                *y = static_cast<const uint4*>(args.target.memory) + at;
 #pragma unroll 4
-      for (int slot = 0; slot < count * int(blockDim.x); slot += blockDim.x, x += step, y += step)
-        copyAsync(inputs + slot, x), copyAsync(reinterpret_cast<uint4*>(targets + slot), y);
-      return awaitCopies();
-    }
+    for (int slot = begin * blockDim.x; slot < end * int(blockDim.x);
+         slot += blockDim.x, x += step, y += step)
+      copyAsync(inputs + slot, x), copyAsync(reinterpret_cast<uint4*>(targets + slot), y);
 #pragma unroll 1
-    for (int i = 0, pack = member + first * step; i < count; i++, pack += step) {
+    for (int i = begin ? 0 : end; i < count; i = greatest(i + 1, end)) {
+      const int pack = member + (first + i) * step;
       packs.stage(inputs + i * blockDim.x, args.input, pack);
       if constexpr (IsAlike)
         packs.stage(targets + i * blockDim.x, static_cast<const T*>(args.target.memory), pack);
@@ -108,20 +118,20 @@ struct ComparedRow {
 
   DEVICE static Values<T> valuesOf(uint4 bits) { return unpack<T>(bits); }
   DEVICE static Values<T> valuesOf(const Values<T>& values) { return values; }
-  DEVICE static C maxOf(uint4 bits) { return packMax<T>(bits); }
-  DEVICE static C maxOf(const Values<T>& values) {
-    C best = values.at[0];
+  DEVICE static C maxOf(C highest, const uint4* held, int count) { return stashMax<T>(highest, held, count); }
+  DEVICE static C maxOf(C highest, const Values<T>* held, int count) {
+#pragma unroll 2
+    for (int i = 0; i < count; i++) {
+      const Values<T> values = held[i * blockDim.x];
 #pragma unroll
-    for (int j = 1; j < P; j++) best = fmax(best, values.at[j]);
-    return best;
+      for (int j = 0; j < P; j++) highest = fmax(highest, values.at[j]);
+    }
+    return highest;
   }
 
   template <class Pack>
   DEVICE void accumulate(Sums& sums, const Pack* held, int count) const {
-    C highest = sums.max;
-#pragma unroll 4
-    for (int i = 0; i < count; i++) highest = fmax(highest, maxOf(held[i * blockDim.x]));
-    sums.raise(highest, rate);
+    sums.raise(maxOf(sums.max, held, count), rate);
     Sums round = Sums::empty(sums.max);
 #pragma unroll 2
     for (int i = 0; i < count; i++) {
@@ -136,34 +146,37 @@ struct ComparedRow {
   }
 
   // Gives Σ q · (exp(r) - 1 - r) with r = ln p - ln q, and stores any gradient.
-  DEVICE C compare(const Softmaxes<C>& row, C scale, bool isVoid, int first, int count) const {
+  DEVICE C compare(const Softmaxes<C>& row, C scale, T* grad, int first, int count) const {
     const auto logTotal = [](const Sums& sums) {
       return sums.excess() >= 0 ? logOnePlus(sums.excess()) : notANumber<C>();
     };
     const C ofInput = logTotal(row.input), ofTarget = logTotal(row.target), logRatio = ofInput - ofTarget;
-    const bool storesPlainly = args.grad && isPlain() && !isVoid;
-    uint4* to = reinterpret_cast<uint4*>(args.grad) + packs.start / P + member + first * step;
+    const Plain plain = plainOf(grad && isAligned(grad), first, count);
+    uint4* to = reinterpret_cast<uint4*>(grad) + packs.start / P + member + first * step;
     C cost = 0;
+    const uint4* input = inputs;
+    const Held* target = targets;
 #pragma unroll 1
     for (int i = 0; i < count; i++, to += step) {
-      const Values<T> x = valuesOf(inputs[i * blockDim.x]), y = valuesOf(targets[i * blockDim.x]);
+      const Values<T> x = valuesOf(*input), y = valuesOf(*target);
+      input += blockDim.x, target += blockDim.x;
       Values<T> gradient;
       C terms = 0;
 #pragma unroll
       for (int j = 0; j < P; j++) {
         const C dx = x.at[j] - row.input.max, dy = y.at[j] - row.target.max;
         const C p = exponentialOf(dx, rate, -ofInput), q = exponentialOf(dy, rate, -ofTarget);
-        const C r = fma(dx - dy, rate, -logRatio), curved = q * expBeyondLinear(r);
+        const C r = fma(dx - dy, rate, -logRatio), linear = q * r, curve = expBeyondLinear(r);
         const bool isClose = fabs(r) < C(0.5);
-        const C difference = p - q, linear = timesUnlessZero(q, r);
-        terms += isClose ? curved : difference - linear;
-        gradient.at[j] = (isClose ? linear + curved : difference) * scale;
+        const C difference = p - q, near = linear * curve, far = q == 0 ? difference : difference - linear;
+        terms += isClose ? near : far;
+        gradient.at[j] = (isClose ? fma(linear, curve, linear) : difference) * scale;
       }
       cost += terms;
-      if (storesPlainly)
+      if (unsigned(i - plain.begin) < unsigned(plain.end - plain.begin))
         storeGlobal(to, pack<T>(gradient));
-      else if (args.grad)
-        packs.store(args.grad, member + (first + i) * step, isVoid ? uint4{} : pack<T>(gradient));
+      else if (grad)
+        packs.store(grad, member + (first + i) * step, pack<T>(gradient));
     }
     return cost;
   }
@@ -214,12 +227,13 @@ DEVICE void klDivergence(const KlDivergenceArguments<T>& args) {
     const C unscored = label == kFaulty ? notANumber<C>() : C(0);
     const C rowScale = label < 0 ? 0 : scale.at(reduction, position) * row.rate;
     Cost<C> cost{unscored};
+    T* const grad = scale.isVoid ? nullptr : args.grad;
     for (;; first -= capacity) {
-      cost.sum += row.compare(softmaxes, rowScale, scale.isVoid, first, least(mine - first, capacity));
+      cost.sum += row.compare(softmaxes, rowScale, grad, first, least(mine - first, capacity));
       if (first == 0) break;
       row.stage(first - capacity, capacity);
     }
-    if (label < 0 && isReal && args.grad) row.fill(unscored);
+    if ((label < 0 || scale.isVoid) && isReal && args.grad) row.fill(unscored);
     if (reduction.unreducedLoss<C>()) mergeRow(cost, lanes, cluster, parity, UnitRate{});
     if (isLeader)
       totals.add(reduction, position, cost.sum, label >= 0);
@@ -232,7 +246,7 @@ DEVICE void klDivergence(const KlDivergenceArguments<T>& args) {
 }
 
 // @kernels KlDivergenceArguments: klDivergence klDivergenceMixed
-#define KL_DIVERGENCE(dtype, T)                                                                              \
-  KERNEL(klDivergence_##dtype, 512, sizeof(T) == 8 ? 1 : 2, KlDivergenceArguments<T>, klDivergence<T, true>) \
+#define KL_DIVERGENCE(dtype, T)                                                         \
+  KERNEL(klDivergence_##dtype, 512, 1, KlDivergenceArguments<T>, klDivergence<T, true>) \
   KERNEL(klDivergenceMixed_##dtype, 512, 1, KlDivergenceArguments<T>, klDivergence<T, false>)
 FOR_REAL_DTYPES(KL_DIVERGENCE)

@@ -20,6 +20,8 @@ const FETCH_BYTES = 64;
 const LINE_BYTES = 128;
 /** The slabs kernels count within a slab in 32 bits. */
 const MAX_SLAB = 2 ** 30;
+/** A larger gradient has too many blocks for each to count the labels again, however few those are. */
+const MAX_RECOUNTED_BYTES = 2 ** 25;
 const BY_ONE = fastDivisor(1);
 const CLASSES_PER_PLANE_TASK = 64;
 
@@ -111,7 +113,8 @@ export function nllLoss(gpu: Gpu, plan: Plan): void {
   const labels = classLabels(plan, plan.labels);
   const divisor = divisorOf(plan, 'counted' as const);
   if (plan.grad === null || labels.count * plan.classes === 0) return forward(gpu, plan, labels, divisor);
-  const countsAhead = divisor === 'counted' && labels.count > gpu.tuning.maxLabelsCountedInBlock;
+  const isLarge = labels.count * plan.classes * BYTES_PER_ELEMENT[plan.dtype] >= MAX_RECOUNTED_BYTES;
+  const countsAhead = divisor === 'counted' && (isLarge || labels.count > gpu.tuning.maxLabelsCountedInBlock);
   if (plan.loss === null || !(countsAhead || streams(gpu, plan, labels)))
     return gradient(gpu, plan, labels, labelDivisor(gpu, plan, labels));
   // The forward counts the divisor at no cost, and memory serves reads and writes faster apart than mixed.

@@ -32,6 +32,7 @@ export interface RowFootprint {
 const TILE_PADDING_BYTES = 32;
 /** More than that padding, and the exchange of the lanes' sums. */
 const TILE_EXTRA_BYTES = 12544;
+const UNALIGNED_STRIP_BYTES = 512;
 const MAX_CLUSTER = 8;
 const MAX_LONG_THREADS = 512;
 
@@ -101,13 +102,14 @@ function scheduleTiled(
     group: number,
     positions: number,
     tiles: number,
+    mostBlocks = 32 * gpu.multiprocessors,
   ): RowSchedule => {
     const exchangeBytes = lanes > 1 ? threads * sumsBytes : 0;
     const sharedBytes = (capacity * positions + TILE_PADDING_BYTES / bytes) * slotBytes + exchangeBytes;
     return {
       kind: group ? 'Slabs' : 'Planes',
       layout: { outer, classes, inner, lanes, capacity, group },
-      blocks: lossBlocks(gpu, tiles, 32 * gpu.multiprocessors),
+      blocks: lossBlocks(gpu, tiles, mostBlocks),
       threads,
       sharedBytes,
     };
@@ -122,9 +124,19 @@ function scheduleTiled(
     return finish(slabLanes, classes, slabs, slabs * inner, Math.ceil(outer / slabs));
 
   // A strip is at least two sectors wide, if the plane is.
-  const width = Math.min(Math.max(threads / wantedLanes, 64 / bytes), ceilPowerOfTwo(inner));
-  const capacity = clamp(Math.floor(tileBytes / (width * slotBytes)), 1, Math.max(classes, 1));
-  return finish(threads / width, capacity, 0, width, outer * Math.ceil(inner / width));
+  const usual = Math.min(Math.max(threads / wantedLanes, 64 / bytes), ceilPowerOfTwo(inner));
+  // Unaligned strips share lines with their neighbours, so they are wider if they can be, and start together.
+  const skew = inner % grain;
+  const wide = Math.min(UNALIGNED_STRIP_BYTES / bytes, threads, ceilPowerOfTwo(inner));
+  const room = Math.min(tuning.maxLongRowBytes, gpu.sharedBytes) - TILE_EXTRA_BYTES;
+  const widens = skew > 0 && wide > usual && classes * (wide + skew) * slotBytes <= room;
+  const width = widens ? wide : usual;
+  // As in `PlaneTiles` of kernels/losses/rows/tiled-rows.cuh.
+  const pitch = width + (width >= 16 * grain ? skew : 0);
+  const capacity = widens ? classes : Math.min(Math.floor(tileBytes / (pitch * slotBytes)), classes);
+  const tiles = outer * Math.ceil(inner / width);
+  const isNarrow = skew > 0 && width * bytes <= UNALIGNED_STRIP_BYTES;
+  return finish(threads / width, capacity || 1, 0, pitch, tiles, isNarrow ? Infinity : undefined);
 }
 
 export function scheduleRows(gpu: Gpu, layout: ClassLayout, footprint: RowFootprint): RowSchedule {

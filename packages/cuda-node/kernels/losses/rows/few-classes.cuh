@@ -53,9 +53,12 @@ template <class Op>
 DEVICE void fewInRows(Op& op, int classes, Index count) {
   const int lane = laneIndex(), first = computedOnce(warpIndex() * 32 * classes);
   auto* const results = dynamicShared<typename Op::Value>() + first;
-  const Index step = gridThreads(), originStep = computedOnce(step * classes);
-  Index position = gridThread(), origin = position * classes;
-  for (Index left = count - position + lane; left > 0; left -= step, position += step, origin += originStep) {
+  // A block's rows are together, so that the grid starts with the labels that countLabels has left in L2.
+  const Index step = blockDim.x, originStep = computedOnce(step * classes);
+  const Index share = divideUp<Index>(count, gridThreads()) * step, start = blockIdx.x * share;
+  Index position = start + threadIdx.x, origin = position * classes;
+  for (Index left = least(count, start + share) - position + lane; left > 0;
+       left -= step, position += step, origin += originStep) {
     origin = computedOnce(origin);
     if (left >= step + 32) prefetchToL2(op.input() + origin + originStep), op.prefetch(position + step);
     const int rows = least<Index>(left, 32);

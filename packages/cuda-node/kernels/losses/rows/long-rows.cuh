@@ -58,10 +58,7 @@ struct RowShare {
 
   DEVICE void accumulate(const Op& op, Sums& sums, int first, int count) const {
     if constexpr (Sums::kShifted) {
-      auto highest = searchStart(op, sums);
-#pragma unroll 4
-      for (int i = 0; i < count; i++) highest = fmax(highest, packMax<T>(stash[i * blockDim.x]));
-      raiseTo(op, sums, highest);
+      raiseTo(op, sums, stashMax<T>(searchStart(op, sums), stash, count));
     }
     Sums round = Sums::empty(sums.max);
 #pragma unroll 2

@@ -1,6 +1,6 @@
 // Short rows, and classes that are not the last axis. A block moves a tile of many positions in whole packs,
 // and a thread or a few walk each position in shared memory. A thread refills the very slots that it has just
-// stored, so the next tile's loads wait for no barrier.
+// stored, unless the tile `movesSlots`, so the next tile's loads wait for no barrier.
 #pragma once
 
 #include "class-walk.cuh"
@@ -19,6 +19,9 @@ struct SlabTiles {
   DEVICE Index firstPosition() const { return slab * layout.inner; }
   DEVICE int positions() const { return clampCount(layout.outer - slab, layout.group) * int(layout.inner); }
   DEVICE int slots() const { return int(layout.group) * int(layout.inner) * int(layout.classes); }
+  DEVICE static int lead(int) { return 0; }
+  // A last tile ends in single elements.
+  DEVICE bool movesSlots() const { return layout.outer - slab < layout.group; }
 
   // Calls one of the two with each of the thread's pieces: its place in shared memory, and in the tensor.
   template <class OnPack, class OnElement>
@@ -71,6 +74,9 @@ struct PlaneTiles {
   static constexpr bool kHasRounds = true;
   const RowLayout& layout;
   const int width;
+  // Where planes do not start on a pack, a row in shared memory is as far from one as it is in the tensor, so
+  // most of it still moves in packs. The rows are then this much further apart, and start at `lead`.
+  const int skew = width >= 16 * P ? layout.inner & (P - 1) : 0;
   Index slab = 0, column;
 
   DEVICE PlaneTiles(const RowLayout& rows, int tileWidth)
@@ -91,29 +97,44 @@ struct PlaneTiles {
   }
   DEVICE Index firstPosition() const { return slab * layout.inner + column; }
   DEVICE int positions() const { return clampCount(layout.inner - column, width); }
-  DEVICE int slots() const { return (int(layout.capacity) * width + P - 1) & -P; }
+  DEVICE int slots() const { return (int(layout.capacity) * pitch() + (skew ? 2 * P - 2 : P - 1)) & -P; }
   DEVICE int classesFrom(int first) const { return least(int(layout.classes) - first, int(layout.capacity)); }
+  DEVICE int pitch() const { return width + skew; }
+  DEVICE Index startOf(int first) const { return (slab * layout.classes + first) * layout.inner + column; }
+  DEVICE int lead(int first) const { return skew ? startOf(first) & (P - 1) : 0; }
+  DEVICE bool movesSlots() const { return skew; }
 
   template <class OnPack, class OnElement>
   DEVICE void forEachPiece(int first, bool aligned, OnPack onPack, OnElement onElement) const {
-    const bool inPacks = aligned && ((int(layout.inner) | width) & (P - 1)) == 0;
+    const bool inPacks = aligned && (skew || ((int(layout.inner) | width) & (P - 1)) == 0);
     const int length = inPacks ? P : 1, widthBits = log2Exact(width), mine = threadIdx.x * length;
-    const int step = blockDim.x * length,
-              end = (mine & (width - 1)) < positions() ? classesFrom(first) * width : 0;
-    const Index tensorStep = (step >> widthBits) * layout.inner;
-    Index at =
-        (slab * layout.classes + first + (mine >> widthBits)) * layout.inner + column + (mine & (width - 1));
-    if (inPacks) {
-#pragma unroll 1
-      for (int i = mine; i < end; i += step, at += tensorStep) onPack(i, at);
-    } else {
+    const int rows = classesFrom(first), count = positions(), firstSlot = lead(first);
+    const auto headOf = [&](int row) { return -(firstSlot + row * skew) & (P - 1); };
+    // A thread's packs are a multiple of P rows apart, and so have one head.
+    const int row = mine >> widthBits, rowStep = blockDim.x * length >> widthBits;
+    const int offset = (mine & (width - 1)) + (inPacks ? headOf(row) : 0);
+    const int end = offset + length <= count ? rows * pitch() + firstSlot : 0, step = rowStep * pitch();
+    const Index tensorStep = rowStep * layout.inner;
+    Index at = startOf(first) + row * layout.inner + offset;
+    if (!inPacks) {
 #pragma unroll 4
-      for (int i = mine; i < end; i += step, at += tensorStep) onElement(i, at);
+      for (int i = firstSlot + row * pitch() + offset; i < end; i += step, at += tensorStep) onElement(i, at);
+      return;
+    }
+#pragma unroll 1
+    for (int i = firstSlot + row * pitch() + offset; i < end; i += step, at += tensorStep) onPack(i, at);
+    // What lies before a row's first pack, and after its last.
+#pragma unroll 1
+    for (int i = threadIdx.x; skew && i < rows * 2 * P; i += blockDim.x) {
+      const int edgeRow = i / (2 * P), place = i % (2 * P), head = headOf(edgeRow);
+      const int edge = place < P ? place : head + (greatest(count - head, 0) & -P) + place - P;
+      if (edge < count && (place < head || place >= P))
+        onElement(firstSlot + edgeRow * pitch() + edge, startOf(first + edgeRow) + edge);
     }
   }
 
   DEVICE ClassWalk plan(int tileColumn, int lane) const {
-    return {tileColumn, width, lane, 0, int(layout.lanes), 0};
+    return {tileColumn, pitch(), lane, 0, int(layout.lanes), 0};
   }
   DEVICE int count(const ClassWalk& walk, int first) const {
     return (classesFrom(first) - walk.begin + walk.step - 1) >> log2Exact(walk.step);
@@ -160,6 +181,8 @@ DEVICE void tiledRows(const typename Op::Arguments& args) {
   const ClassWalk walk = tile.plan(column, lane);
   const bool aligned = isAligned(op.input()) && isAligned(op.out());
   const auto stage = [&](int first) {
+    // Other threads may still be storing from these slots.
+    if (tile.movesSlots()) __syncthreads();
     tile.forEachPiece(
         first, aligned,
         [&](int slot, Index at) {
@@ -183,14 +206,14 @@ DEVICE void tiledRows(const typename Op::Arguments& args) {
   for (; !tile.isDone(); tile.advance()) {
     const bool isReal = column < tile.positions();
     const Index position = tile.firstPosition() + column;
-    // A last tile ends in single elements, which other threads may still be storing.
-    if (!Tiles<T>::kHasRounds && layout.outer - tile.slab < layout.group) __syncthreads();
     stage(0);
     auto row = isReal ? op.begin(position) : typename Op::Row{};
     const auto holdsPicked = [&](int first) {
       return isReal && unsigned(row.picked - first) < unsigned(capacity) && row.picked >= 0;
     };
-    const auto pickedSlot = [&](int first) { return walk.origin + (row.picked - first) * walk.stride; };
+    const auto pickedSlot = [&](int first) {
+      return tile.lead(first) + walk.origin + (row.picked - first) * walk.stride;
+    };
     Sums sums = Sums::empty();
     C picked = 0;
     int first = 0;
@@ -202,7 +225,8 @@ DEVICE void tiledRows(const typename Op::Arguments& args) {
         if (holdsPicked(first) && tile.owns(walk, row.picked - first)) maskLogit(values + pickedSlot(first));
       }
       tile.withStyle([&](auto style) {
-        walk.accumulate(style, op, values, extras, isReal ? tile.count(walk, first) : 0, first, sums);
+        walk.accumulate(style, op, values + tile.lead(first), extras + tile.lead(first),
+                        isReal ? tile.count(walk, first) : 0, first, sums);
       });
       if (!Tiles<T>::kHasRounds || classes - first <= capacity) break;
       __syncthreads();
@@ -217,7 +241,8 @@ DEVICE void tiledRows(const typename Op::Arguments& args) {
 
     for (;; first -= capacity) {
       tile.withStyle([&](auto style) {
-        walk.emit(style, op, row, values, extras, isReal ? tile.count(walk, first) : 0, first);
+        walk.emit(style, op, row, values + tile.lead(first), extras + tile.lead(first),
+                  isReal ? tile.count(walk, first) : 0, first);
       });
       if (holdsPicked(first) && tile.owns(walk, row.picked - first)) {
         values[pickedSlot(first)] = narrow<T>(op.amend(row, op.emit(row, picked, 0, row.picked), row.picked));
