@@ -15,6 +15,7 @@ import type { Gpu } from './device/gpu.js';
 import { Reads } from './device/reads.js';
 import { fusedTable, kernelTable } from './ops/index.js';
 import { partDepth } from './ops/product.js';
+import { upload } from './ops/upload.js';
 
 function guarded<A extends unknown[], R>(action: (...args: A) => R): (...args: A) => R {
   return (...args) => {
@@ -56,7 +57,6 @@ export function createDriver(gpu: Gpu, ordinal: number, info: BackendInfo): Driv
   const { native } = gpu;
   const reads = new Reads(native);
   const read = guarded(reads.start.bind(reads));
-  const upload = guarded(native.upload.bind(native));
   return {
     name: 'cuda',
     info,
@@ -82,8 +82,8 @@ export function createDriver(gpu: Gpu, ordinal: number, info: BackendInfo): Driv
     },
     allocate: guarded((bytes) => native.allocate(bytes)),
     free: (pointer) => native.free(pointer),
-    upload,
-    uploadLarge: upload,
+    upload: guarded(upload.bind(null, gpu)),
+    uploadLarge: guarded(native.upload.bind(native)),
     distance: (a, b) => b - a,
     read,
     readSync: guarded(reads.now.bind(reads)),

@@ -1,4 +1,4 @@
-export type BlockTileName = 'large' | 'medium' | 'small' | 'thin';
+export type BlockTileName = 'large' | 'narrow' | 'medium' | 'small' | 'thin';
 export type ProductTileName = BlockTileName | `warpgroups${64 | 192 | 256}`;
 
 /** The thresholds that choose among kernels. */
@@ -29,7 +29,7 @@ export interface Tuning {
   readonly packsPerThread: number;
   /** The shared memory of a long row's block beyond which the row is split over a cluster. */
   readonly longRowBytes: number;
-  /** The shared memory beyond which a long row goes in rounds. */
+  /** The shared memory beyond which a long row goes in rounds, and a strip of unaligned planes is not widened. */
   readonly maxLongRowBytes: number;
   readonly tileThreads: number;
   /** The bytes of a position that one thread of a tile aims to walk. */
@@ -42,6 +42,8 @@ export interface Tuning {
   readonly maxFusedRows: number;
   /** With more classes, the workspace of a chunk of rows, apart from that of its products. */
   readonly logitChunkBytes: number;
+  /** From so many bytes of a chunk's input on, it is copied only if a row is skipped. */
+  readonly minSparedCopyBytes: number;
   /** Up to this many classes, a thread of scoreTokens takes a whole row. */
   readonly maxShortScoredRow: number;
   /** Longer rows are cut until each multiprocessor has this many warps. */
@@ -77,6 +79,8 @@ export interface Tuning {
   readonly minStripsByColumns: number;
   /** Up to this n, which is at most 64, a warp solves for such vectors, and float64 `gram` and `mahalanobis` are fused. */
   readonly maxWarpMatrix: number;
+  /** For so many of a kernel's parameters, each thread sums its own gradient. At most 48. */
+  readonly maxHeldParameters: number;
   /** Up to this many right-hand sides of a solve go one by one. */
   readonly maxVectorSolves: number;
   /** Up to this many rows and columns, which is at most 32, shallow products go several to a block. */
@@ -122,6 +126,7 @@ export const DEFAULT_TUNING: Tuning = {
   maxFusedClasses: 20,
   maxFusedRows: 256,
   logitChunkBytes: 896 * 2 ** 20,
+  minSparedCopyBytes: 8 * 2 ** 20,
   maxShortScoredRow: 200,
   scoreWarps: 32,
   latticeThreads: 512,
@@ -138,8 +143,9 @@ export const DEFAULT_TUNING: Tuning = {
   maxPriorityBatch: 8,
   tileSpan: 4,
   minSpannedTiles: 48,
-  minStripsByColumns: 1,
+  minStripsByColumns: 0.75,
   maxWarpMatrix: 64,
+  maxHeldParameters: 48,
   maxVectorSolves: 3,
   maxBatchedProduct: 20,
   maxDirectProduct: 64,

@@ -23,6 +23,7 @@ export const VARIANT_TUNINGS: Readonly<Record<string, Partial<Tuning>>> = {
     maxLongRowBytes: 2048,
     maxFusedClasses: 0,
     logitChunkBytes: 65536,
+    minSparedCopyBytes: 0,
     maxShortScoredRow: 0,
     scoreWarps: 0,
     latticeThreads: 32,
@@ -36,6 +37,7 @@ export const VARIANT_TUNINGS: Readonly<Record<string, Partial<Tuning>>> = {
     tileSpan: 2,
     minSpannedTiles: 0,
     maxWarpMatrix: 0,
+    maxHeldParameters: 2,
     maxVectorSolves: 8,
     ...inTiles('thin'),
     ...SPLITS_ALWAYS,
@@ -81,7 +83,11 @@ export const VARIANT_TUNINGS: Readonly<Record<string, Partial<Tuning>>> = {
     ...ALIGNS_ALWAYS,
   },
   'medium products': { ...inTiles('warpgroups192', 'medium'), ...ALIGNS_ALWAYS, ...SPLITS_ALWAYS },
-  'small products': { ...inTiles('warpgroups64', 'small'), ...ALIGNS_ALWAYS },
+  'small products': {
+    ...inTiles('warpgroups64', 'narrow', 'small'),
+    ...ALIGNS_ALWAYS,
+    minSparedCopyBytes: 0,
+  },
   sm_80: { capability: 80, minSpannedTiles: 0, forcedProductTiles: ['large'] },
   sm_75: { capability: 75, forcedProductTiles: ['medium'] },
 };

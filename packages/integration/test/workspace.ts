@@ -56,7 +56,9 @@ export function testWorkspace(isWorthCompiling: (op: TestedOp) => boolean): void
         held.push(invoke(k, fullestMethod(op), call, { operand }));
         const { usedBytes, reservedBytes } = k.memory();
         await k.sync();
-        expect(reservedBytes - usedBytes).toBeLessThanOrEqual(share * 4 * tiles * sizeOf(shape));
+        // CUDA copies each of the up to two sets of points.
+        const copies = name === 'cuda' && op.layout === 'points' ? 2 : 0;
+        expect(reservedBytes - usedBytes).toBeLessThanOrEqual((share + copies) * 4 * tiles * sizeOf(shape));
       },
     );
   });

@@ -37,26 +37,24 @@ export function gaussianProcessSteps<M>(
   const { reduction, normalizer, emptyMean, gradOutput } = plan;
   const factor = steps.scratch(batch * n * n * BYTES_PER_ELEMENT[dtype]);
   const solved = steps.scratch(batch * n * BYTES_PER_ELEMENT[dtype]);
-  const factors = { dtype, batch, n, upper: false, factor, info: null, fault: null };
-  const vectors = {
-    dtype,
-    groups: batch,
-    n,
-    columns: 1,
-    factor,
-    reduction,
-    normalizer,
-    emptyMean,
-    gradOutput,
-  };
+  // Spreading these into each plan would cost microseconds a call.
+  const factors = <R extends object>(rest: R) =>
+    Object.assign({ dtype, batch, n, upper: false, factor, info: null, fault: null }, rest);
+  const vectors = <R extends object>(rest: R) =>
+    Object.assign(
+      { dtype, groups: batch, n, columns: 1, factor, reduction, normalizer, emptyMean, gradOutput },
+      rest,
+    );
+  const solve = (passes: CholeskySolvePlan<M>['passes'], rhs: M): void =>
+    steps.choleskySolve(factors({ passes, columns: 1, rhs, out: solved }));
 
   steps.covariance(factor);
   steps.cholesky({ dtype, batch, n, upper: false, jitter, matrix: factor, out: factor, info, fault });
-  steps.choleskySolve({ ...factors, passes: 'forward', columns: 1, rhs: plan.values, out: solved });
-  if (loss !== null) steps.multivariateLoss({ ...vectors, whitened: solved, constant, loss });
+  solve('forward', plan.values);
+  if (loss !== null) steps.multivariateLoss(vectors({ whitened: solved, constant, loss }));
   if (gradients === null) return;
-  steps.choleskySolve({ ...factors, passes: 'adjoint', columns: 1, rhs: solved, out: solved });
-  steps.multivariateGradient({ ...vectors, solved, out: gradients.values });
-  steps.choleskyInverse({ ...factors, out: factor });
+  solve('adjoint', solved);
+  steps.multivariateGradient(vectors({ solved, out: gradients.values }));
+  steps.choleskyInverse(factors({ out: factor }));
   steps.contract(factor, solved, gradients);
 }

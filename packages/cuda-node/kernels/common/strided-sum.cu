@@ -14,6 +14,7 @@ struct StridedSumArguments {
 
 template <class T>
 DEVICE void stridedSum(const StridedSumArguments<T>& args) {
+  constexpr int kInFlight = 8;
   const int lane = threadIdx.x & (args.lanes - 1), laneBits = log2Exact(args.lanes);
   for (Index index = gridThread() >> laneBits; index < args.axes.size; index += gridThreads() >> laneBits) {
     Index origin[1] = {};
@@ -22,10 +23,18 @@ DEVICE void stridedSum(const StridedSumArguments<T>& args) {
     // In runs of 64, which keeps a long sum's error down.
     for (Index first = lane; first < args.summed.size; first += 64 * args.lanes) {
       T run = {};
-      for (Index i = first; i < least(args.summed.size, first + 64 * args.lanes); i += args.lanes) {
-        Index at[1] = {origin[0]};
-        args.summed.advance(i, at);
-        run = run + args.input[at[0]];
+      const Index end = least(args.summed.size, first + 64 * args.lanes);
+      for (Index next = first; next < end; next += kInFlight * args.lanes) {
+        T terms[kInFlight];
+#pragma unroll
+        for (int i = 0; i < kInFlight; i++) {
+          Index at[1] = {origin[0]};
+          if (next + i * args.lanes >= end) break;
+          args.summed.advance(next + i * args.lanes, at);
+          terms[i] = args.input[at[0]];
+        }
+#pragma unroll
+        for (int i = 0; i < kInFlight && next + i * args.lanes < end; i++) run = run + terms[i];
       }
       sum = sum + run;
     }

@@ -105,6 +105,8 @@ struct FusedLinear {
 
   DEVICE int slices() const { return blockDim.x >> log2Exact(args.tileRows); }
 
+  // These two leave out the classes from `Used` on.
+  template <int Used>
   DEVICE void multiply(const T* tile, int rows) const {
     const int row = threadIdx.x & (args.tileRows - 1), slice = threadIdx.x >> log2Exact(args.tileRows);
     if (row >= rows || slice >= slices()) return;
@@ -113,7 +115,7 @@ struct FusedLinear {
     for (int at = slice, step = slices(); at < columns; at += step) {
       const Column x = loadRun<P>(tile + row * args.tileStride + at * P);
 #pragma unroll
-      for (int c = 0; c < K; c++) {
+      for (int c = 0; c < Used; c++) {
         const Column w = weights[at].at[c];
 #pragma unroll
         for (int j = 0; j < P; j++) sums.at[c] = fma(x.at[j], w.at[j], sums.at[c]);
@@ -158,11 +160,11 @@ struct FusedLinear {
     }
   }
 
-  template <bool WantsGrad>
+  template <int Used, bool WantsGrad>
   DEVICE void backPropagate(const T* tile, Index first, int rows) {
-    Column w[K];
+    Column w[Used];
 #pragma unroll
-    for (int c = 0; c < K; c++) w[c] = weights[column].at[c];
+    for (int c = 0; c < Used; c++) w[c] = weights[column].at[c];
     T* to = args.grad + (first + group) * args.features + column * P;
 #pragma unroll 1
     for (int row = group; row < rows; row += groups, to += groups * args.features) {
@@ -170,7 +172,7 @@ struct FusedLinear {
       const Logits g = logits[row];
       if (areSkipped[row]) x = {};
 #pragma unroll
-      for (int c = 0; c < K; c++) {
+      for (int c = 0; c < Used; c++) {
 #pragma unroll
         for (int j = 0; j < P; j++) {
           projectionSums[c].at[j] = fma(g.at[c], x.at[j], projectionSums[c].at[j]);
@@ -228,7 +230,7 @@ struct FusedLinear {
       awaitCopies();
       __syncthreads();
       stage(tiles + (parity ^ 1) * tileSize, first + step);
-      multiply(tile, rows);
+      classes > K - 2 ? multiply<K>(tile, rows) : multiply<K - 2>(tile, rows);
       __syncthreads();
       if (threadIdx.x < rows) score(op, row, first + threadIdx.x);
       if (!args.loss.wantsGrad) continue;
@@ -236,9 +238,10 @@ struct FusedLinear {
       if (args.biasSize) addToBias(rows);
       if (group >= groups) continue;
       if (args.grad)
-        backPropagate<true>(tile, first, rows);
+        classes > K - 2 ? backPropagate<K, true>(tile, first, rows)
+                        : backPropagate<K - 2, true>(tile, first, rows);
       else if (args.projectionSize)
-        backPropagate<false>(tile, first, rows);
+        backPropagate<K, false>(tile, first, rows);
     }
     if (args.sums) storeSums();
     op.totals.store(args.loss.reduction, static_cast<C*>(args.loss.totalWeight));

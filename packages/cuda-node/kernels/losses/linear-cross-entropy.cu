@@ -211,60 +211,14 @@ DEVICE void score(const ScoreArguments<T>& args) {
   op.end();
 }
 
-// @arguments
-template <class T>
-struct CountedRowsArguments {
-  const T* input;
-  // It may be the input.
-  T* out;
-  const bool* areSkipped;
-  Index rows, features;
-  // The threads that share a row: a power of two.
-  Index lanes;
-};
-
-// A copy with zeros for the rows that are skipped.
-template <class Unit, class T>
-DEVICE void copyCountedRows(const CountedRowsArguments<T>& args) {
-  constexpr int kInFlight = 4;
-  const int lanes = args.lanes, laneBits = log2Exact(lanes);
-  const Index units = args.features * sizeof(T) / sizeof(Unit);
-  for (Index row = gridThread() >> laneBits; row < args.rows; row += gridThreads() >> laneBits) {
-    const bool isSkipped = args.areSkipped[row];
-    if (!isSkipped && args.out == args.input) continue;
-    const Unit* from = reinterpret_cast<const Unit*>(args.input) + row * units;
-    Unit* to = reinterpret_cast<Unit*>(args.out) + row * units;
-    for (Index first = threadIdx.x & (lanes - 1); first < units; first += kInFlight * lanes) {
-      Unit held[kInFlight];
-#pragma unroll
-      for (int i = 0; i < kInFlight; i++)
-        held[i] = !isSkipped && first + i * lanes < units ? from[first + i * lanes] : Unit{};
-#pragma unroll
-      for (int i = 0; i < kInFlight; i++) {
-        if (first + i * lanes < units) to[first + i * lanes] = held[i];
-      }
-    }
-  }
-}
-
-template <class T>
-DEVICE void countedRows(const CountedRowsArguments<T>& args) {
-  if (isAligned(args.input) && isAligned(args.out) && args.features % kPack<T> == 0)
-    copyCountedRows<uint4>(args);
-  else
-    copyCountedRows<T>(args);
-}
-
 // @kernels HalfScalesArguments: linearHalfScales
 // @kernels ScoreArguments: linearScore linearScoreSmoothed linearAdjusted linearAdjustedSmoothed
-// @kernels CountedRowsArguments: linearCountedRows
 KERNEL(linearHalfScales_any, 256, 4, HalfScalesArguments, findHalfScales)
 #define SCORE(symbol, T, Kind, Adjusts) \
   KERNEL(symbol, 512, sizeof(T) == 8 ? 1 : 2, ScoreArguments<T>, score<T, Target::Kind, Adjusts>)
-#define LINEAR_STEPS(dtype, T)                                    \
-  SCORE(linearScore_##dtype, T, kLabels, false)                   \
-  SCORE(linearScoreSmoothed_##dtype, T, kSmoothedLabels, false)   \
-  SCORE(linearAdjusted_##dtype, T, kLabels, true)                 \
-  SCORE(linearAdjustedSmoothed_##dtype, T, kSmoothedLabels, true) \
-  KERNEL(linearCountedRows_##dtype, 256, 4, CountedRowsArguments<T>, countedRows)
+#define LINEAR_STEPS(dtype, T)                                  \
+  SCORE(linearScore_##dtype, T, kLabels, false)                 \
+  SCORE(linearScoreSmoothed_##dtype, T, kSmoothedLabels, false) \
+  SCORE(linearAdjusted_##dtype, T, kLabels, true)               \
+  SCORE(linearAdjustedSmoothed_##dtype, T, kSmoothedLabels, true)
 FOR_REAL_DTYPES(LINEAR_STEPS)

@@ -1,6 +1,6 @@
-// Matrices that fit in shared memory. Larger inverses are the tiled solve on an identity, then the tiled
-// product. With both axes reversed, Lᴴ is a lower triangle with inverse Z, and A⁻¹ is Z Zᴴ. Inverting Lᴴ
-// rather than L bounds the residual that the product needs, as LAPACK's order does.
+// Matrices that fit in shared memory. inverse-tiles.cu has the larger ones. With both axes reversed, Lᴴ is a
+// lower triangle with inverse Z, and A⁻¹ is Z Zᴴ. Inverting Lᴴ rather than L bounds the residual that the
+// product needs, as LAPACK's order does.
 #include "packed.cuh"
 #include "small.cuh"
 

@@ -48,19 +48,23 @@ struct CheckFactorsArguments {
   Index counterCount;
 };
 
-// A warp finds a factor's first bad diagonal entry.
+// A block finds a factor's first bad diagonal entry.
 template <class T>
 DEVICE void checkFactors(const CheckFactorsArguments<T>& args) {
+  __shared__ int first;
   const int n = args.batch.n;
   for (Index i = gridThread(); i < args.counterCount; i += gridThreads()) args.counters[i] = 0;
-  for (Index matrix = gridThread() / 32; matrix < args.batch.count; matrix += gridThreads() / 32) {
+  for (Index matrix = blockIdx.x; matrix < args.batch.count; matrix += gridDim.x) {
     const T* factor = args.factor + matrix * n * n;
-    int first = n;
-#pragma unroll 8
-    for (int i = laneIndex(); i < n; i += 32)
-      first = least(first, isInvertible(factor[i * Index(n + 1)]) ? n : i);
-    for (int step = 16; step > 0; step >>= 1) first = least(first, __shfl_xor_sync(kWholeWarp, first, step));
-    if (laneIndex() == 0) args.batch.report(matrix, args.places[matrix] = first < n ? first + 1 : 0);
+    if (threadIdx.x == 0) first = n;
+    int own = n;
+#pragma unroll 4
+    for (int i = threadIdx.x; i < n; i += blockDim.x)
+      own = least(own, isInvertible(factor[i * Index(n + 1)]) ? n : i);
+    __syncthreads();
+    if (own < n) atomicMin(&first, own);
+    __syncthreads();
+    if (threadIdx.x == 0) args.batch.report(matrix, args.places[matrix] = first < n ? first + 1 : 0);
   }
 }
 
@@ -68,17 +72,13 @@ DEVICE void checkFactors(const CheckFactorsArguments<T>& args) {
 // @arguments
 enum class Above : int32_t { kSolution, kZeros, kMirror };
 
-// Each row x of `out` solves x · triangleᵀ = that row of `rhs`. With no `rhs` it is the identity, and only
-// the tiles from the diagonal on are made.
+// Each row x of `out` solves x · triangleᵀ = that row of `rhs`.
 // @arguments
 template <class T>
 struct TiledSolveArguments {
   Index batch, n, rows;
   Above above;
   Index span;
-  // The identity's tiles go a column at a time, and so share a strip of the triangle. Otherwise they go a
-  // diagonal at a time, which starts every chain at once.
-  bool byColumns;
   Dataflow flow;
   const int* places;
   View<T> triangle, rhs, out;
@@ -86,17 +86,16 @@ struct TiledSolveArguments {
 
 template <int S, class T>
 DEVICE void choleskySolveTiled(const TiledSolveArguments<T>& args) {
-  const bool isIdentity = !args.rhs.data, isLower = args.above != Above::kSolution, grows = args.byColumns;
+  const bool isLower = args.above != Above::kSolution;
   const int n = args.n, strips = divideUp<Index>(args.rows, S), span = args.span;
-  Levels order{args.batch, divideUp(n, S), grows ? 1 : strips, grows ? -1 : isIdentity || isLower, span};
+  Levels order{args.batch, divideUp(n, S), strips, isLower, span};
   for (Index task = args.flow.draw(); order.locate(task); task = args.flow.draw()) {
     const int within = int(task) & (span - 1);
     task >>= log2Exact(span);
     const Index matrix = task / order.width,
                 strip = task - matrix * order.width + (isLower ? order.level : 0);
     // How many of the strip's tiles come before this one.
-    const int level = order.level + within - (grows ? int(strip) : 0);
-    const int firstColumn = isIdentity ? strip * S : 0, column = firstColumn + level * S;
+    const int level = order.level + within, column = level * S;
     if (column >= n || (isLower && level > strip)) {
       __syncthreads();
       continue;
@@ -106,20 +105,15 @@ DEVICE void choleskySolveTiled(const TiledSolveArguments<T>& args) {
     const Index batchStrip = matrix * strips + strip;
 
     TileProduct<T, S> product;
-    if (!isIdentity)
-      product.startFrom(args.rhs.at(matrix, strip * S, column), rows, columns, false, -1);
-    else if (level == 0)
-      product.forEach([](int r, int c, T& sum) { sum = fromReal<T>(r == c ? -1 : 0); });
+    product.startFrom(args.rhs.at(matrix, strip * S, column), rows, columns, false, -1);
     for (int done = 0; done < level;) {
       const int ready = args.flow.await(batchStrip, batchStrip, done + 1);
-      product.add({args.out.at(matrix, strip * S, firstColumn), rows},
-                  {args.triangle.at(matrix, column, firstColumn), columns}, done * S, ready * S, false);
+      product.add({args.out.at(matrix, strip * S, 0), rows}, {args.triangle.at(matrix, column, 0), columns},
+                  done * S, ready * S, false);
       done = ready;
     }
-    // The identity's rows are 0 up to the diagonal, and so is their solution.
-    const int first = isIdentity && level == 0 ? warpIndex() * kBand : 0;
     const int reach = args.above == Above::kZeros && strip == level ? 0 : S;
-    storeTile(solutionOf(product, args.triangle.at(matrix, column, column), rows, columns, first),
+    storeTile(solutionOf(product, args.triangle.at(matrix, column, column), rows, columns, 0),
               args.out.at(matrix, 0, 0), strip * S, column, rows, columns, args.above == Above::kMirror,
               [&](T value, int r, int c) { return hasFailed       ? allNaN<T>()
                                                   : c - r > reach ? T{}
@@ -213,7 +207,7 @@ SMALL_SOLVE(48, float64, double)
 SMALL_SOLVE(32, complex128, Complex128)
 
 // @kernels CheckFactorsArguments: checkFactors
-#define CHECK_FACTORS(dtype, T) KERNEL(checkFactors_##dtype, 128, 1, CheckFactorsArguments<T>, checkFactors)
+#define CHECK_FACTORS(dtype, T) KERNEL(checkFactors_##dtype, 1024, 1, CheckFactorsArguments<T>, checkFactors)
 FOR_MATRIX_DTYPES(CHECK_FACTORS)
 
 // @kernels TiledSolveArguments: choleskySolveTiled choleskySolveVector

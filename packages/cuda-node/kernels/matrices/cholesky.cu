@@ -57,7 +57,7 @@ DEVICE void choleskyPacked(const PackedArguments<T>& args) {
     }
     if (warp == 0) {
       __syncwarp();
-      Real<T> root = 1;
+      Real<T> root;
       const int place = factorRows<kBand, OneWarp>(a.square(c, c), a.kPitch, a.n - c * kBand, thread % kBand,
                                                    thread < kBand, a.spare(), root);
       if (thread < kBand) a.segment(c * kBand + thread, c)[kBand] = fromReal<T>(root);

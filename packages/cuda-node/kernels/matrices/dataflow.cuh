@@ -39,6 +39,13 @@ struct Dataflow {
     __syncthreads();
     return least(ready[0], ready[1]);
   }
+
+  DEVICE void awaitAll(Index firstStrip, int strips, int wanted) const {
+    for (int i = threadIdx.x; i < strips; i += blockDim.x) {
+      while (loadAcquire(progress + firstStrip + i) < wanted) __nanosleep(100);
+    }
+    __syncthreads();
+  }
 };
 
 // A chain of dependent steps runs a third as fast beside blocks that fill the tensor cores. So a block that

@@ -1,7 +1,9 @@
 // Interprets a Gaussian process's kernel. `KernelTree` in core's plans gives the layout.
 #pragma once
 
-#include "../common/real.cuh"
+#include "decay.cuh"
+#include "lane-rows.cuh"
+#include "point-blocks.cuh"
 
 // @arguments
 struct KernelTree {
@@ -23,10 +25,11 @@ struct KernelJoin {
   int isProduct, left, right;
 };
 
-// A thread's cells: a few points, each paired with one other. One decoding of the tree serves them all.
+// A thread's cells: two points by two, row after row. One decoding of the tree serves them all.
 template <class T>
 struct KernelCells {
   static constexpr int kCount = 4, kMostNodes = 31;
+  static constexpr T kLeastNormal = sizeof(T) == 8 ? 0x1p-1022 : 0x1p-126;
   using Cells = Run<T, kCount>;
   // The derivatives of a leaf: `slope` is by -r² / 2, and `byLast` by the logarithm of alpha or the period.
   struct Evaluated {
@@ -34,8 +37,7 @@ struct KernelCells {
   };
 
   const KernelTree& tree;
-  const T* rows[kCount];
-  const T* column;
+  const PointPair<T> rows, columns;
 
   template <class Visit>
   DEVICE static void each(Visit visit) {
@@ -56,8 +58,9 @@ struct KernelCells {
   // The difference comes first, so that an offset that both points share costs no accuracy.
   DEVICE Cells differences(const KernelLeaf& leaf, int axis, T scale) const {
     const int feature = tree.structure[leaf.firstColumn + axis];
+    const Run<T, 2> a = rows[feature], b = columns[feature];
     Cells out;
-    each([&](int i) { out.at[i] = (rows[i][feature] - column[feature]) * scale; });
+    each([&](int i) { out.at[i] = (a.at[i / 2] - b.at[i % 2]) * scale; });
     return out;
   }
 
@@ -68,18 +71,29 @@ struct KernelCells {
     return {{sine * scale, cosine * turns * (T(3.141592653589793) * scale)}};
   }
 
-  DEVICE Cells parts(const KernelLeaf& leaf, int axis, Cells& byPeriod) const {
-    const T scale = reciprocalOf(leaf.lengthscaleOf(axis));
-    if (leaf.type != KernelLeaf::kPeriodic) return differences(leaf, axis, scale);
-    Cells u = differences(leaf, axis, reciprocalOf(leaf.lastParameter()));
-    each([&](int i) {
-      const Run<T, 2> part = periodicPart(u.at[i], scale);
-      u.at[i] = part.at[0], byPeriod.at[i] += part.at[0] * part.at[1];
-    });
-    return u;
+  // Calls visit(axis, its part of r). A periodic leaf also adds to `byPeriod`.
+  template <class Visit>
+  DEVICE void forEachAxis(const KernelLeaf& leaf, Cells& byPeriod, Visit visit) const {
+    const T* scale = static_cast<const T*>(tree.numbers) + tree.parameters + leaf.lengthscaleOf(0);
+    const int step = leaf.lengthscales > 1;
+    if (leaf.type != KernelLeaf::kPeriodic) {
+#pragma unroll 4
+      for (int axis = 0; axis < leaf.columns; axis++, scale += step)
+        visit(axis, differences(leaf, axis, *scale));
+      return;
+    }
+#pragma unroll 1
+    for (int axis = 0; axis < leaf.columns; axis++, scale += step) {
+      Cells u = differences(leaf, axis, reciprocalOf(leaf.lastParameter()));
+      each([&](int i) {
+        const Run<T, 2> part = periodicPart(u.at[i], *scale);
+        u.at[i] = part.at[0], byPeriod.at[i] += part.at[0] * part.at[1];
+      });
+      visit(axis, u);
+    }
   }
 
-  // Keeps a polynomial in the distance finite, so that the exponential can make it 0. NaN stays.
+  // Keeps a logarithm finite. NaN stays.
   DEVICE static T bounded(T x) { return x > -lowestFinite<T>() / 16 ? -lowestFinite<T>() / 16 : x; }
 
   DEVICE Evaluated evaluate(const KernelLeaf& leaf) const {
@@ -88,21 +102,20 @@ struct KernelCells {
     if (leaf.lengthscales == 0) {
       for (int axis = 0; leaf.type == KernelLeaf::kLinear && axis < leaf.columns; axis++) {
         const int feature = tree.structure[leaf.firstColumn + axis];
-        each([&](int i) { out.value.at[i] += rows[i][feature] * column[feature]; });
+        const Run<T, 2> a = rows[feature], b = columns[feature];
+        each([&](int i) { out.value.at[i] += a.at[i / 2] * b.at[i % 2]; });
       }
       each([&](int i) {
         out.value.at[i] = leaf.type == KernelLeaf::kLinear ? out.value.at[i] * variance : variance;
       });
       return out;
     }
-    for (int axis = 0; axis < leaf.columns; axis++) {
-      const Cells u = parts(leaf, axis, out.byLast);
-      each([&](int i) { out.squares.at[i] += u.at[i] * u.at[i]; });
-    }
+    forEachAxis(leaf, out.byLast,
+                [&](int, const Cells& u) { each([&](int i) { out.squares.at[i] += u.at[i] * u.at[i]; }); });
     if (leaf.type == KernelLeaf::kRbf || leaf.type == KernelLeaf::kPeriodic) {
       const T rate = leaf.type == KernelLeaf::kPeriodic ? 4 : 1;
       each([&](int i) {
-        out.value.at[i] = exp(out.squares.at[i] * (rate * T(-0.5))) * variance;
+        out.value.at[i] = decayOf(out.squares.at[i] * (rate * T(0.5))) * variance;
         out.slope.at[i] = out.value.at[i] * rate;
         out.byLast.at[i] = timesUnlessZero(out.slope.at[i], out.byLast.at[i]);
       });
@@ -110,21 +123,28 @@ struct KernelCells {
       const T alpha = parameter(leaf.lastParameter()), scale = T(0.5) * reciprocalOf(leaf.lastParameter());
       each([&](int i) {
         const T z = bounded(out.squares.at[i] * scale), logarithm = log1p(z), inverse = 1 / (1 + z);
-        out.value.at[i] = exp(-alpha * logarithm) * variance;
+        out.value.at[i] = decayOf(alpha * logarithm) * variance;
         out.slope.at[i] = out.value.at[i] * inverse;
         out.byLast.at[i] = out.value.at[i] * (z * inverse - logarithm) * alpha;
       });
     } else {
       // 2ν.
       const T order = 2 * (leaf.type - KernelLeaf::kMatern12) + 1;
+      const T linear = order > 1, quadratic = order == 5 ? T(1.0 / 3) : 0;
+      const T slopeAtZero = order == 5 ? T(5.0 / 3) : 3, slopeRate = order == 5 ? T(5.0 / 3) : 0;
+      Cells inverses;
       each([&](int i) {
-        const T square = bounded(out.squares.at[i]) * order, s = sqrt(square), decay = exp(-s) * variance;
-        out.value.at[i] =
-            order == 1 ? decay : (1 + s) * decay + (order == 5 ? square * T(1.0 / 3) * decay : 0);
-        out.slope.at[i] = order == 5 ? (1 + s) * decay * T(5.0 / 3) : 3 * decay;
-        // Where points coincide, u² / s tends to 0.
-        if (order == 1) out.slope.at[i] = s == 0 ? 0 : decay / s;
+        // The bound keeps the polynomial finite, so that the exponential can make it 0. NaN stays.
+        T square = fma(out.squares.at[i], order, kLeastNormal), s;
+        square = square > kSpentDecay * kSpentDecay ? T(kSpentDecay * kSpentDecay) : square;
+        rootAndReciprocal(square, s, inverses.at[i]);
+        const T decay = boundedDecayOf(s) * variance;
+        out.value.at[i] = fma(quadratic, square, fma(linear, s, T(1))) * decay;
+        out.slope.at[i] = fma(slopeRate, s, slopeAtZero) * decay;
       });
+      // Where points coincide, u² / s tends to 0.
+      if (order == 1)
+        each([&](int i) { out.slope.at[i] = out.squares.at[i] == 0 ? 0 : out.value.at[i] * inverses.at[i]; });
     }
     return out;
   }
@@ -166,7 +186,9 @@ struct KernelCells {
     // Beside a factor of 0, a squared distance may have overflowed.
     const auto dot = [](const Cells& left, const Cells& right) {
       T sum = 0;
-      each([&](int i) { sum += timesUnlessZero(left.at[i], right.at[i]); });
+      each([&](int i) {
+        if (left.at[i] != 0) sum = fma(left.at[i], right.at[i], sum);
+      });
       return sum;
     };
     Cells nodes[kMostNodes];
@@ -181,11 +203,11 @@ struct KernelCells {
         add(leaf.lastParameter(), dot(weights, found.byLast));
       each([&](int i) { found.slope.at[i] *= weights.at[i]; });
       if (leaf.lengthscales == 1) add(leaf.lengthscaleOf(0), dot(found.slope, found.squares));
-      for (int axis = 0; leaf.lengthscales > 1 && axis < leaf.columns; axis++) {
-        Cells u = parts(leaf, axis, found.byLast);
+      if (leaf.lengthscales <= 1) continue;
+      forEachAxis(leaf, found.byLast, [&](int axis, Cells u) {
         each([&](int i) { u.at[i] *= u.at[i]; });
         add(leaf.lengthscaleOf(axis), dot(found.slope, u));
-      }
+      });
     }
   }
 };

@@ -154,6 +154,7 @@ DEVICE int factorRows(T* triangle, int pitch, int n, int row, bool isMember, T* 
   // The columns before the first unusual pivot. The rest are left as they are, for finishFactor.
   int usual = 0;
   bool isUsual = true;
+  Real<T> pivot = 1, unused;
 #pragma unroll
   for (int c = 0; c < N; c++) {
     if (isPastEnd(c, n)) break;
@@ -163,10 +164,10 @@ DEVICE int factorRows(T* triangle, int pitch, int n, int row, bool isMember, T* 
     const Run<T, 2> head = *reinterpret_cast<const Run<T, 2>*>(heads);
     isUsual &= isUsualPivot(realPart(head.at[0]));
     if (isUsual) usual = c + 1;
-    Real<T> root, inverse;
-    rootAndReciprocal(realPart(head.at[0]), root, inverse);
+    Real<T> inverse;
+    rootAndReciprocal(realPart(head.at[0]), unused, inverse);
     x[c] = x[c] * inverse;
-    if (row == c) diagonal = root;
+    if (row == c) pivot = realPart(head.at[0]);
     if (c + 1 < N) {
       const int next = c + 1 < N ? c + 1 : 0;
       // A row past the last pair is not the triangle's.
@@ -179,6 +180,7 @@ DEVICE int factorRows(T* triangle, int pitch, int n, int row, bool isMember, T* 
     const T entry = row == c ? fromReal<T>(inverse) : x[c];
     if (isMember & isUsual) laneRow[c] = entry;
   }
+  rootAndReciprocal(pivot, diagonal, unused);
   n = least(n, N);
   if (!Team::syncAny(usual < n)) return 0;
 

@@ -1,5 +1,5 @@
-// The cells of kernel matrices. A warp takes a tile of 16 rows by 8 columns, so that it loads few points and
-// stores whole sectors.
+// The cells of kernel matrices. A warp takes tiles of 8 rows by 16 columns, and a thread 2 by 2 of each, so
+// that it loads few points and stores whole lines.
 #pragma once
 
 #include "kernel-tree.cuh"
@@ -7,10 +7,8 @@
 // @arguments
 template <class T>
 struct PointPairs {
-  Index batch, rows, columns, features;
-  const T* a;
-  const T* b;
-  Index aStride, bStride;
+  Index batch;
+  PointBlocks<T> rows, columns;
   KernelTree kernel;
   // Only the tiles that touch the lower triangle count.
   bool isLower;
@@ -18,34 +16,34 @@ struct PointPairs {
 
 template <class T>
 struct Tile {
-  using Cells = KernelCells<T>;
-  Index matrix, firstRow, column;
+  const PointPairs<T>& pairs;
+  Index matrix, row, column;
 
-  DEVICE Index row(int i) const { return firstRow + 4 * i; }
-  DEVICE bool has(const PointPairs<T>& pairs, int i) const {
-    return row(i) < pairs.rows && column < pairs.columns && (!pairs.isLower || column <= row(i));
+  DEVICE bool has(int i) const {
+    return row + i / 2 < pairs.rows.count && column + i % 2 < pairs.columns.count;
   }
-
-  // A cell past the edge repeats the last point.
-  DEVICE Cells cells(const PointPairs<T>& pairs) const {
-    Cells out{pairs.kernel};
-    Cells::each([&](int i) {
-      out.rows[i] = pairs.a + matrix * pairs.aStride + least(row(i), pairs.rows - 1) * pairs.features;
-    });
-    out.column = pairs.b + matrix * pairs.bStride + least(column, pairs.columns - 1) * pairs.features;
-    return out;
+  DEVICE KernelCells<T> cells() const {
+    return {pairs.kernel, pairs.rows.pairAt(matrix, row), pairs.columns.pairAt(matrix, column)};
   }
 };
 
+// Tiles go down each band of 16 rows, and then across. A warp takes `run` of them.
 template <class T, class Visit>
-DEVICE void forEachTile(const PointPairs<T>& pairs, Visit visit) {
-  const Index down = divideUp<Index>(pairs.rows, 16), across = divideUp<Index>(pairs.columns, 8);
+DEVICE void forEachTile(const PointPairs<T>& pairs, Index run, Visit visit) {
+  const Index bands = divideUp<Index>(pairs.rows.count, 16),
+              across = 2 * divideUp<Index>(pairs.columns.count, 16);
   // Band r of a lower triangle has 2r + 2 tiles.
-  const Index tiles = pairs.isLower ? down * (down + 1) : down * across;
-  for (Index task = gridThread() / 32; task < pairs.batch * tiles; task += gridThreads() / 32) {
-    const Index matrix = task / tiles, tile = task - matrix * tiles;
-    const Index band = pairs.isLower ? Index(sqrt(tile + 0.5) - 0.5) : tile / across;
-    const Index within = tile - band * (pairs.isLower ? band + 1 : across);
-    visit(Tile<T>{matrix, 16 * band + laneIndex() / 8, 8 * within + laneIndex() % 8});
+  const Index tiles = pairs.isLower ? bands * (bands + 1) : bands * across;
+  const Index first = gridThread() / 32 * run;
+  Index matrix = first / tiles, within = first - matrix * tiles;
+  Index band = pairs.isLower ? Index(sqrt(within + 0.5) - 0.5) : within / across;
+  within -= band * (pairs.isLower ? band + 1 : across);
+#pragma unroll 1
+  for (Index left = run; left > 0 && matrix < pairs.batch; left--) {
+    visit(Tile<T>{pairs, matrix, 16 * band + (int(within & 1) * 8 + laneIndex() / 8 * 2),
+                  (within >> 1) * 16 + laneIndex() % 8 * 2});
+    if (++within < (pairs.isLower ? 2 * band + 2 : across)) continue;
+    within = 0;
+    if (++band == bands) band = 0, matrix++;
   }
 }

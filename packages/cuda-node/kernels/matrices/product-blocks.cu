@@ -10,18 +10,23 @@ struct BlockProductArguments {
   View<T> left, right;
   ProductOut<T> out;
   Triangle needed;
+  // Null, or the elements by which an earlier kernel has found that operand to lie further on.
+  const Index* leftShift;
+  const Index* rightShift;
 };
 
 template <class T, int Rows, int Columns, int WarpRows, int WarpColumns>
 struct BlockProduct {
   using Sums = WarpSums<T, WarpRows, WarpColumns>;
   using LeftPanel = typename Sums::template Panel<Rows>;
-  using RightPanel = typename Sums::template Panel<Columns>;
+  // A block's threads divide a panel evenly.
+  static constexpr int kRightExtent = Columns > 64 ? 128 : Columns;
+  using RightPanel = typename Sums::template Panel<kRightExtent>;
   using Staged = typename LeftPanel::Staged;
   static constexpr int kWarpsAcross = Columns / WarpColumns, kThreads = 32 * Rows / WarpRows * kWarpsAcross;
   static constexpr int kDepth = Sums::kDepth, kStages = 3, kStageSize = LeftPanel::kSize + RightPanel::kSize;
   // The largest tiles gain a tenth from a loop for each layout.
-  static constexpr bool kHasSteadyLoops = WarpRows > 32 && std::is_same_v<T, Staged>;
+  static constexpr bool kHasSteadyLoops = WarpRows * WarpColumns > 1024 && std::is_same_v<T, Staged>;
 
   Source<T> left, right;
   // How much remains to be multiplied.
@@ -50,8 +55,8 @@ struct BlockProduct {
   DEVICE void read(int buffer, int step) {
     const Staged* const stage = dynamicShared<Staged>() + reading;
     Sums::template readLeft<Rows>(a[buffer], stage, left.runsAlongDepth, firstRow(), step);
-    Sums::template readRight<Columns>(b[buffer], stage + LeftPanel::kSize, right.runsAlongDepth,
-                                      firstColumn(), step);
+    Sums::template readRight<kRightExtent>(b[buffer], stage + LeftPanel::kSize, right.runsAlongDepth,
+                                           firstColumn(), step);
   }
 
   // Its first fragments have been read, as the next panel's are on return.
@@ -111,8 +116,9 @@ struct BlockProduct {
   // The warp's first `rows` and `columns`.
   DEVICE void store(const ProductOut<T>& out, Index corner, int rows, int columns) const {
     constexpr int kPitch = WarpColumns + 4, kSlabRows = Sums::kSlabRows;
-    static_assert(kThreads / 32 * kSlabRows * kPitch * sizeof(SumOf<T>) <=
-                  kStages * kStageSize * sizeof(Staged));
+    // src/ops/product/blocks.ts makes room for the narrow tile's slabs, which alone exceed the panels.
+    static_assert(kRightExtent > Columns || kThreads / 32 * kSlabRows * kPitch * sizeof(SumOf<T>) <=
+                                                kStages * kStageSize * sizeof(Staged));
     SumOf<T>* const slab = dynamicShared<SumOf<T>>() + warpIndex() * kSlabRows * kPitch;
 #pragma unroll 1
     for (int row = 0; row < rows; row += kSlabRows) {
@@ -128,6 +134,12 @@ struct BlockProduct {
   }
 };
 
+template <class T>
+DEVICE View<T> shifted(View<T> view, const Index* shift) {
+  if (shift) view.data += *shift;
+  return view;
+}
+
 template <int Rows, int Columns, int WarpRows, int WarpColumns, class T>
 DEVICE void multiplyTile(const BlockProductArguments<T>& args) {
   const ProductTask task = findTask(args.sizes, blockIdx.x, Rows, Columns);
@@ -137,8 +149,8 @@ DEVICE void multiplyTile(const BlockProductArguments<T>& args) {
   const int rows = clampCount(args.sizes.rows - task.row, Rows);
   const int columns = clampCount(args.sizes.columns - task.column, Columns);
   BlockProduct<T, Rows, Columns, WarpRows, WarpColumns> product{
-      {args.left.at(task.matrix, task.row, task.begin), rows},
-      {args.right.at(task.matrix, task.column, task.begin), columns},
+      {shifted(args.left, args.leftShift).at(task.matrix, task.row, task.begin), rows},
+      {shifted(args.right, args.rightShift).at(task.matrix, task.column, task.begin), columns},
       int(task.end - task.begin)};
   product.multiply();
   const int row = product.firstRow(), column = product.firstColumn();
@@ -146,7 +158,7 @@ DEVICE void multiplyTile(const BlockProductArguments<T>& args) {
                 clampCount(rows - row, WarpRows), clampCount(columns - column, WarpColumns));
 }
 
-// @kernels BlockProductArguments: productLarge productMedium productSmall productThin
+// @kernels BlockProductArguments: productLarge productNarrow productMedium productSmall productThin
 #define BLOCK_PRODUCTS(dtype, T)                                                       \
   KERNEL(productLarge_##dtype, 128, 2, BlockProductArguments<T>,                       \
          multiplyTile<128, sizeof(T) == 8 ? 64 : 128, 64, sizeof(T) == 8 ? 32 : 64>)   \
@@ -157,3 +169,4 @@ DEVICE void multiplyTile(const BlockProductArguments<T>& args) {
   KERNEL(productThin_##dtype, 128, sizeof(T) == 8 ? 3 : 4, BlockProductArguments<T>,   \
          multiplyTile<128, 16, 32, 16>)
 FOR_REAL_DTYPES(BLOCK_PRODUCTS)
+KERNEL(productNarrow_float32, 128, 2, BlockProductArguments<float>, multiplyTile<128, 112, 32, 112>)

@@ -10,8 +10,6 @@ struct ProductArguments {
   View<T> left, right, out;
   // Those of the plan, with `right`'s transposed.
   Triangle leftTriangle, rightTriangle, needed;
-  // The operands' diagonal tiles are stored with their zeros.
-  bool holdsZeros;
   bool accumulate;
   // The product is Hermitian: its lower triangle is computed, and mirrored.
   bool mirrors;
@@ -30,13 +28,11 @@ DEVICE void productTiled(const ProductArguments<T>& args) {
   narrowDepth(args.rightTriangle, column, column + S - 1, begin, end);
 
   const View<T> out = args.out.at(outMatrix, 0, 0);
-  const auto masked = [&](Triangle triangle) { return args.holdsZeros ? Triangle::kFull : triangle; };
   TileProduct<T, S> product;
   if (args.accumulate) product.startFrom(out.at(0, row, column), rows, columns, false, 1);
-  product.add(
-      {args.left.at(matrix, row, begin), rows, masked(args.leftTriangle), int(row - begin)},
-      {args.right.at(matrix, column, begin), columns, masked(args.rightTriangle), int(column - begin)}, 0,
-      int(end - begin), args.needed == Triangle::kLower && row == column);
+  product.add({args.left.at(matrix, row, begin), rows, args.leftTriangle, int(row - begin)},
+              {args.right.at(matrix, column, begin), columns, args.rightTriangle, int(column - begin)}, 0,
+              int(end - begin), args.needed == Triangle::kLower && row == column);
   storeTile(resultOf(product), out, row, column, rows, columns, args.mirrors,
             [&](T sum, int, int) { return sum * Real<T>(args.scale); });
 }

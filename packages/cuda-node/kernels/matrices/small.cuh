@@ -55,24 +55,27 @@ struct LaneGroup {
   DEVICE bool stage(const T* matrix, bool upper, Staging staging, Adjust adjust) const {
     const bool reversed = staging == Staging::kReversedAdjoint, transposed = upper != reversed;
     const int first = upper ? 0 : lane + 1, count = !isMember ? 0 : upper ? lane : n - first;
+    using Rows = std::conditional_t<(N > 32), unsigned long long, unsigned>;
+    // The compiler makes several predicates at once from the bits of a word.
+    const Rows wanted = count > 0 ? ((Rows(1) << count) - 1) << first : 0;
     const T* from = matrix + lane;
-    T column[N];
+    T diagonal = conjugate(from[lane * n], transposed), column[N];
 #pragma unroll
-    for (int i = 0; i < N; i++) {
+    for (int i = 0; i < N; i++, from = computedOnce(from + n)) {
       if (i % 8 == 0 && i >= n) break;
-      if (unsigned(i - first) < unsigned(count)) column[i] = from[i * n];
+      if (wanted >> i & 1) column[i] = *from;
     }
-    T diagonal = conjugate(from[lane * n], transposed);
     const int sign = reversed ? -1 : 1, step = computedOnce(sign * (transposed ? 1 : kPitch));
     T* to = triangle +
             computedOnce((reversed ? (n - 1) * (kPitch + 1) : 0) + sign * lane * (transposed ? kPitch : 1));
+    T* const diagonalSlot = to + lane * step;
 #pragma unroll
-    for (int i = 0; i < N; i++) {
+    for (int i = 0; i < N; i++, to = computedOnceInShared(to + step)) {
       if (i % 8 == 0 && i >= n) break;
-      if (unsigned(i - first) < unsigned(count)) to[i * step] = conjugate(column[i], transposed);
+      if (wanted >> i & 1) *to = conjugate(column[i], transposed);
     }
     const bool isFlagged = adjust(diagonal);
-    if (isMember) to[lane * step] = diagonal;
+    if (isMember) *diagonalSlot = diagonal;
     return __syncthreads_or(isFlagged);
   }
 
@@ -82,7 +85,6 @@ struct LaneGroup {
       entry = fromReal<T>(realPart(entry) + jitter);
       return false;
     });
-    diagonal = 1;
     return factorRows<N, WholeBlock>(triangle, kPitch, n, lane, isMember, exchange(), diagonal);
   }
 

@@ -106,7 +106,7 @@ struct Tile {
       if (band > 0 && warpRow >= band && warpRow < n) updateBand(*this, band, true);
       if (warpRow == band) {
         const int row = laneIndex() % kBand;
-        Real<T> diagonal = 1;
+        Real<T> diagonal;
         const int place = factorRows<kBand, OneWarp>(&(*this)(band, band), kPitch, n - band, row,
                                                      laneIndex() < kBand, cells + kSize, diagonal);
         if (laneIndex() < kBand) (*this)(band + row, S) = fromReal<T>(diagonal);

@@ -12,12 +12,14 @@ import {
 import type { Pointer } from '../device/addon.js';
 import type { Gpu } from '../device/gpu.js';
 import { kernels } from '../generated/arguments.js';
+import { roundUp } from './arithmetic.js';
 import { blend } from './blend.js';
+import { counterBytesFor, dataflowAt, launchDataflow } from './dataflow.js';
 import { viewArguments } from './matrix-arguments.js';
 import { launchPacked } from './packed-matrices.js';
-import { launchProduct, squareSizes } from './product/tiled.js';
 import { fusedKernels, SmallKernels } from './small-matrices.js';
-import { TiledSolver } from './tiled-solver.js';
+import { checkFactors, TiledSolver } from './tiled-solver.js';
+import { chooseTiling } from './tiling.js';
 
 const SMALL = new SmallKernels(kernels.choleskyInverseSmall, {
   float32: 44,
@@ -39,21 +41,23 @@ export function choleskyInverse(
   const reversedOut = reversed(denseView(out, n, n), n);
   if (launchPacked(gpu, kernels.choleskyInversePacked, plan, reversedAdjoint, reversedOut)) return;
 
-  const zTransposed = denseView(scratch(plan.batch * n * n * BYTES_PER_ELEMENT[dtype]), n, n);
-  const solver = new TiledSolver(gpu, plan, factor, n, scratch);
-  solver.solve(solver.adjoint, null, zTransposed);
-  launchProduct(gpu, dtype, solver.tiling, {
-    sizes: squareSizes(plan),
-    left: viewArguments(transposed(zTransposed), dtype),
-    right: viewArguments(adjoint(zTransposed), dtype),
+  const tiling = chooseTiling(gpu, dtype, n);
+  const tiles = Math.ceil(n / tiling.size);
+  const strips = plan.batch * tiles;
+  const { counters, places } = checkFactors(gpu, plan, factor, counterBytesFor(strips), scratch);
+  // Every row of the workspace starts on a pack.
+  const pitch = roundUp(n, 4);
+  launchDataflow(gpu, kernels.choleskyInverseTiled, dtype, tiling, strips * (tiles + 1), {
+    batch: plan.batch,
+    n,
+    span: tiling.span,
+    byColumns: strips >= gpu.tuning.minStripsByColumns * gpu.multiprocessors,
+    flow: dataflowAt(counters),
+    places,
+    triangle: viewArguments(reversedAdjoint, dtype),
     out: viewArguments(reversedOut, dtype),
-    leftTriangle: 'lower',
-    rightTriangle: 'lower',
-    needed: 'lower',
-    accumulate: false,
-    mirrors: true,
-    holdsZeros: true,
-    scale: 1,
+    workspace: scratch(plan.batch * n * pitch * BYTES_PER_ELEMENT[dtype]),
+    pitch,
   });
 }
 

@@ -89,7 +89,6 @@ function tiledBackward(gpu: Gpu, plan: FactorGradientPlan<Pointer>, scratch: Scr
     leftTriangle: 'upper',
     rightTriangle: 'upper',
     needed: 'lower',
-    holdsZeros: false,
     accumulate: false,
     mirrors: true,
     scale: 0.5,

@@ -10,9 +10,12 @@ import { kernels } from '../generated/arguments.js';
 import { choleskyInverse } from './cholesky-inverse.js';
 import { choleskySolve } from './cholesky-solve.js';
 import { cholesky } from './cholesky.js';
-import { BLOCK_WARPS, tileBlocks } from './kernel-matrix.js';
+import { BLOCK_WARPS, countTiles, fillKernelMatrix, pairPoints } from './kernel-matrix.js';
 import { reductionArguments } from './loss.js';
 import { multivariateGradient, multivariateLoss } from './multivariate-gaussian-nll-loss.js';
+
+const THREADS = 32 * BLOCK_WARPS;
+const RESIDENT_WARPS = 16;
 
 export function gaussianProcessLoss(
   gpu: Gpu,
@@ -20,34 +23,33 @@ export function gaussianProcessLoss(
   scratch: Scratch<Pointer>,
 ): void {
   const { dtype, batch, n, features, points, kernel, noise, isNoisePerPoint } = plan;
-  const stride = n * features;
-  const pairs = {
-    batch,
-    rows: n,
-    columns: n,
-    features,
-    a: points,
-    b: points,
-    aStride: stride,
-    bStride: stride,
-    kernel,
-    isLower: true,
-  };
+  const sets = { memory: points, offset: 0, batchStride: n * features };
+  const pairs = pairPoints(
+    gpu,
+    { dtype, batch, rows: n, columns: n, features, a: sets, b: sets, kernel },
+    true,
+    scratch,
+  );
   gaussianProcessSteps<Pointer>(
     {
-      covariance: (out) =>
-        gpu
-          .load(kernels.kernelMatrix, dtype)
-          .launch({ pairs, noise, isNoisePerPoint, out }, tileBlocks(pairs), 32 * BLOCK_WARPS),
+      covariance: (out) => fillKernelMatrix(gpu, dtype, pairs, out, noise, isNoisePerPoint),
       contract(inverse, solved, gradients): void {
-        const blocks = Math.min(tileBlocks(pairs), 4 * gpu.multiprocessors);
+        const tiles = countTiles(pairs);
+        const run = Math.ceil(tiles / (RESIDENT_WARPS * gpu.multiprocessors));
+        const blocks = Math.ceil(tiles / run / BLOCK_WARPS);
         const warps = blocks * BLOCK_WARPS;
         const sums = scratch(8 * warps * (kernel.parameters + 1));
         const reduction = reductionArguments(gpu, plan, divisorOf(plan, batch));
         const gradNoise = isNoisePerPoint ? gradients.noise : null;
+        const held = Math.min(kernel.parameters, gpu.tuning.maxHeldParameters);
         gpu
           .load(kernels.contractKernel, dtype)
-          .launch({ pairs, reduction, inverse, solved, gradNoise, sums }, blocks, 32 * BLOCK_WARPS);
+          .launch(
+            { pairs, run, reduction, inverse, solved, gradNoise, sums, held },
+            blocks,
+            THREADS,
+            8 * held * THREADS,
+          );
         const args = { kernel, sums, warps, gradKernel: gradients.kernel, gradNoise: gradients.noise };
         gpu
           .load(kernels.parameterGradients, dtype)

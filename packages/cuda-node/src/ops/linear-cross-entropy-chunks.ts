@@ -11,11 +11,11 @@ import {
 import type { Pointer } from '../device/addon.js';
 import type { Gpu } from '../device/gpu.js';
 import { kernels, type LinearLoss } from '../generated/arguments.js';
-import { ceilPowerOfTwo, clamp, roundUp } from './arithmetic.js';
+import { clamp, roundUp } from './arithmetic.js';
 import { convert } from './convert.js';
+import { countedProducts } from './counted-rows.js';
 import { sumLayerGradients } from './linear-cross-entropy-sums.js';
 import { lossBlocks } from './loss.js';
-import { multiplier } from './product.js';
 import { launchRows, type RowSchedule, scheduleLong } from './row-reduction.js';
 
 type Plan = LinearCrossEntropyPlan<Pointer>;
@@ -99,25 +99,6 @@ function findHalfScales(gpu: Gpu, plan: Plan, loss: LinearLoss, scratch: Scratch
   return scales;
 }
 
-/** Gives `ChunkSteps.countedRows`. The copy lies where that chunk's `grad` will, if there is one. */
-function rowCounter(
-  gpu: Gpu,
-  { dtype, features, input, grad }: Plan,
-  chunkRows: number,
-  areSkipped: Pointer | null,
-  scratch: Scratch<Pointer>,
-): (first: number, rows: number) => MatrixView<Pointer> {
-  const rowBytes = features * BYTES_PER_ELEMENT[dtype];
-  const lanes = Math.min(ceilPowerOfTwo(rowBytes / 64), 256);
-  let copy: Pointer | undefined;
-  return (first, rows) => {
-    const out = grad === null ? (copy ??= scratch(chunkRows * rowBytes)) : grad + first * rowBytes;
-    const args = { input: input + first * rowBytes, out, areSkipped, rows, features, lanes };
-    gpu.load(kernels.linearCountedRows, dtype).launch(args, (rows * lanes) / 256, 256);
-    return denseView(out, rows, features);
-  };
-}
-
 /** Sums the logits' gradient over the rows of every chunk. */
 function biasSummer(
   gpu: Gpu,
@@ -191,8 +172,7 @@ export function launchChunks(gpu: Gpu, plan: Plan, loss: LinearLoss, scratch: Sc
       logitStride,
       scale: scales,
       score: (first, rows, logits) => score(first, rows, logits.memory),
-      countedRows: rowCounter(gpu, plan, chunkRows, areSkipped, scratch),
-      multiply: multiplier(gpu, scratch),
+      ...countedProducts(gpu, plan, chunkRows, areSkipped, scratch),
       convert: (conversion) => convert(gpu, conversion),
       scratch,
     },

@@ -49,15 +49,32 @@ export function partDepth(gpu: Gpu, whole: Product<Pointer>): number {
   }
 }
 
-function launchDense(gpu: Gpu, given: ProductPlan<Pointer>, scratch: Scratch<Pointer>): void {
+function launchDense(
+  gpu: Gpu,
+  given: ProductPlan<Pointer>,
+  scratch: Scratch<Pointer>,
+  shift: Pointer | null,
+): void {
   const tile = fastestTile(gpu, given, given.parts, allowsWarpgroups(gpu, given));
   const plan = isSwapped(tile, given) ? swapped(given) : given;
   const [left, right] = quickOperands(gpu, plan, scratch);
-  if (isBlockTile(tile)) launchBlocks(gpu, tile, plan, left, right);
+  if (isBlockTile(tile))
+    launchBlocks(gpu, tile, plan, left, right, plan === given ? [null, shift] : [shift, null]);
   else launchWarpgroups(gpu, tile, plan, left, right);
 }
 
-export function product(gpu: Gpu, plan: ProductPlan<Pointer>, scratch: Scratch<Pointer>): void {
+/** Whether the right operand of this product, whose left one runs along its rows, can be given a shift. */
+export function takesShift(gpu: Gpu, whole: Product<Pointer>): boolean {
+  return !whole.half && whole.depth <= MAX_TILE_DEPTH && routeOf(gpu, whole) === 'dense';
+}
+
+/** `shift` holds an `int64` on the device: the right operand lies so many elements past its view. */
+export function product(
+  gpu: Gpu,
+  plan: ProductPlan<Pointer>,
+  scratch: Scratch<Pointer>,
+  shift: Pointer | null = null,
+): void {
   switch (plan.partDepth > MAX_TILE_DEPTH ? 'dots' : routeOf(gpu, plan)) {
     case 'batches':
       return launchBatches(gpu, plan);
@@ -66,12 +83,14 @@ export function product(gpu: Gpu, plan: ProductPlan<Pointer>, scratch: Scratch<P
     case 'tiled':
       return launchTiled(gpu, plan);
     case 'dense':
-      return launchDense(gpu, plan, scratch);
+      return launchDense(gpu, plan, scratch, shift);
   }
 }
 
+export type Multiply = (whole: Product<Pointer>, shift?: Pointer | null) => void;
+
 /** For an op that makes many products. Each is split as it needs, in the workspace of those before it. */
-export function multiplier(gpu: Gpu, scratch: Scratch<Pointer>): (whole: Product<Pointer>) => void {
+export function multiplier(gpu: Gpu, scratch: Scratch<Pointer>): Multiply {
   const blocks: { memory: Pointer; bytes: number }[] = [];
   let unused = blocks;
   const reused: Scratch<Pointer> = (bytes) => {
@@ -80,13 +99,13 @@ export function multiplier(gpu: Gpu, scratch: Scratch<Pointer>): (whole: Product
     blocks.push({ memory: scratch(bytes), bytes });
     return blocks.at(-1)!.memory;
   };
-  const steps: ProductSteps<Pointer> = {
-    product: (plan) => product(gpu, plan, reused),
-    stridedSum: (plan) => stridedSum(gpu, plan),
-    convert: (plan) => convert(gpu, plan),
-    scratch: reused,
-  };
-  return (whole) => {
+  return (whole, shift) => {
+    const steps: ProductSteps<Pointer> = {
+      product: (plan) => product(gpu, plan, reused, shift),
+      stridedSum: (plan) => stridedSum(gpu, plan),
+      convert: (plan) => convert(gpu, plan),
+      scratch: reused,
+    };
     unused = blocks.toSorted((a, b) => a.bytes - b.bytes);
     splitProduct(steps, whole, partDepth(gpu, whole));
   };

@@ -1,6 +1,5 @@
 import {
   adjoint,
-  denseView,
   lowerView,
   type MatrixPlan,
   type MatrixView,
@@ -10,6 +9,7 @@ import {
 import type { Pointer } from '../device/addon.js';
 import type { Gpu } from '../device/gpu.js';
 import { type Above, type Kernel, kernels, type TiledSolveArguments } from '../generated/arguments.js';
+import { clamp, roundUp } from './arithmetic.js';
 import { counterBytesFor, dataflowAt, launchDataflow } from './dataflow.js';
 import { batchArguments, viewArguments } from './matrix-arguments.js';
 import { chooseTiling, type Tiling } from './tiling.js';
@@ -17,6 +17,24 @@ import { chooseTiling, type Tiling } from './tiling.js';
 type View = MatrixView<Pointer>;
 
 const MAX_SOLVES = 3;
+
+/** Reports each bad factor. Gives `counterBytes` of zeros, and each matrix's place of failure, or 0. */
+export function checkFactors(
+  gpu: Gpu,
+  plan: MatrixPlan<Pointer>,
+  factor: Pointer,
+  counterBytes: number,
+  scratch: Scratch<Pointer>,
+): { counters: Pointer; places: Pointer } {
+  const counters = scratch(counterBytes + 4 * plan.batch);
+  const places = counters + counterBytes;
+  const threads = clamp(roundUp(plan.n / 4, 32), 32, 1024);
+  const args = { batch: batchArguments(plan), factor, places, counters, counterCount: counterBytes / 4 };
+  gpu
+    .load(kernels.checkFactors, plan.dtype)
+    .launch(args, Math.max(plan.batch, counterBytes / 32 / threads), threads);
+  return { counters, places };
+}
 
 /** Checks a batch of factors, and then runs up to three solves of `rows` right-hand sides, each in one launch. */
 export class TiledSolver {
@@ -34,7 +52,7 @@ export class TiledSolver {
 
   constructor(gpu: Gpu, plan: MatrixPlan<Pointer>, factor: Pointer, rows: number, scratch: Scratch<Pointer>) {
     const { dtype, batch, n } = plan;
-    // An inverse has n rows, and only the tiled kernel knows the identity.
+    // Only the tiled kernel knows what a square result may hold above its diagonal.
     const byVector = rows <= gpu.tuning.maxVectorSolves && rows < n;
     this.tiling = chooseTiling(gpu, dtype, byVector ? n : Math.min(n, rows));
     this.#kernel = byVector ? kernels.choleskySolveVector : kernels.choleskySolveTiled;
@@ -44,20 +62,17 @@ export class TiledSolver {
     this.#plan = plan;
     this.#rows = rows;
     this.#strips = batch * (byVector ? rows : Math.ceil(rows / this.tiling.size));
-    const counterBytes = MAX_SOLVES * counterBytesFor(this.#strips);
-    const counters = (this.#counters = scratch(counterBytes + 4 * batch));
-    const places = (this.#places = counters + counterBytes);
-    const args = { batch: batchArguments(plan), factor, places, counters, counterCount: counterBytes / 4 };
-    gpu.load(kernels.checkFactors, dtype).launch(args, Math.max(batch / 4, counterBytes / 4096), 128);
+    const checked = checkFactors(gpu, plan, factor, MAX_SOLVES * counterBytesFor(this.#strips), scratch);
+    this.#counters = checked.counters;
+    this.#places = checked.places;
   }
 
   /**
-   * Each row of `out` solves x · triangleᵀ = that row of `rhs`, or of the identity if `rhs` is null. Only a
-   * square `out` can have anything but the solution `above` its diagonal.
+   * Each row of `out` solves x · triangleᵀ = that row of `rhs`. Only a square `out` can have anything but the
+   * solution `above` its diagonal.
    */
-  solve(triangle: View, rhs: View | null, out: View, above: Above = 'solution'): void {
+  solve(triangle: View, rhs: View, out: View, above: Above = 'solution'): void {
     const { dtype, batch, n } = this.#plan;
-    const byColumns = !rhs && this.#strips >= this.#gpu.tuning.minStripsByColumns * this.#gpu.multiprocessors;
     launchDataflow(
       this.#gpu,
       this.#kernel,
@@ -69,12 +84,11 @@ export class TiledSolver {
         n,
         rows: this.#rows,
         above,
-        span: byColumns ? 1 : this.tiling.span,
-        byColumns,
+        span: this.tiling.span,
         flow: dataflowAt(this.#counters),
         places: this.#places,
         triangle: viewArguments(triangle, dtype),
-        rhs: viewArguments(rhs ?? denseView(0, n, n), dtype),
+        rhs: viewArguments(rhs, dtype),
         out: viewArguments(out, dtype),
       },
     );

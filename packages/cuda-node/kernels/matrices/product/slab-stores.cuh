@@ -51,7 +51,7 @@ DEVICE void storeSlab(const ProductOut<T>& out, Index corner, const SumOf<T>* sl
     const int row = laneIndex() / kLanes, column = laneIndex() % kLanes * kWidth, apart = 32 / kLanes;
     storeRuns<kWidth>(out, corner + row * out.rowStride + column, apart * out.rowStride,
                       slab + row * Pitch + column, apart * Pitch,
-                      column < columns ? divideUp(rows - row, apart) : 0);
+                      column < columns && row < apart ? divideUp(rows - row, apart) : 0);
     return;
   }
   // `out` is transposed where the host has swapped the operands.

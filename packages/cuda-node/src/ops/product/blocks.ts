@@ -8,6 +8,7 @@ import type { Tile } from './tiles.js';
 
 const KERNELS = {
   large: kernels.productLarge,
+  narrow: kernels.productNarrow,
   medium: kernels.productMedium,
   small: kernels.productSmall,
   thin: kernels.productThin,
@@ -29,13 +30,18 @@ export function launchBlocks(
   plan: ProductPlan<Pointer>,
   left: View,
   right: View,
+  [leftShift, rightShift]: readonly [Pointer | null, Pointer | null],
 ): void {
+  const sharedBytes =
+    tile.name === 'narrow'
+      ? 4 * tile.rows * (tile.columns + 4)
+      : STAGES * (panelBytes(gpu, plan, tile.rows) + panelBytes(gpu, plan, tile.columns));
   gpu
     .load(KERNELS[tile.name], operandDtype(plan))
     .launch(
-      { sizes: sizesOf(plan), left, right, out: outOf(plan), needed: plan.needed },
+      { sizes: sizesOf(plan), left, right, out: outOf(plan), needed: plan.needed, leftShift, rightShift },
       plan.parts * plan.batch * Math.ceil(plan.rows / tile.rows) * Math.ceil(plan.columns / tile.columns),
       tile.name === 'small' ? 32 : 128,
-      STAGES * (panelBytes(gpu, plan, tile.rows) + panelBytes(gpu, plan, tile.columns)),
+      sharedBytes,
     );
 }

@@ -67,7 +67,7 @@ export function launchDots(gpu: Gpu, given: ProductPlan<Pointer>): void {
   const { axis, pack, dots, maxSlices } = walkOf(plan);
   const loads = Math.min(plan.partDepth, plan.depth) / (axis === 'depth' ? pack : 1);
   // Slices cost a sum through shared memory, so each takes many loads unless the device would be idle.
-  const ample = Math.min(loads / (axis === 'depth' && pack > 1 ? 8 : 32), 32);
+  const ample = axis === 'depth' && pack > 1 ? loads / 8 : Math.min(loads / 32, 32);
   const filling = Math.min(loads / 4, (BUSY_THREADS * gpu.multiprocessors) / (dots * plan.parts));
   const slices = Math.min(ceilPowerOfTwo(Math.max(ample, filling)), maxSlices);
   const [left, right] = [leftOf(plan), rightOf(plan)];

@@ -46,7 +46,6 @@ export function launchTiled(gpu: Gpu, plan: ProductPlan<Pointer>): void {
     needed: plan.needed,
     accumulate: plan.accumulate,
     mirrors: false,
-    holdsZeros: false,
     scale: 1,
   });
 }

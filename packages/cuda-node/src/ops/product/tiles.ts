@@ -32,6 +32,7 @@ function tile<Name extends ProductTileName>(
 /** Their shapes are those of kernels/matrices/product-blocks.cu and product-warpgroups.cu. */
 const FLOAT32_TILES = [
   tile('large', 128, 128, 50, 32, 0.2),
+  tile('narrow', 128, 112, 47, 32, 0.2),
   tile('medium', 64, 64, 39, 16, 0.5),
   tile('small', 32, 32, 30, 16, 2),
   tile('thin', 128, 16, 22, 16, 1.5),
@@ -66,9 +67,9 @@ export function isBlockTile(each: Tile): each is Tile<BlockTileName> {
   return !each.name.startsWith('warpgroups');
 }
 
-/** A thin tile lies along the result's longer axis. */
+/** A thin or narrow tile lies along the result's longer axis. */
 export function isSwapped({ name }: Tile, { rows, columns }: Product<Pointer>): boolean {
-  return name === 'thin' && rows < columns;
+  return (name === 'thin' || name === 'narrow') && rows < columns;
 }
 
 function tilesFor(gpu: Gpu, { dtype, half }: Product<Pointer>, allowsWarpgroups: boolean): readonly Tile[] {
