@@ -4,7 +4,7 @@
 namespace loglik::LOGLIK_ISA {
 namespace {
 
-constexpr Index kStagedBytes = 8192, kClearedBytes = 128 << 10;
+constexpr Index kStagedBytes = 8192, kClearedBytes = 128 << 10, kMostSpreadClasses = 4;
 
 // Up to `kLabelTile` positions: each one's weight, which is 0 if it is skipped, and the offset of its class.
 template <class T>
@@ -98,6 +98,61 @@ void scatter(const ClassLoss& plan, Index first, Index count, Scales<T>& scales,
   }
 }
 
+// For each lane of one of the vectors that a vector's worth of rows fill, its row.
+template <int kClasses, int kFirst>
+struct RowOf {
+  static constexpr int from(int lane) { return (kFirst + lane) / kClasses; }
+};
+
+// A vector of codes, in lanes as wide as a T.
+template <class T>
+LOGLIK_INLINE auto load_codes(const Index* from) {
+  if constexpr (sizeof(T) == sizeof(Index)) {
+    return load(from);
+  } else if constexpr (sizeof(T) < sizeof(Index)) {
+    return shuffle<Deinterleave<0>>((Vec<int32_t>)load(from), (Vec<int32_t>)load(from + kLanes<Index>));
+  } else {
+    return from_lanes<int64_t>([&](int lane) LOGLIK_LAMBDA { return int64_t(from[lane]); });
+  }
+}
+
+template <int kClasses, int kFirst = 0, class T, class Codes>
+LOGLIK_INLINE void store_rows(T* to, Codes labels, Vec<T> values) {
+  using Pick = RowOf<kClasses, kFirst>;
+  using Code = LaneOf<Codes>;
+  const Codes classes =
+      from_lanes<Code>([](int lane) LOGLIK_LAMBDA { return Code((kFirst + lane) % kClasses); });
+  store(to + kFirst, where(shuffle<Pick>(labels, labels) == classes, shuffle<Pick>(values, values)));
+  if constexpr (kFirst + kLanes<T> < kClasses * kLanes<T>)
+    store_rows<kClasses, kFirst + kLanes<T>>(to, labels, values);
+}
+
+// Writes the gradient of very short rows in whole vectors, which is quicker than clearing and scattering.
+template <class T>
+void spread(const ClassLoss& plan, Index first, Index count, Scales<T>& scales, T* to, Tally& tally) {
+  alignas(kCacheLine) Index codes[kLabelTile];
+  alignas(kCacheLine) T weights[kLabelTile];
+  const LabelCounts found = plan.labels.decode(codes, first, count, tally);
+  Labels::weigh(weights, codes, count, found, static_cast<const T*>(plan.weight));
+  const T* factors = scales.read(first, count);
+  const Index classes = plan.layout.classes;
+  Index i = 0;
+  for (; i + kLanes<T> <= count; i += kLanes<T>, to += kLanes<T> * classes) {
+    const Vec<T> values = times(-load(weights + i), load(factors + i));
+    const auto labels = load_codes<T>(codes + i);
+    if (classes == 2)
+      store_rows<2>(to, labels, values);
+    else if (classes == 3)
+      store_rows<3>(to, labels, values);
+    else
+      store_rows<4>(to, labels, values);
+  }
+  for (; i < count; i++) {
+    for (Index c = 0; c < classes; c++)
+      *to++ = codes[i] == c && weights[i] != 0 ? -weights[i] * factors[i] : 0;
+  }
+}
+
 // Clears the positions from `first` on, which lie in one block or start one.
 template <class Element>
 Index clear_positions(const ClassLoss& plan, Index first, Index most, Element* to) {
@@ -120,6 +175,8 @@ Totals make_gradient(const Context& context, const ClassLoss& plan) {
   const bool is_streamed = kCanStream && plan.layout.inner == 1 && bytes >= context.tuning().stream_bytes;
   // Short rows are composed in the cache. Long ones are nearly all zeros, and can afford a miss for the rest.
   const bool is_staged = is_streamed && position_bytes <= kStagedBytes / 8;
+  const bool is_spread = kSame<Element, T> && plan.layout.inner == 1 && plan.layout.classes >= 2 &&
+                         plan.layout.classes <= kMostSpreadClasses;
   const Index step = is_staged                ? min(kLabelTile, kStagedBytes / position_bytes)
                      : is_streamed            ? kLabelTile
                      : plan.layout.inner == 1 ? min(kLabelTile, divide_up(kClearedBytes, position_bytes))
@@ -134,12 +191,14 @@ Totals make_gradient(const Context& context, const ClassLoss& plan) {
       Element* target = plan.loss.grad.as<Element>() + origin;
       Element* to = is_staged ? staged : target;
       count = min(step, end - first);
-      if (is_streamed && !is_staged) {
+      if (is_spread) {
+        if constexpr (kSame<Element, T>) spread(plan, first, count, scales, to, tally);
+      } else if (is_streamed && !is_staged) {
         stream_zeros(reinterpret_cast<char*>(to), count * position_bytes);
       } else {
         count = clear_positions(plan, first, count, to);
       }
-      for (Index i = 0; i < count; i += kLabelTile)
+      for (Index i = 0; i < count && !is_spread; i += kLabelTile)
         scatter(plan, first + i, min(kLabelTile, count - i), scales, to, origin, tally);
       if (is_staged)
         stream_bytes(reinterpret_cast<char*>(target), reinterpret_cast<char*>(staged),
